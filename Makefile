@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.DEFAULT_GOAL := help
+.PHONY: help site serve test test-engines lint engines clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+site: $(VENV)/.runtime ## Build the site into site/
+	$(BIN)/benchtrail build
+
+serve: $(VENV)/.runtime ## Preview the site, rebuilding when a page or the data changes
+	$(BIN)/benchtrail serve
+
+test: $(VENV)/.dev ## Run the tests that need no inference engine
+	$(BIN)/pytest -n auto -m "not engine"
+
+test-engines: $(VENV)/.dev ## Run the tests against real llama.cpp and Ollama (after make engines)
+	$(BIN)/pytest -m engine
+
+lint: $(VENV)/.dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory node_modules/.installed && npx eslint; \
+	else echo "ESLint skipped: install Node.js and npm to lint the JavaScript."; test -z "$$CI"; fi
+
+engines: $(VENV)/.engines ## Install llama.cpp, Ollama and a small model into .engines/ (needs micromamba)
+	$(BIN)/python scripts/install_engines.py
+
+clean: ## Remove the built site and its caches
+	rm -rf site .cache
+
+$(VENV)/.runtime: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e .
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.engines: $(VENV)/.%: $(VENV)/.runtime
+	$(INSTALL) -e ".[$*]"
+	@touch $@
+
+node_modules/.installed: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@

@@ -1,0 +1,44 @@
+"""Formulas are JSON trees. A leaf reads data or states a number; any other node has `args`.
+
+    {"op": "metric", "name": "ttft.p50", "labels": {...}, "sources": ["data/<study>/runs/<id>", ...]}
+    {"op": "label" | "fact", "name": ..., "labels": {...}, "sources": [...]}
+    {"op": "given", "value": 8000, "unit": "tok", "why": "..."}
+    {"op": "number", "value": 2}
+    {"op": <operation>, "args": [...], <options>}
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+Formula = dict[str, Any]
+
+
+def leaves(formula: Formula) -> Iterator[Formula]:
+    if "args" in formula:
+        for argument in formula["args"]:
+            yield from leaves(argument)
+    else:
+        yield formula
+
+
+def sources(formula: Formula) -> list[str]:
+    """The run folders and table files that a formula reads, in order of first use."""
+    return list(dict.fromkeys(path for leaf in leaves(formula) for path in leaf.get("sources", ())))
+
+
+def trail_id(formula: Formula) -> str:
+    """Names what was asked for, not the runs that answered, so it outlives a new attempt."""
+    canonical = json.dumps(_question(formula), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()[:12]
+
+
+def _question(formula: Formula) -> Formula:
+    return {
+        key: [_question(argument) for argument in value] if key == "args" else value
+        for key, value in formula.items()
+        if key != "sources"
+    }

@@ -1,0 +1,108 @@
+"""A run's folder as a source of readings."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from benchtrail.analysis import requests, tables
+from benchtrail.analysis.readings import Figure, Reading
+from benchtrail.analysis.telemetry import Telemetry
+from benchtrail.errors import UserError
+
+MANIFEST = "run.json"
+REQUESTS = "requests.jsonl"
+CHUNKS = "chunks.jsonl.gz"
+TELEMETRY = "telemetry.csv"
+VALUES = "values.csv"
+"""What an import holds besides per-request records, laid out as a table without labels."""
+
+MAX_LINE_BYTES = 64 * 2**20
+
+
+class RecordedRun:
+    """Reads its files only when a metric needs them. `read` takes a file's name within the run."""
+
+    def __init__(self, path: str, manifest: Mapping[str, Any], read: Callable[[str], bytes]) -> None:
+        self.path = path
+        self.facts = manifest
+        self.labels = {key: str(value) for key, value in manifest["labels"].items()}
+        self.origin: str = manifest["origin"]
+        self.status: str = manifest["status"]
+        self.read = read
+        self._readings: dict[str, Reading | None] = {}
+
+    def has(self, name: str) -> bool:
+        return name in self.facts["files"]
+
+    def lines(self, name: str) -> Iterator[dict[str, Any]]:
+        """The records of a JSON Lines file. A last line cut short by a crash is not a record."""
+        if not self.has(name):
+            return
+        raw = io.BytesIO(self.read(name))
+        stream = gzip.GzipFile(fileobj=raw) if name.endswith(".gz") else raw
+        try:
+            while (line := stream.readline(MAX_LINE_BYTES)).endswith(b"\n"):
+                yield json.loads(line)
+        except EOFError:
+            return
+        if len(line) == MAX_LINE_BYTES:
+            raise ValueError(f"a line of {name} is longer than {MAX_LINE_BYTES >> 20} MiB")
+
+    @cached_property
+    def requests(self) -> requests.Requests | None:
+        if not self.has(REQUESTS):
+            return None
+        return requests.Requests(self.lines(REQUESTS), lambda: self.lines(CHUNKS))
+
+    @cached_property
+    def telemetry(self) -> Telemetry | None:
+        if not self.has(TELEMETRY):
+            return None
+        whole_lines = self.read(TELEMETRY).rpartition(b"\n")[0]
+        return Telemetry(whole_lines.decode(), self.requests, self.facts)
+
+    @cached_property
+    def _written(self) -> tables.TableRun | None:
+        if not self.has(VALUES):
+            return None
+        return next(iter(tables.parse(self.read(VALUES), f"{self.path}/{VALUES}").runs), None)
+
+    def names(self) -> list[str]:
+        names = [
+            *(requests.NAMES if self.has(REQUESTS) else ()),
+            *(self.telemetry.names() if self.telemetry else ()),
+            *(self._written.names() if self._written else ()),
+        ]
+        return list(dict.fromkeys(names))
+
+    def reading(self, name: str) -> Reading | None:
+        if name not in self._readings:
+            try:
+                self._readings[name] = self._read(name)
+            except (ValueError, TypeError, KeyError, AttributeError, OSError, RecursionError) as error:
+                raise UserError(
+                    f"its records cannot be read ({type(error).__name__}: {error}).",
+                    "Restore the run from version control, or remove its folder.",
+                    self.path,
+                ) from error
+        return self._readings[name]
+
+    def release(self) -> None:
+        """Frees what was parsed; it is read again if it is needed again."""
+        self._readings.clear()
+        for name in ("requests", "telemetry", "_written"):
+            self.__dict__.pop(name, None)
+
+    def _read(self, name: str) -> Reading | None:
+        if self._written and (written := self._written.reading(name)):
+            # Another tool's file holds every digit of a float, which is no precision to keep.
+            return replace(written, decimals=None) if isinstance(written, Figure) else written
+        if self.requests and (reading := self.requests.reading(name)):
+            return reading
+        return self.telemetry.reading(name) if self.telemetry else None

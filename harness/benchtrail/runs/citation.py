@@ -1,0 +1,67 @@
+"""What `study.yml` says about a study to its readers: a title, and whose figures its tables hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from benchtrail.errors import UserError, suggest
+
+MAX_BYTES = 2**20
+_SOURCE_KEYS = ("title", "authors", "date", "url", "note")
+
+
+@dataclass(frozen=True)
+class Citation:
+    title: str
+    authors: str = ""
+    date: str = ""
+    url: str = ""
+    note: str = ""
+
+
+def read(path: Path, where: str) -> tuple[str, Citation | None]:
+    """The study's title and source. The rest of the file is for the harness, which checks it."""
+    if not path.is_file():
+        return "", None
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"the file is larger than {MAX_BYTES >> 20} MiB.", "Shorten it.", where)
+    try:
+        # BaseLoader leaves every scalar as it was spelled, dates included.
+        fields = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise UserError(
+            f"this is not valid YAML: {getattr(error, 'problem', None) or type(error).__name__}.",
+            "Check the indentation, and put quotes around text that holds a colon.",
+            f"{where}:{mark.line + 1}" if mark else where,
+        ) from error
+    if not isinstance(fields, dict):
+        raise UserError("this is not a list of keys.", "Write lines such as source: A title.", where)
+    fields = {str(key).lower(): value for key, value in fields.items()}
+    title = fields.get("title", "")
+    return title if isinstance(title, str) else "", _citation(fields.get("source"), where)
+
+
+def _citation(source: object, where: str) -> Citation | None:
+    if not source:
+        return None
+    if isinstance(source, str):
+        return Citation(source)
+    remedy = f"Give source: a title, or the keys {', '.join(_SOURCE_KEYS)}, each with a line of text."
+    if not isinstance(source, dict):
+        raise UserError('"source" cannot be read.', remedy, where)
+    fields = {}
+    for written, value in source.items():
+        key = {"author": "authors"}.get(written.lower(), written.lower())
+        if key not in _SOURCE_KEYS:
+            raise UserError(f'"{written}" is not a key of "source".', suggest(key, _SOURCE_KEYS), where)
+        parts = value if isinstance(value, list) else [value]
+        if not all(isinstance(part, str) for part in parts):
+            raise UserError(f'"source.{key}" is not text.', remedy, where)
+        fields[key] = ", ".join(parts)
+    if not fields.get("title"):
+        raise UserError('"source" has no title.', remedy, where)
+    return Citation(**fields)

@@ -1,0 +1,99 @@
+"""Labels name a run. They keep their spelling, match as text and sort naturally."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from benchtrail.analysis.metrics import METRICS
+from benchtrail.analysis.value import Value
+from benchtrail.errors import UserError
+
+LEADING = ("study", "table", "profile", "workload")
+TRAILING = ("concurrency", "rate", "repeat")
+
+_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?")
+_STUDY_NAME = re.compile(r"\w[\w.-]{0,79}(?<!\.)")
+
+
+class Text(str):
+    """Text that came from the data, which a page may print even where it holds numerals."""
+
+
+def text(value: object) -> str:
+    if isinstance(value, Value):
+        return f"{value.require():.{value.decimals}f}" if value.decimals is not None else text(value.number)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def matches(label: str | None, wanted: object) -> bool:
+    """A list matches any of its items, and None matches a run without the label."""
+    if isinstance(wanted, list | tuple):
+        return any(matches(label, item) for item in wanted)
+    return label is None if wanted is None else label == text(wanted) or (isinstance(wanted, float) and label == str(wanted))
+
+
+def is_number(label: str) -> bool:
+    return bool(_NUMBER.fullmatch(label))
+
+
+def to_json(labels: Mapping[str, str]) -> dict[str, str | int | float]:
+    """Numbers as numbers, unless that would change their spelling: `1.10` and `007` stay text."""
+
+    def typed(label: str) -> str | int | float:
+        if not is_number(label):
+            return label
+        number = float(label) if "." in label else int(label)
+        return number if str(number) == label else label
+
+    return {key: typed(label) for key, label in labels.items()}
+
+
+def natural(label: str | None) -> tuple[object, ...]:
+    """A sort key that puts 2 before 16, 0.25 before 0.5 and b9 before b10."""
+    if label is None:
+        return (0,)
+    if is_number(label):
+        return (1, float(label), label)
+    parts = re.split(r"(\d{1,30})", label.casefold())
+    return (2, [int(part) if index % 2 else part for index, part in enumerate(parts)], label)
+
+
+def ordered_names(label_sets: Iterable[Mapping[str, str]]) -> list[str]:
+    """The label names in use: what was measured first, and the load level last."""
+    names = dict.fromkeys(name for labels in label_sets for name in labels)
+    own = [name for name in names if name not in LEADING + TRAILING]
+    return [name for name in (*LEADING, *own, *TRAILING) if name in names]
+
+
+def varying_names(label_sets: list[Mapping[str, str]]) -> list[str]:
+    return [name for name in ordered_names(label_sets) if len({labels.get(name) for labels in label_sets}) > 1]
+
+
+def describe(labels: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in labels.items())
+
+
+def check_own(name: str, where: str = "") -> None:
+    """Refuses a user's label that would shadow a built-in label, `id` or a metric."""
+    if not re.fullmatch(r"[^\W\d]\w{0,63}", name):
+        raise UserError(
+            f'"{name}" cannot be the name of a label.',
+            "Use letters, digits and underscores, starting with a letter.",
+            where,
+        )
+    if name in (*LEADING, *TRAILING, "id") or name in METRICS:
+        raise UserError(f'The label "{name}" would hide a built-in name.', "Choose another name.", where)
+
+
+def check_study_name(name: str) -> str:
+    if not _STUDY_NAME.fullmatch(name):
+        raise UserError(
+            f'"{name}" cannot be the name of a study, which is also its folder under data/.',
+            "Use up to 80 letters, digits, dots, dashes and underscores, starting with a letter or digit.",
+        )
+    return name

@@ -1,0 +1,211 @@
+"""A run as an author sees it: labels and metrics as attributes, with its repeats pooled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from benchtrail.analysis import metrics, pooling
+from benchtrail.analysis.formula import Formula
+from benchtrail.analysis.readings import Source
+from benchtrail.analysis.tables import TableRun
+from benchtrail.analysis.value import Gap, Value, weakest, worst
+from benchtrail.errors import CheckFailed, suggest
+from benchtrail.runs import labels as label_rules
+from benchtrail.runs.labels import Text
+from benchtrail.runs.manifest import Finding
+from benchtrail.runs.stored import StoredRun
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class UnknownName(CheckFailed, AttributeError):
+    """Also an AttributeError, so that `hasattr` and notebooks can look at a run."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Distribution(Value):
+    """A metric before a statistic is taken of it. With one sample it is also that value."""
+
+    run: Run = field(kw_only=True)
+
+    @property
+    def n(self) -> Value:
+        return self.run.value(f"{self.formula['name']}.n")
+
+    @property
+    def samples(self) -> list[float]:
+        """Sorted and untraced; none from a run that may not be used."""
+        return [] if self.run.refusal else pooling.pooled_samples(self.run.sources, self.formula["name"])
+
+    def __getattr__(self, statistic: str) -> Value:
+        if statistic.startswith("_"):
+            raise AttributeError(statistic)
+        return self.run.value(f"{self.formula['name']}.{statistic}")
+
+
+class Run:
+    """`run.ttft.p50` and `run["ttft.p50"]` are values; `run.profile` and `run["profile"]` are labels."""
+
+    def __init__(self, sources: Sequence[Source], *, allow_failed: bool = False, pinned: bool = False) -> None:
+        self.sources = sorted(sources, key=lambda source: label_rules.natural(source.labels.get("repeat")))
+        self.stored = [source for source in self.sources if isinstance(source, StoredRun)]
+        self.labels = {name: Text(label) for name, label in sources[0].labels.items() if name != "repeat"}
+        self.origin = weakest([source.origin for source in sources])
+        self.status = worst([source.status for source in sources])
+        self._allow_failed = allow_failed
+        self._pinned = pinned
+        self._values: dict[str, Value] = {}
+
+    @property
+    def id(self) -> Text:
+        """The id of its first repeat, or the table and line of its first row."""
+        first = self.sources[0]
+        line = f":{first.lines[0]}" if isinstance(first, TableRun) else ""
+        return Text(first.path.rpartition("/")[2] + line)
+
+    @property
+    def findings(self) -> list[Finding]:
+        unique = {(f.code, f.message): f for run in self.stored for f in run.manifest.findings}
+        return list(unique.values())
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The names of the metrics that it has, without statistics."""
+        names = (metrics.split(name)[0] for source in self.sources for name in source.names())
+        return list(dict.fromkeys(names))
+
+    @property
+    def notes(self) -> Mapping[str, str]:
+        """The `[text]` cells of a table's row."""
+        return self.sources[0].notes if isinstance(self.sources[0], TableRun) else {}
+
+    @cached_property
+    def refusal(self) -> Gap | None:
+        """Why its numbers are not given out: it did not end well, and the author has not asked for them."""
+        if self.status == "ok" or self._allow_failed:
+            return None
+        cause = f" ({', '.join(dict.fromkeys(f.code for f in self.findings))})" if self.findings else ""
+        return Gap(
+            self.status,
+            f"The run with {label_rules.describe(self.labels)} has the status {self.status}{cause}.",
+            "Measure it again, or pass allow_failed=True to print its values with a mark.",
+        )
+
+    def only_repeat(self, wanted: object) -> Run | None:
+        kept = [source for source in self.sources if label_rules.matches(source.labels.get("repeat"), wanted)]
+        if not kept:
+            return None
+        run = Run(kept, allow_failed=self._allow_failed, pinned=self._pinned)
+        if len(kept) == 1 and "repeat" in kept[0].labels:
+            run.labels["repeat"] = Text(kept[0].labels["repeat"])
+        elif len(kept) < len(self.sources):
+            if not self.stored:
+                raise CheckFailed("Repeats in a table pool all together or not at all.", "Select one, or none.")
+            run._pinned = True
+        return run
+
+    @property
+    def repeats(self) -> list[Run]:
+        """Each repeat on its own."""
+        each = (self.only_repeat(source.labels.get("repeat")) for source in self.sources)
+        return [run for run in each if run]
+
+    def value(self, name: str) -> Value:
+        """A metric or a statistic of one. Where this run lacks it, the value is missing and says so."""
+        if name not in self._values:
+            metric, statistic = metrics.split(name)
+            if statistic and not metrics.is_statistic(statistic):
+                raise UnknownName(f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS))
+            self._check_poolable()
+            value = pooling.metric_value(self.leaf("metric", f"{metric}.{statistic}".rstrip(".")), self.sources)
+            if self.refusal:
+                value = replace(value, number=None, span=None, interval=None, gap=self.refusal)
+            elif not statistic and value.gap and (written := self._written_statistics(metric)):
+                reason = f"{metric} is only known by its statistics here."
+                value = replace(value, gap=Gap("pick a statistic", reason, f"Write {written[0]}."))
+            if not statistic:
+                value = Distribution(**{f.name: getattr(value, f.name) for f in fields(value)}, run=self)
+            self._values[name] = value
+        return self._values[name]
+
+    def fact(self, path: str, unit: str = "") -> Value | Text:
+        """An entry of the manifest, such as `settings.output_tokens` or `host.cpu`. A number is traced."""
+        found = pooling.fact(self.sources[0], path)
+        if found is None or isinstance(found, dict | list):
+            raise CheckFailed(f'This run has no "{path}".', suggest(path, _paths(self.sources[0].facts)))
+        if isinstance(found, bool) or not isinstance(found, int | float):
+            return Text(label_rules.text(found))
+        return pooling.stated_value({**self.leaf("fact", path), "unit": unit}, self.sources)
+
+    def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        from benchtrail.runs.frames import frame
+
+        return frame([self], columns)
+
+    def leaf(self, op: str, name: str) -> Formula:
+        """The formula that reads `name` from this run."""
+        formula: Formula = {"op": op, "name": name, "labels": {k: str(v) for k, v in self.labels.items()}}
+        if self._pinned:
+            formula["pinned"] = [run.id for run in self.stored]
+        return {**formula, "sources": list(dict.fromkeys(source.path for source in self.sources))}
+
+    def knows(self, name: str) -> bool:
+        return name in self.labels or name in self.notes or metrics.split(name)[0] in self.metrics
+
+    def __getitem__(self, name: str) -> Value | Text:
+        if name in self.labels:
+            if label_rules.is_number(self.labels[name]):
+                return pooling.stated_value(self.leaf("label", name), self.sources)
+            return self.labels[name]
+        if name in self.notes:
+            return Text(self.notes[name])
+        if isinstance(name, str) and (self.knows(name) or metrics.split(name)[0] in metrics.METRICS):
+            return self.value(name)
+        raise unknown_name(str(name), [self])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __repr__(self) -> str:
+        return f"<Run {label_rules.describe(self.labels)}>"
+
+    def _written_statistics(self, metric: str) -> list[str]:
+        return [name for name in self.sources[0].names() if name.startswith(f"{metric}.")]
+
+    def _check_poolable(self) -> None:
+        # A repeat whose engine never started has no version to compare, and nothing to pool.
+        measured = [run for run in self.stored if run.names()]
+        for other in measured[1:]:
+            first, second = _comparable(measured[0]), _comparable(other)
+            for key in sorted(first.keys() | second.keys()):
+                if first.get(key) != second.get(key):
+                    raise CheckFailed(
+                        f"The repeats {measured[0].id} and {other.id} cannot be pooled: "
+                        f"{key} is {first.get(key)!r} in one and {second.get(key)!r} in the other.",
+                        "Select one with repeat=, or measure them again with the same settings.",
+                    )
+
+
+def unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
+    metric, statistic = metrics.split(name)
+    known = dict.fromkeys(known for run in runs for known in (*run.metrics, *run.labels, *run.notes))
+    return UnknownName(f'"{metric if statistic else name}" is not a metric or label here.', suggest(metric, known))
+
+
+def _comparable(run: StoredRun) -> dict[str, object]:
+    settings = {f"settings.{key}": value for key, value in run.manifest.settings.items()}
+    return {**settings, **{path: pooling.fact(run, path) for path in ("weights.sha256", "engine.version", "origin")}}
+
+
+def _paths(tree: Mapping[str, Any], prefix: str = "") -> list[str]:
+    return [
+        path
+        for key, item in tree.items()
+        for path in (_paths(item, f"{prefix}{key}.") if isinstance(item, dict) else [f"{prefix}{key}"])
+    ]

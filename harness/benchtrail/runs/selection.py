@@ -1,0 +1,151 @@
+"""Several runs, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, overload
+
+from benchtrail.analysis import metrics
+from benchtrail.analysis.tables import TableRun
+from benchtrail.analysis.value import Value
+from benchtrail.errors import CheckFailed, suggest
+from benchtrail.runs import labels as label_rules
+from benchtrail.runs.labels import Text
+from benchtrail.runs.run import Run, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Selection:
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._runs = list(runs)
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> Selection:
+        """Sorted naturally by their labels."""
+        unsorted = cls(runs)
+        return unsorted.sort_by(*unsorted.label_names)
+
+    @classmethod
+    def coerce(cls, runs: object) -> Selection:
+        """What a macro accepts: a selection, a run, or a list of either."""
+        items = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+        flat = [run for item in items for run in (item if isinstance(item, Selection) else [item])]
+        if not flat or not all(isinstance(run, Run) for run in flat):
+            raise CheckFailed("This needs one or more runs.", 'Pass a selection, such as runs("study").')
+        return cls(flat)
+
+    @property
+    def label_names(self) -> list[str]:
+        return label_rules.ordered_names(run.labels for run in self)
+
+    @property
+    def varying(self) -> list[str]:
+        """The labels that tell these runs apart."""
+        return label_rules.varying_names([run.labels for run in self])
+
+    def where(self, **labels: object) -> Selection:
+        """The runs with these labels. A list matches any of its items, and sets their order."""
+        runs = self._runs
+        for name, wanted in labels.items():
+            known = label_rules.ordered_names(source.labels for run in self for source in run.sources)
+            if name not in known:
+                raise CheckFailed(f'"{name}" is not a label here.', suggest(name, known))
+            present = [source.labels.get(name) for run in runs for source in run.sources]
+            options = list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+            for option in options or [[]]:
+                if not any(label_rules.matches(label, option) for label in present):
+                    raise CheckFailed(
+                        f"No run matches {label_rules.describe(labels)}: none has {name}={option}.",
+                        suggest(label_rules.text(option), sorted(set(filter(None, present)), key=label_rules.natural)),
+                    )
+            if name == "repeat":
+                runs = [kept for run in runs if (kept := run.only_repeat(wanted))]
+            else:
+                matching = (r for option in options for r in runs if label_rules.matches(r.labels.get(name), option))
+                runs = list(dict.fromkeys(matching))
+        return Selection(runs)
+
+    def one(self, **labels: object) -> Run:
+        runs = self.where(**labels)
+        if len(runs) > 1:
+            choices = [f"{name}= ({', '.join(runs.distinct(name)[:8])})" for name in runs.varying]
+            raise CheckFailed(
+                f"This selection matches {len(runs)} runs, and one is needed.",
+                f"Narrow it with {' or '.join(choices)}; or use runs(…) for all of them.",
+            )
+        return runs[0]
+
+    def distinct(self, label: str) -> list[Text]:
+        """The values that a label takes, in the selection's order."""
+        self.check_name(label)
+        return list(dict.fromkeys(run.labels[label] for run in self if label in run.labels))
+
+    def sort_by(self, *names: str, reverse: bool = False) -> Selection:
+        """By labels or by metrics. Runs that lack a metric come last."""
+        runs = self._runs
+        for name in reversed(names):
+            if name in self.label_names:
+                runs = sorted(runs, key=lambda run: label_rules.natural(run.labels.get(name)), reverse=reverse)
+            else:
+                values = dict(zip(runs, Selection(runs).values(name), strict=True))
+                present = sorted((r for r in runs if not values[r].missing), key=values.__getitem__, reverse=reverse)
+                runs = [*present, *(run for run in runs if values[run].missing)]
+        return Selection(runs)
+
+    def as_written(self) -> Selection:
+        """In the order of the table's rows, or of measurement."""
+
+        def position(run: Run) -> tuple[str, int]:
+            first = run.sources[0]
+            return (first.path, first.lines[0]) if isinstance(first, TableRun) else (first.facts["started"], 0)
+
+        return Selection(sorted(self, key=position))
+
+    def values(self, name: str) -> list[Value]:
+        """One metric of every run; missing where a run lacks it."""
+        self.check_name(name)
+        found = [run[name] if name in run.labels else run.value(name) for run in self]
+        if not all(isinstance(value, Value) for value in found):
+            raise CheckFailed(f'The label "{name}" is not a number.', "Name a metric, such as ttft.p50.")
+        return [value for value in found if isinstance(value, Value)]
+
+    def best(self, name: str) -> Run:
+        """The run with the best value of a metric: the highest, unless lower is better."""
+        lower = any(value.better == "lower" for value in self.values(name))
+        run = self.sort_by(name, reverse=not lower)[0]
+        run.value(name).require()
+        return run
+
+    def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """A row for each run: labels, and metrics as plain numbers."""
+        from benchtrail.runs.frames import frame
+
+        return frame(self._runs, columns, self.check_name)
+
+    def check_name(self, name: str) -> None:
+        known = isinstance(name, str) and (
+            metrics.split(name)[0] in metrics.METRICS or any(run.knows(name) for run in self)
+        )
+        if not known:
+            raise unknown_name(str(name), self._runs)
+
+    @overload
+    def __getitem__(self, index: int) -> Run: ...
+    @overload
+    def __getitem__(self, index: slice) -> Selection: ...
+    def __getitem__(self, index: int | slice) -> Run | Selection:
+        return Selection(self._runs[index]) if isinstance(index, slice) else self._runs[index]
+
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self._runs)
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __add__(self, other: object) -> Selection:
+        return Selection([*self, *Selection.coerce(other)])
+
+    def __repr__(self) -> str:
+        return f"<Selection of {len(self)} runs>"

@@ -1,0 +1,92 @@
+"""A run on disk, checked against its hashes."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from benchtrail.analysis.recorded import MANIFEST, RecordedRun
+from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.runs import manifest as manifests
+from benchtrail.runs.manifest import RESTORE, Finding, Manifest
+
+LOCK = "writing.lock"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_files(folder: Path) -> dict[str, str]:
+    return {
+        path.name: sha256(path)
+        for path in sorted(folder.iterdir())
+        if re.fullmatch(r"\w[\w.-]*", path.name) and path.name not in (MANIFEST, LOCK)
+        if path.is_file() and not path.is_symlink()
+    }
+
+
+def being_written(folder: Path) -> bool:
+    """The system frees the writer's lock however its process ends, `kill -9` included."""
+    if not (folder / LOCK).exists():
+        return False
+    try:
+        with FileLock(folder / LOCK, blocking=False):
+            return False
+    except Timeout:
+        return True
+    except OSError:
+        return False
+
+
+class StoredRun(RecordedRun):
+    def __init__(self, folder: Path, manifest: Manifest, manifest_hash: str) -> None:
+        super().__init__(_site_path(folder), manifest.model_dump(), lambda name: (folder / name).read_bytes())
+        self.folder = folder
+        self.manifest = manifest
+        self.id = manifest.id
+        self.superseded = False
+        self.hashes = {
+            f"{self.path}/{name}": digest for name, digest in {MANIFEST: manifest_hash, **manifest.files}.items()
+        }
+        """The SHA-256 of each file, by its path within the project and within the site."""
+
+    @classmethod
+    def open(cls, folder: Path) -> StoredRun:
+        where = _site_path(folder)
+        try:
+            with (folder / MANIFEST).open("rb") as file:
+                data = file.read(manifests.MAX_BYTES + 1)
+        except OSError as error:
+            raise UserError(f"{MANIFEST} cannot be read: {error.strerror}.", RESTORE, where) from error
+        manifest = manifests.parse(data, f"{where}/{MANIFEST}")
+        if manifest.id != folder.name:
+            raise CheckFailed(f'this folder holds the run "{manifest.id}".', "Give it that name again.", where)
+        # The folder names the study, so that a study can be renamed without touching its runs.
+        manifest.labels["study"] = folder.parent.parent.name
+        if manifest.status == "running":
+            manifest.status, manifest.files = "stopped", hash_files(folder)
+            message = "The harness ended before it sealed this run. The records written until then are kept."
+            manifest.findings.append(Finding(code="unsealed", message=message))
+        elif changed := _changed_files(folder, manifest, where):
+            raise Problems(changed)
+        return cls(folder, manifest, hashlib.sha256(data).hexdigest())
+
+
+def _site_path(folder: Path) -> str:
+    return f"data/{folder.parent.parent.name}/runs/{folder.name}"
+
+
+def _changed_files(folder: Path, manifest: Manifest, where: str) -> list[UserError]:
+    problems: list[UserError] = []
+    for name, recorded in manifest.files.items():
+        if not (folder / name).is_file():
+            problems.append(CheckFailed("this raw file is missing.", RESTORE, f"{where}/{name}"))
+        elif (actual := sha256(folder / name)) != recorded:
+            what = f"this raw file has changed: its SHA-256 hash is {actual[:12]}…, not {recorded[:12]}…."
+            problems.append(CheckFailed(what, RESTORE, f"{where}/{name}"))
+    return problems

@@ -1,0 +1,137 @@
+"""Writes one run. Records reach the file as they come, and the hashes are taken at the end."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import secrets
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Any, Self
+
+from filelock import FileLock
+
+from benchtrail import __version__
+from benchtrail.analysis.recorded import MANIFEST
+from benchtrail.analysis.value import worst
+from benchtrail.runs import labels as label_rules
+from benchtrail.runs import redact
+from benchtrail.runs.manifest import Finding, Manifest, Origin
+from benchtrail.runs.stored import LOCK, StoredRun, hash_files
+
+_GIT_ATTRIBUTES = "# Raw records are hashed, so git must never rewrite their line endings.\n* -text\n"
+
+
+def new_id() -> str:
+    """Names a run or an attempt. The random part keeps two harnesses from colliding."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+class RunWriter:
+    """Leaving the `with` block seals the run: as `stopped`, if an exception ended it.
+
+    `details` are further fields of the manifest. Until then `manifest` may be changed freely.
+    """
+
+    def __init__(
+        self, data: Path, labels: Mapping[str, object], origin: Origin, attempt: str, **details: Any
+    ) -> None:
+        texts = {name: label_rules.text(labels[name]) for name in label_rules.ordered_names([dict.fromkeys(labels, "")])}
+        self.manifest = Manifest(
+            id=new_id(),
+            attempt=attempt,
+            started=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+            labels=label_rules.to_json(texts),
+            origin=origin,
+            tool={"name": "benchtrail", "version": __version__},
+            **details,
+        )
+        self.status = "ok"
+        self.started_ns = time.monotonic_ns()
+        """The zero of the run's clock, on `time.monotonic_ns`, which other processes share."""
+        self._open: dict[str, IO[bytes] | gzip.GzipFile] = {}
+
+        runs = data / label_rules.check_study_name(texts["study"]) / "runs"
+        # Built under a hidden name, so that no reader ever finds a run without a manifest.
+        self.folder = runs / f".{self.manifest.id}"
+        self.folder.mkdir(parents=True)
+        if not (attributes := data / ".gitattributes").exists():
+            attributes.write_text(_GIT_ATTRIBUTES, encoding="utf-8", newline="\n")
+        self.save()
+        self.folder = self.folder.rename(runs / self.manifest.id)
+        self._lock = FileLock(self.folder / LOCK, thread_local=False)
+        self._lock.acquire()
+
+    def now(self) -> int:
+        """Microseconds since the run's start."""
+        return (time.monotonic_ns() - self.started_ns) // 1000
+
+    def append(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
+        """Adds to a JSON Lines file. Text from outside must have been through `redact` already."""
+        if name not in self._open:
+            path = self.folder / name
+            self._open[name] = gzip.GzipFile(path, "ab", 6, mtime=0) if name.endswith(".gz") else path.open("ab")
+        lines = (json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in records)
+        self._open[name].write("".join(lines).encode())
+        self._open[name].flush()
+
+    def write(self, name: str, text: str) -> None:
+        """Stores a whole text file, redacted."""
+        (self.folder / name).write_bytes(redact.text(text).encode(errors="replace"))
+
+    def note(self, code: str, message: str) -> None:
+        """Adds a finding, and leaves the status as it is."""
+        if (finding := Finding(code=code, message=message)) not in self.manifest.findings:
+            self.manifest.findings.append(finding)
+
+    def fail(self, code: str, message: str) -> None:
+        self.status = "failed"
+        self.note(code, message)
+
+    def stop(self, code: str, message: str) -> None:
+        self.status = worst([self.status, "stopped"])
+        self.note(code, message)
+
+    def save(self) -> None:
+        """Puts the manifest on disk as it stands, so that a crash keeps what is known so far."""
+        temporary = self.folder / f".{MANIFEST}"
+        temporary.write_bytes(Manifest.model_validate(redact.tree(self.manifest.model_dump())).to_bytes())
+        temporary.replace(self.folder / MANIFEST)
+
+    def close_files(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+    def seal(self) -> StoredRun:
+        if self.manifest.status == "running":
+            try:
+                self.close_files()
+                self.manifest = self.manifest.model_copy(
+                    update={"status": self.status, "files": hash_files(self.folder)}
+                )
+                self.save()
+            finally:
+                self._lock.release()
+                (self.folder / LOCK).unlink(missing_ok=True)
+        return StoredRun.open(self.folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if error is None:
+            self.seal()
+            return
+        if isinstance(error, Exception):
+            self.stop("crashed", f"The harness stopped on an error: {error}")
+        else:
+            self.stop("interrupted", "The run was interrupted.")
+        # On a full disk the seal cannot be written either; an unsealed run reads as stopped all the same.
+        with suppress(OSError):
+            self.seal()
