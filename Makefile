@@ -25,7 +25,7 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory node_modules/.installed && npx eslint; \
 	else echo "ESLint skipped: install Node.js and npm to lint the JavaScript."; test -z "$$CI"; fi
 

@@ -1,10 +1,10 @@
 """Formulas are JSON trees. A leaf reads data or states a number; any other node has `args`.
 
-    {"op": "metric", "name": "ttft.p50", "labels": {...}, "sources": ["data/<study>/runs/<id>", ...]}
-    {"op": "label" | "fact", "name": ..., "labels": {...}, "sources": [...]}
-    {"op": "given", "value": 8000, "unit": "tok", "why": "..."}
-    {"op": "number", "value": 2}
-    {"op": <operation>, "args": [...], <options>}
+{"op": "metric", "name": "ttft.p50", "labels": {...}, "sources": ["data/<study>/runs/<id>", ...]}
+{"op": "label" | "fact", "name": ..., "labels": {...}, "sources": [...]}
+{"op": "given", "value": 8000, "unit": "tok", "why": "..."}
+{"op": "number", "value": 2}
+{"op": <operation>, "args": [...], <options>}
 """
 
 from __future__ import annotations

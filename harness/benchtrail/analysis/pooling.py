@@ -32,7 +32,9 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
 
 def stated_value(formula: Formula, runs: Sequence[Source]) -> Value:
     """The value of a `label` or `fact` leaf: a number that describes the run."""
-    stated = runs[0].labels.get(formula["name"]) if formula["op"] == "label" else fact(runs[0], formula["name"])
+    stated = (
+        runs[0].labels.get(formula["name"]) if formula["op"] == "label" else fact(runs[0], formula["name"])
+    )
     try:
         number = float(str(stated))
     except ValueError:
@@ -89,7 +91,10 @@ def _pooled(blank: Value, name: str, readings: list[Reading | None]) -> Value:
     repeats = [samples for samples in map(_as_samples, readings) if samples]
     if repeats and not totals:
         return _from_samples(blank, name, repeats)
-    gap = next((reading for reading in readings if isinstance(reading, Gap)), Gap("not recorded", "none was recorded"))
+    gap = next(
+        (reading for reading in readings if isinstance(reading, Gap)),
+        Gap("not recorded", "none was recorded"),
+    )
     return replace(blank, count=0, gap=replace(gap, reason=f"There is no {name}: {gap.reason}."))
 
 
@@ -112,17 +117,18 @@ def _published(blank: Value, name: str, readings: list[Reading | None]) -> Value
         reason = f"{name} was written down for each repeat, and statistics cannot be pooled without samples."
         return replace(blank, gap=Gap("per repeat", reason, "Select one with repeat=."))
     value = _from_figure(blank, figure)
-    return value if figure.count is None else _withheld(value, name, figure.count) or value
+    gap = None if figure.count is None else _withheld(name, figure.count)
+    return replace(value, number=None, span=None, gap=gap) if gap else value
 
 
-def _withheld(value: Value, name: str, count: int) -> Value | None:
+def _withheld(name: str, count: int) -> Gap | None:
     _, statistic = metrics.split(name)
     needed = stats.samples_needed(float(statistic[1:])) if statistic.startswith("p") else 0
     if count >= needed:
         return None
     reason = f"{name} is withheld: it needs {needed} samples and has {count}."
     remedy = "Measure more requests, or use the mean or the maximum. A table shows why the cell is empty."
-    return replace(value, number=None, span=None, gap=Gap("withheld", reason, remedy))
+    return Gap("withheld", reason, remedy)
 
 
 def _from_totals(blank: Value, name: str, totals: list[Total]) -> Value:
@@ -168,8 +174,8 @@ def _from_samples(blank: Value, name: str, repeats: list[Samples]) -> Value:
     if not statistic and len(ordered) > 1 and metrics.lookup(metric).kind == "distribution":
         reason = f"{metric} is a distribution of {len(ordered)} samples, not one number."
         return replace(value, gap=Gap("pick a statistic", reason, f"Write {metric}.p50 or {metric}.mean."))
-    if withheld := _withheld(value, name, len(ordered)):
-        return withheld
+    if withheld := _withheld(name, len(ordered)):
+        return replace(value, gap=withheld)
     if statistic == "stdev":
         if len(ordered) < 2:
             return replace(value, gap=Gap("one sample", f"{name} needs two samples."))

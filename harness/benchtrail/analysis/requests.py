@@ -56,8 +56,20 @@ PER_REQUEST: dict[str, tuple[str, Callable[[Request], float | None]]] = {
     "output_tokens": ("tok", lambda request: request.get("output_tokens")),
 }
 _FROM_TOKEN_COUNTS = {"tpot", "decode_rate", "prefill_rate", "prompt_tokens", "output_tokens"}
-_THROUGHPUTS = {"output_throughput": ("output_tokens",), "total_throughput": ("prompt_tokens", "output_tokens")}
-NAMES = (*PER_REQUEST, "chunk_gap", "requests", "errors", "error_rate", "duration", "request_rate", *_THROUGHPUTS)
+_THROUGHPUTS = {
+    "output_throughput": ("output_tokens",),
+    "total_throughput": ("prompt_tokens", "output_tokens"),
+}
+NAMES = (
+    *PER_REQUEST,
+    "chunk_gap",
+    "requests",
+    "errors",
+    "error_rate",
+    "duration",
+    "request_rate",
+    *_THROUGHPUTS,
+)
 
 
 class Requests:
@@ -117,5 +129,7 @@ class Requests:
         gaps = array("d")
         for record in self._chunks():
             if record["id"] in wanted:
-                gaps.extend((later - earlier) / 1000 for earlier, later in itertools.pairwise(record["times"]))
+                gaps.extend(
+                    (later - earlier) / 1000 for earlier, later in itertools.pairwise(record["times"])
+                )
         return gaps

@@ -20,7 +20,9 @@ MAX_BYTES = 32 * 2**20
 
 _HEADER = re.compile(r"(?P<name>[^\[\]]*?)\s*(?:\[(?P<unit>[^\[\]]*)\])?")
 _NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
-_CELL = re.compile(rf"(?P<about>~)?\s*(?P<bound>>=|<=)?\s*(?P<low>{_NUMBER})(?:\s*\.\.\s*(?P<high>{_NUMBER}))?")
+_CELL = re.compile(
+    rf"(?P<about>~)?\s*(?P<bound>>=|<=)?\s*(?P<low>{_NUMBER})(?:\s*\.\.\s*(?P<high>{_NUMBER}))?"
+)
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,9 @@ def _figure(text: str, name: str, unit: str, where: str) -> Figure:
         )
     metric, statistic = metrics.split(name)
     known = metrics.METRICS.get(metric)
-    target = known.unit if known and statistic != "n" and unit and units.convertible(unit, known.unit) else unit
+    target = (
+        known.unit if known and statistic != "n" and unit and units.convertible(unit, known.unit) else unit
+    )
     scale = units.factor(unit, target)
     written = [end for end in (match["low"], match["high"]) if end]
     ends = sorted(float(Fraction(end) * scale) for end in written)

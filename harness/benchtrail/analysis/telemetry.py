@@ -46,7 +46,9 @@ class Telemetry:
     def __init__(self, text: str, requests: Requests | None, manifest: Mapping[str, Any]) -> None:
         self.rows = list(csv.DictReader(io.StringIO(text)))
         window = requests.window if requests else None
-        self._measured = [row for row in self.rows if not window or window[0] <= int(row["time"]) <= window[1]]
+        self._measured = [
+            row for row in self.rows if not window or window[0] <= int(row["time"]) <= window[1]
+        ]
 
     def names(self) -> list[str]:
         return [*_SAMPLED, "thermal_flags"]

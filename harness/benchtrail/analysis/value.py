@@ -115,7 +115,8 @@ class Value:
         if not self.interval:
             return ""
         low, high = (
-            display.spell(end, self.places, signed=self.signed) for end in (self.interval.low, self.interval.high)
+            display.spell(end, self.places, signed=self.signed)
+            for end in (self.interval.low, self.interval.high)
         )
         return display.with_unit(f"{low} to {high}", self.unit)
 

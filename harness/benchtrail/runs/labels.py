@@ -34,7 +34,11 @@ def matches(label: str | None, wanted: object) -> bool:
     """A list matches any of its items, and None matches a run without the label."""
     if isinstance(wanted, list | tuple):
         return any(matches(label, item) for item in wanted)
-    return label is None if wanted is None else label == text(wanted) or (isinstance(wanted, float) and label == str(wanted))
+    return (
+        label is None
+        if wanted is None
+        else label == text(wanted) or (isinstance(wanted, float) and label == str(wanted))
+    )
 
 
 def is_number(label: str) -> bool:
@@ -71,7 +75,9 @@ def ordered_names(label_sets: Iterable[Mapping[str, str]]) -> list[str]:
 
 
 def varying_names(label_sets: list[Mapping[str, str]]) -> list[str]:
-    return [name for name in ordered_names(label_sets) if len({labels.get(name) for labels in label_sets}) > 1]
+    return [
+        name for name in ordered_names(label_sets) if len({labels.get(name) for labels in label_sets}) > 1
+    ]
 
 
 def describe(labels: Mapping[str, object]) -> str:

@@ -12,7 +12,9 @@ from benchtrail.errors import CheckFailed, UserError
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**20
-RESTORE = "Runs are never edited. Restore it from version control, or remove the run's folder and measure again."
+RESTORE = (
+    "Runs are never edited. Restore it from version control, or remove the run's folder and measure again."
+)
 
 Origin = Literal["measured", "imported", "reported", "simulated"]
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]

@@ -11,13 +11,17 @@ from typing import Any
 HIDDEN = "[redacted]"
 
 # "token" alone would also match max_tokens and token_usage, which a benchmark is full of.
-_SECRET_NAME = r"(?:api[-_]?keys?|password|passwd|secret|authorization|cookie|(?:hf|hub|auth|access|api)[-_]token)"
+_SECRET_NAME = (
+    r"(?:api[-_]?keys?|password|passwd|secret|authorization|cookie|(?:hf|hub|auth|access|api)[-_]token)"
+)
 _SECRET_KEY = re.compile(rf"(?i)[\w-]*{_SECRET_NAME}|\w*_TOKEN(?-i:(?<=TOKEN))")
 _PATTERNS = (
     (re.compile(r"(?<=://)[^/\s@\"']{1,512}@"), ""),
     (re.compile(r"(?i)\b(bearer\s+)[\w.~+/=-]{8,}"), rf"\1{HIDDEN}"),
     (
-        re.compile(rf"(?i)({_SECRET_NAME}\\?[\"']?\s*[=:]\s*\[?\\?[\"']|{_SECRET_NAME}=|--{_SECRET_NAME} +)[^\s\"'\\&,]+"),
+        re.compile(
+            rf"(?i)({_SECRET_NAME}\\?[\"']?\s*[=:]\s*\[?\\?[\"']|{_SECRET_NAME}=|--{_SECRET_NAME} +)[^\s\"'\\&,]+"
+        ),
         rf"\1{HIDDEN}",
     ),
     (re.compile(r"\b(?:sk-[\w-]{16,}|hf_[A-Za-z0-9]{20,})"), HIDDEN),
@@ -54,7 +58,8 @@ def tree(value: Any) -> Any:
     """Redacts every string in JSON-like data, and whatever follows a secret's key or flag."""
     if isinstance(value, dict):
         return {
-            key: HIDDEN if item and _SECRET_KEY.fullmatch(str(key)) else tree(item) for key, item in value.items()
+            key: HIDDEN if item and _SECRET_KEY.fullmatch(str(key)) else tree(item)
+            for key, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [

@@ -50,7 +50,9 @@ class Distribution(Value):
 class Run:
     """`run.ttft.p50` and `run["ttft.p50"]` are values; `run.profile` and `run["profile"]` are labels."""
 
-    def __init__(self, sources: Sequence[Source], *, allow_failed: bool = False, pinned: bool = False) -> None:
+    def __init__(
+        self, sources: Sequence[Source], *, allow_failed: bool = False, pinned: bool = False
+    ) -> None:
         self.sources = sorted(sources, key=lambda source: label_rules.natural(source.labels.get("repeat")))
         self.stored = [source for source in self.sources if isinstance(source, StoredRun)]
         self.labels = {name: Text(label) for name, label in sources[0].labels.items() if name != "repeat"}
@@ -104,7 +106,9 @@ class Run:
             run.labels["repeat"] = Text(kept[0].labels["repeat"])
         elif len(kept) < len(self.sources):
             if not self.stored:
-                raise CheckFailed("Repeats in a table pool all together or not at all.", "Select one, or none.")
+                raise CheckFailed(
+                    "Repeats in a table pool all together or not at all.", "Select one, or none."
+                )
             run._pinned = True
         return run
 
@@ -119,9 +123,13 @@ class Run:
         if name not in self._values:
             metric, statistic = metrics.split(name)
             if statistic and not metrics.is_statistic(statistic):
-                raise UnknownName(f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS))
+                raise UnknownName(
+                    f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS)
+                )
             self._check_poolable()
-            value = pooling.metric_value(self.leaf("metric", f"{metric}.{statistic}".rstrip(".")), self.sources)
+            value = pooling.metric_value(
+                self.leaf("metric", f"{metric}.{statistic}".rstrip(".")), self.sources
+            )
             if self.refusal:
                 value = replace(value, number=None, span=None, interval=None, gap=self.refusal)
             elif not statistic and value.gap and (written := self._written_statistics(metric)):
@@ -195,12 +203,17 @@ class Run:
 def unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
     metric, statistic = metrics.split(name)
     known = dict.fromkeys(known for run in runs for known in (*run.metrics, *run.labels, *run.notes))
-    return UnknownName(f'"{metric if statistic else name}" is not a metric or label here.', suggest(metric, known))
+    return UnknownName(
+        f'"{metric if statistic else name}" is not a metric or label here.', suggest(metric, known)
+    )
 
 
 def _comparable(run: StoredRun) -> dict[str, object]:
     settings = {f"settings.{key}": value for key, value in run.manifest.settings.items()}
-    return {**settings, **{path: pooling.fact(run, path) for path in ("weights.sha256", "engine.version", "origin")}}
+    return {
+        **settings,
+        **{path: pooling.fact(run, path) for path in ("weights.sha256", "engine.version", "origin")},
+    }
 
 
 def _paths(tree: Mapping[str, Any], prefix: str = "") -> list[str]:

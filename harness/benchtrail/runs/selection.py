@@ -34,7 +34,7 @@ class Selection:
         flat = [run for item in items for run in (item if isinstance(item, Selection) else [item])]
         if not flat or not all(isinstance(run, Run) for run in flat):
             raise CheckFailed("This needs one or more runs.", 'Pass a selection, such as runs("study").')
-        return cls(flat)
+        return cls(run for run in flat if isinstance(run, Run))
 
     @property
     def label_names(self) -> list[str]:
@@ -58,12 +58,17 @@ class Selection:
                 if not any(label_rules.matches(label, option) for label in present):
                     raise CheckFailed(
                         f"No run matches {label_rules.describe(labels)}: none has {name}={option}.",
-                        suggest(label_rules.text(option), sorted(set(filter(None, present)), key=label_rules.natural)),
+                        suggest(
+                            label_rules.text(option),
+                            sorted(set(filter(None, present)), key=label_rules.natural),
+                        ),
                     )
             if name == "repeat":
                 runs = [kept for run in runs if (kept := run.only_repeat(wanted))]
             else:
-                matching = (r for option in options for r in runs if label_rules.matches(r.labels.get(name), option))
+                matching = (
+                    r for option in options for r in runs if label_rules.matches(r.labels.get(name), option)
+                )
                 runs = list(dict.fromkeys(matching))
         return Selection(runs)
 
@@ -87,10 +92,14 @@ class Selection:
         runs = self._runs
         for name in reversed(names):
             if name in self.label_names:
-                runs = sorted(runs, key=lambda run: label_rules.natural(run.labels.get(name)), reverse=reverse)
+                runs = sorted(
+                    runs, key=lambda run: label_rules.natural(run.labels.get(name)), reverse=reverse
+                )
             else:
                 values = dict(zip(runs, Selection(runs).values(name), strict=True))
-                present = sorted((r for r in runs if not values[r].missing), key=values.__getitem__, reverse=reverse)
+                present = sorted(
+                    (r for r in runs if not values[r].missing), key=values.__getitem__, reverse=reverse
+                )
                 runs = [*present, *(run for run in runs if values[run].missing)]
         return Selection(runs)
 
@@ -99,7 +108,9 @@ class Selection:
 
         def position(run: Run) -> tuple[str, int]:
             first = run.sources[0]
-            return (first.path, first.lines[0]) if isinstance(first, TableRun) else (first.facts["started"], 0)
+            return (
+                (first.path, first.lines[0]) if isinstance(first, TableRun) else (first.facts["started"], 0)
+            )
 
         return Selection(sorted(self, key=position))
 

@@ -27,7 +27,8 @@ class Store:
         if name not in self.names:
             remedy = "Measure something with benchtrail run, or put a table in data/<study>/tables/."
             raise CheckFailed(
-                f'There is no study "{name}" under data/.', suggest(str(name), self.names) if self.names else remedy
+                f'There is no study "{name}" under data/.',
+                suggest(str(name), self.names) if self.names else remedy,
             )
         if name not in self._studies:
             self._studies[name] = study = Study(self.folder / name)
@@ -43,9 +44,13 @@ class Store:
         pinned = labels.pop("id", None)
         candidates = found.current if pinned is None else _pin(found, pinned)
         if not candidates:
-            raise CheckFailed(f'The study "{study}" has no runs or tables yet.', "Measure or import some first.")
+            raise CheckFailed(
+                f'The study "{study}" has no runs or tables yet.', "Measure or import some first."
+            )
         groups = by_labels(candidates)
-        everything = Selection.of(Run(group, allow_failed=allow_failed, pinned=pinned is not None) for group in groups)
+        everything = Selection.of(
+            Run(group, allow_failed=allow_failed, pinned=pinned is not None) for group in groups
+        )
         return everything.where(**labels)
 
     def run(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:

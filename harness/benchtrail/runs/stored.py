@@ -51,7 +51,8 @@ class StoredRun(RecordedRun):
         self.id = manifest.id
         self.superseded = False
         self.hashes = {
-            f"{self.path}/{name}": digest for name, digest in {MANIFEST: manifest_hash, **manifest.files}.items()
+            f"{self.path}/{name}": digest
+            for name, digest in {MANIFEST: manifest_hash, **manifest.files}.items()
         }
         """The SHA-256 of each file, by its path within the project and within the site."""
 
@@ -65,7 +66,9 @@ class StoredRun(RecordedRun):
             raise UserError(f"{MANIFEST} cannot be read: {error.strerror}.", RESTORE, where) from error
         manifest = manifests.parse(data, f"{where}/{MANIFEST}")
         if manifest.id != folder.name:
-            raise CheckFailed(f'this folder holds the run "{manifest.id}".', "Give it that name again.", where)
+            raise CheckFailed(
+                f'this folder holds the run "{manifest.id}".', "Give it that name again.", where
+            )
         # The folder names the study, so that a study can be renamed without touching its runs.
         manifest.labels["study"] = folder.parent.parent.name
         if manifest.status == "running":

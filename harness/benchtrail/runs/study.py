@@ -85,7 +85,9 @@ def by_labels(runs: Iterable[S]) -> list[list[S]]:
     """Runs that differ in nothing but `repeat`, together."""
     groups: dict[frozenset[tuple[str, str]], list[S]] = {}
     for run in runs:
-        groups.setdefault(frozenset(item for item in run.labels.items() if item[0] != "repeat"), []).append(run)
+        groups.setdefault(frozenset(item for item in run.labels.items() if item[0] != "repeat"), []).append(
+            run
+        )
     return list(groups.values())
 
 

@@ -10,7 +10,12 @@ from benchtrail.analysis.readings import Samples
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.run import Run
 
-_HEADLINE = (("output_throughput",), ("ttft.p50", "ttft.mean"), ("ttft.p99",), ("decode_rate.p50", "decode_rate.mean"))
+_HEADLINE = (
+    ("output_throughput",),
+    ("ttft.p50", "ttft.mean"),
+    ("ttft.p99",),
+    ("decode_rate.p50", "decode_rate.mean"),
+)
 
 
 def value_names(run: Run) -> list[str]:
@@ -41,8 +46,12 @@ def headline(runs: Iterable[Run], most: int = 5) -> list[str]:
         return columns[:most]
     for metric in dict.fromkeys(metric for run in usable for metric in run.metrics):
         options = (metric, f"{metric}.p50", f"{metric}.mean")
-        written = (name for name in sorted(anywhere) if name.startswith(f"{metric}.") and not name.endswith(".n"))
-        if all(metrics.split(name)[0] != metric for name in columns) and (name := pick(options) or pick(written)):
+        written = (
+            name for name in sorted(anywhere) if name.startswith(f"{metric}.") and not name.endswith(".n")
+        )
+        if all(metrics.split(name)[0] != metric for name in columns) and (
+            name := pick(options) or pick(written)
+        ):
             columns.append(name)
     return columns[:most]
 

@@ -40,7 +40,10 @@ class RunWriter:
     def __init__(
         self, data: Path, labels: Mapping[str, object], origin: Origin, attempt: str, **details: Any
     ) -> None:
-        texts = {name: label_rules.text(labels[name]) for name in label_rules.ordered_names([dict.fromkeys(labels, "")])}
+        texts = {
+            name: label_rules.text(labels[name])
+            for name in label_rules.ordered_names([dict.fromkeys(labels, "")])
+        }
         self.manifest = Manifest(
             id=new_id(),
             attempt=attempt,
@@ -74,7 +77,9 @@ class RunWriter:
         """Adds to a JSON Lines file. Text from outside must have been through `redact` already."""
         if name not in self._open:
             path = self.folder / name
-            self._open[name] = gzip.GzipFile(path, "ab", 6, mtime=0) if name.endswith(".gz") else path.open("ab")
+            self._open[name] = (
+                gzip.GzipFile(path, "ab", 6, mtime=0) if name.endswith(".gz") else path.open("ab")
+            )
         lines = (json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in records)
         self._open[name].write("".join(lines).encode())
         self._open[name].flush()

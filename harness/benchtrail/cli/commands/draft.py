@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from benchtrail.cli.terminal import DATA, say
+from benchtrail.errors import CheckFailed, UserError
+
+
+@click.command("draft")
+@click.argument("study")
+@click.option(
+    "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: docs/reports/STUDY.md]"
+)
+@click.option("--force", is_flag=True, help="Replace the page if there is one.")
+def command(study: str, output: Path | None, force: bool) -> None:
+    """Write a first report page for a study, all macros."""
+    from benchtrail.report.draft import draft
+    from benchtrail.report.starter import ensure_site
+    from benchtrail.runs import Store
+
+    try:
+        text = draft(Store(DATA), study)
+    except CheckFailed as error:
+        raise UserError(error.what, error.remedy, error.where) from error
+    page = output or Path("docs", "reports", f"{study}.md")
+    if page.exists() and not force:
+        raise UserError("this page exists already.", "Pass --force to replace it, or --output.", str(page))
+    for created in ensure_site(Path()):
+        say(f"Made {created}, since this folder had none.")
+    page.parent.mkdir(parents=True, exist_ok=True)
+    page.write_text(text, encoding="utf-8", newline="\n")
+    click.echo(page)
+    say("See it with: benchtrail serve")

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+import json
+import signal
+import threading
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchtrail.cli import mock_engine_options, mock_hardware_options
+from benchtrail.cli.terminal import say
+
+_POSITIVE = click.FloatRange(0, 1e9, min_open=True)
+_NOT_NEGATIVE = click.FloatRange(0, 1e9)
+
+
+@click.command("mock", params=[*mock_engine_options.OPTIONS, *mock_hardware_options.OPTIONS])
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8090, show_default=True, help="0 takes a free one."
+)
+@click.option("--ttft", type=_NOT_NEGATIVE, default=50, show_default=True, help="Time to first token, in ms.")
+@click.option(
+    "--token-gap", type=_NOT_NEGATIVE, default=10, show_default=True, help="Time between tokens, in ms."
+)
+@click.option(
+    "--decode-rate", type=_POSITIVE, help="Tokens a second for one stream, in place of --token-gap."
+)
+@click.option("--prefill-rate", type=_POSITIVE, help="Prompt tokens a second; adds to the TTFT.")
+@click.option("--slots", type=click.IntRange(1), help="Requests served at once; the others wait.")
+@click.option(
+    "--batch-slowdown", type=_NOT_NEGATIVE, default=0, help="Share that each further stream adds to delays."
+)
+@click.option(
+    "--jitter", type=click.FloatRange(0, 2), default=0, help="Relative spread of each request's pace."
+)
+@click.option("--seed", default=0, help="Seeds the jitter.")
+@click.option(
+    "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write its own record here on exit."
+)
+def command(
+    port: int, ttft: float, token_gap: float, decode_rate: float | None, record: Path | None, **flags: Any
+) -> None:
+    """Serve a simulated model with known timing.
+
+    It prints its URL, and keeps its own record of every request at /truth.
+    """
+    from benchtrail.mock.server import Mock, Timing
+
+    timing = {name: flags[name] for name in ("prefill_rate", "slots", "batch_slowdown", "jitter", "seed")}
+    mock = Mock(Timing(ttft, 1000 / decode_rate if decode_rate else token_gap, **timing))
+    mock_engine_options.attach(mock, flags)
+    mock_hardware_options.attach(mock, flags)
+    done = threading.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: done.set())
+    with mock.running(port):
+        click.echo(mock.url)
+        say(f"Measure it with: benchtrail run --url {mock.url}\nCtrl-C stops it.")
+        while not done.wait(0.2):
+            pass
+    if record:
+        record.write_text("".join(json.dumps(row) + "\n" for row in mock.record), encoding="utf-8")

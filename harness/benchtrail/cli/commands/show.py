@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+import json
+
+import click
+
+from benchtrail.cli.terminal import DATA, say
+from benchtrail.errors import CheckFailed, Problems, UserError
+
+
+@click.command("show")
+@click.argument("study", required=False)
+@click.option(
+    "--json", "as_json", is_flag=True, help="Every run and metric, unrounded; each repeat on its own."
+)
+@click.option("--all", "everything", is_flag=True, help="Superseded runs too, each with its id.")
+@click.option(
+    "--metric", "columns", multiple=True, metavar="NAME", help="A column, such as tpot.p90. Repeatable."
+)
+def command(study: str | None, as_json: bool, everything: bool, columns: tuple[str, ...]) -> None:
+    """List the current runs and their metrics."""
+    from benchtrail.cli.run_table import print_runs
+    from benchtrail.runs import Run, Selection, Store, summary
+    from benchtrail.runs.study import by_labels
+
+    store = Store(DATA)
+    try:
+        studies = [store.study(study)] if study else store.studies()
+    except CheckFailed as unknown:
+        raise UserError(unknown.what, unknown.remedy) from unknown
+    if problems := [problem for found in studies for problem in found.problems]:
+        raise Problems(problems)
+
+    sources = [source for found in studies for source in found.current]
+    if everything:
+        sources += [run for found in studies for run in found.stored if run.superseded]
+    groups = [[source] for source in sources] if as_json or everything else by_labels(sources)
+    runs = Selection.of(Run(group, allow_failed=True) for group in groups)
+    for found in studies:
+        for run_id in found.in_progress:
+            say(f"data/{found.name}/runs/{run_id} is still being measured, and is left out.")
+    if as_json:
+        click.echo(json.dumps([summary.to_json(run) for run in runs], indent=2))
+    elif runs:
+        print_runs(runs, columns, ids=everything)
+    else:
+        say("There are no runs under data/ yet. Measure a server with: benchtrail run --url URL")

@@ -1,0 +1,22 @@
+"""Text on its way to a terminal."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import click
+
+DATA = Path("data")
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spells out escape sequences, so that a server or a file cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """Progress and messages go to stderr; stdout is for results."""
+    click.echo(printable(message), err=True)

@@ -1,0 +1,1 @@
+"""Measuring: studies, engines, load, guards and telemetry."""

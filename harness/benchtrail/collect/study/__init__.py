@@ -1,0 +1,1 @@
+"""A study: which profiles meet which workloads, and in what order."""

@@ -1,0 +1,37 @@
+"""A server that is ready to be measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+EngineName = Literal["llamacpp", "ollama", "vllm", "sglang", "openai"]
+
+
+@dataclass(frozen=True)
+class Target:
+    url: str
+    """Without `/v1` or a closing slash."""
+    model: str
+    engine: EngineName = "openai"
+    simulated: bool = False
+    context: int | None = None
+    """Tokens that one request may hold, where that is known."""
+    slots: int | None = None
+    """Requests that it serves at once, where that is known."""
+    pid: int | None = None
+    """The engine's process, if the harness started it."""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """Sent with every request, the API key among them. Never stored."""
+    body: dict[str, Any] = field(default_factory=dict)
+    """Further fields of every request's body."""
+    ca: str | None = None
+    """A file of certificates to trust for HTTPS, in place of the system's."""
+    use_proxy: bool = False
+    """Proxies buffer streams, so the environment's are ignored unless this is set."""
+
+    @property
+    def local(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdecimal())

@@ -1,0 +1,90 @@
+"""Just enough of an HTTP server to control when each byte leaves."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+import httptools
+
+SERVER_NAME = "benchtrail-mock"
+MAX_BODY_BYTES = 64 * 2**20
+
+
+@dataclass
+class Exchange:
+    """A request, and the means to answer it."""
+
+    writer: asyncio.StreamWriter
+    method: str = ""
+    path: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    """With lower-case names."""
+    body: bytes = b""
+    arrived: float | None = None
+    """On `time.monotonic`, once the whole request is in."""
+
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+    def answer(self, body: object, status: int = 200, headers: dict[str, str] | None = None) -> None:
+        """A whole response: text as it is, anything else as JSON."""
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        kind = "text/plain" if isinstance(body, str) else "application/json"
+        self._head(status, {"Content-Type": kind, "Content-Length": str(len(data)), **(headers or {})})
+        self.writer.write(data)
+
+    def begin_stream(self, kind: str = "text/event-stream") -> None:
+        self._head(200, {"Content-Type": kind, "Transfer-Encoding": "chunked"})
+
+    def send(self, data: bytes) -> None:
+        """One chunk of a stream; an empty one ends it."""
+        if self.writer.is_closing():
+            raise ConnectionResetError
+        self.writer.write(b"%x\r\n%b\r\n" % (len(data), data))
+
+    def _head(self, status: int, headers: dict[str, str]) -> None:
+        lines = [f"HTTP/1.1 {status} {HTTPStatus(status).phrase}", f"Server: {SERVER_NAME}"]
+        lines += [f"{name}: {value}" for name, value in headers.items()]
+        self.writer.write("\r\n".join([*lines, "", ""]).encode())
+
+    # httptools calls these as it parses.
+    def on_url(self, url: bytes) -> None:
+        self.path += url.decode("latin-1")
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers[name.decode("latin-1").lower()] = value.decode("latin-1")
+
+    def on_body(self, body: bytes) -> None:
+        self.body += body
+
+    def on_message_complete(self) -> None:
+        self.arrived = time.monotonic()
+
+
+Handler = Callable[[Exchange], Awaitable[None]]
+
+
+async def serve_connection(
+    handle: Handler, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    try:
+        while True:
+            exchange = Exchange(writer)
+            parser = httptools.HttpRequestParser(exchange)
+            while exchange.arrived is None:
+                if not (data := await reader.read(2**20)) or len(exchange.body) > MAX_BODY_BYTES:
+                    return
+                parser.feed_data(data)
+            exchange.method = parser.get_method().decode()
+            await handle(exchange)
+            await writer.drain()
+    except (ConnectionError, httptools.HttpParserError, asyncio.CancelledError):
+        return
+    finally:
+        writer.close()

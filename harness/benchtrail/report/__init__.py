@@ -1,0 +1,1 @@
+"""From values to pages. Only `plugin` knows of MkDocs."""

@@ -1,0 +1,117 @@
+"""What every figure has: a title, a legend, a text alternative, its values as a table, and a CSV file."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from markupsafe import Markup
+
+from benchtrail.analysis.value import Value
+from benchtrail.report import origins
+from benchtrail.report.figures import svg
+from benchtrail.report.grid import Cell, Column, grid
+from benchtrail.report.page import Page, tooltip
+from benchtrail.report.templating import render
+
+WIDE, NARROW = 680, 340
+"""A figure is drawn twice, so that its text is as readable on a phone as on a desk."""
+
+
+@dataclass
+class Figure:
+    title: str
+    """Used where the author gives none."""
+    description: str
+    """The text alternative."""
+    draw: Callable[[int], Any]
+    """Gives an Altair chart for a width in pixels."""
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    """Every value that the figure shows."""
+    points: Sequence[tuple[str, Value]] = ()
+    """What the mark described as `svg.point(index)` stands for: its name and its value."""
+    legend: Sequence[tuple[str, int]] = ()
+    """Series and their places in the palette."""
+    notes: list[str] = field(default_factory=list)
+    csv_rows: Iterable[Sequence[object]] | None = None
+    """The download, header first, where it holds more than `rows`."""
+    widths: Sequence[int] = (WIDE, NARROW)
+
+
+def publish(page: Page, figure: Figure, title: str | None) -> Markup:
+    page.figures += 1
+    heading = page.words(title) if title else figure.title
+    description = f"{Markup(heading).striptags() if title else heading}. {figure.description}"
+    links = [(page.trail_href(value), value.id, f"{name}: {tooltip(value)}") for name, value in figure.points]
+    drawings = [
+        svg.embed(svg.render(figure.draw(width)), f"f{page.figures}w{width}", description, links)
+        for width in figure.widths
+    ]
+    values = [cell for row in figure.rows for cell in row if isinstance(cell, Value) and not cell.missing]
+    scopes = dict.fromkeys(value.interval.scope_text for _, value in figure.points if value.interval)
+    notes = [
+        *([f"Whiskers: 95 % intervals {' or '.join(scopes)}."] if scopes else []),
+        *figure.notes,
+        *dict.fromkeys(f"Includes a {value.status} run." for value in values if value.status != "ok"),
+        *dict.fromkeys(note for value in values for note in value.notes),
+    ]
+    html = render(
+        "figure.html",
+        title=heading,
+        drawings=drawings,
+        legend=figure.legend if len(figure.legend) > 1 else (),
+        origins=origins.present(values),
+        notes=notes,
+        table=grid(page, figure.columns, figure.rows),
+        download=page.download(_csv(figure.csv_rows or _value_rows(page, figure)), ".csv"),
+    )
+    return page.block(html)
+
+
+def _value_rows(page: Page, figure: Figure) -> list[Sequence[object]]:
+    columns: list[list[object]] = []
+    for index, column in enumerate(figure.columns):
+        cells, heading = [row[index] for row in figure.rows], page.plain(column.heading)
+        values = [cell if isinstance(cell, Value) and not cell.missing else None for cell in cells]
+        first = next((value for value in values if value is not None), None)
+        if first is None or any(isinstance(cell, str) for cell in cells):
+            texts = (
+                cell if not isinstance(cell, Value) else None if cell.missing else cell.text for cell in cells
+            )
+            columns.append([heading, *(text and page.plain(text) for text in texts)])
+            continue
+        values = [
+            value if value is None or value.unit == first.unit else value.to(first.unit) for value in values
+        ]
+        unit = f" [{first.unit}]" if first.unit else ""
+        columns.append([heading + unit, *(None if value is None else value.number for value in values)])
+        ends = [None if value is None else whisker(value) for value in values]
+        if any(ends):
+            columns += [
+                [f"{heading} {word}{unit}", *(e and e[side] for e in ends)]
+                for side, word in enumerate(("low", "high"))
+            ]
+    return list(zip(*columns, strict=True))
+
+
+def whisker(value: Value) -> tuple[float, float] | None:
+    """The ends of a value's interval or published range."""
+    if value.interval:
+        return value.interval.low, value.interval.high
+    return value.span if value.span and value.span[1] - value.span[0] < float("inf") else None
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> bytes:
+    def cell(item: object) -> object:
+        # A spreadsheet would run text that begins like a formula.
+        if isinstance(item, str) and item.lstrip()[:1] in tuple("=+-@"):
+            return f"'{item}"
+        return int(item) if isinstance(item, float) and item.is_integer() else item
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue().encode()

@@ -1,0 +1,72 @@
+"""Words that the data must go on bearing out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from benchtrail.analysis.claims import Test
+from benchtrail.analysis.value import Value
+from benchtrail.errors import CheckFailed
+from benchtrail.report.macros import macro
+from benchtrail.report.page import Fragment, Page
+
+Threshold = Value | float
+
+
+@macro
+def claim(
+    page: Page,
+    text: str,
+    value: Value,
+    *,
+    about: Threshold | None = None,
+    above: Threshold | None = None,
+    below: Threshold | None = None,
+    between: Sequence[Threshold] | None = None,
+    within: Threshold | str | None = None,
+) -> Markup:
+    """Prints the words, and fails the build when the value no longer bears them out."""
+    if not isinstance(value, Value):
+        raise CheckFailed(
+            "A claim rests on a value from the data.", "Pass one, such as a.ttft.p50 / b.ttft.p50."
+        )
+    if between is not None and (not isinstance(between, list | tuple) or len(between) != 2):
+        raise CheckFailed("between= takes two ends.", "Write between=[2, 3].")
+    if within is not None and about is None:
+        raise CheckFailed("within= is the tolerance of about=.", "Add about=, or use between=.")
+    value.require()
+    centre, low, high = (None if x is None else value.in_my_unit(x) for x in (about, above, below))
+    ends = sorted(map(value.in_my_unit, between or ()))
+    margin = None if centre is None else _margin(value, centre, within)
+    test = Test(centre, margin, low, high, (ends[0], ends[1]) if ends else None)
+    if test == Test():
+        raise CheckFailed("This claim tests nothing.", "Add about=, above=, below= or between=.")
+    words = page.plain(str(text))
+    if not test.holds(value):
+        shown = value.text if value.span else value.round(value.places + 1).text
+        raise CheckFailed(
+            f'The claim "{words}" does not hold: the value is {shown}, which is not {test.words(value.unit)}.',
+            "Reword the claim to say what the data shows.",
+        )
+    html = page.link(value, words, test)
+    for threshold in (about, above, below, within, *(between or ())):
+        if isinstance(threshold, Value):
+            html += Markup("<span hidden>{}</span>").format(page.register(threshold))
+    return page.embed(Fragment(html, words))
+
+
+def _margin(value: Value, centre: float, within: Threshold | str | None) -> float:
+    if isinstance(within, Value):
+        relative = within.unit == "%" and value.unit != "%"
+        return abs(centre * within.require() / 100 if relative else value.in_my_unit(within))
+    if isinstance(within, str) and (percent := re.fullmatch(r"(\d+\.?\d*) ?%", within)):
+        return abs(centre) * float(percent[1]) / 100
+    if within is None or (isinstance(within, int | float) and 0 <= within < 1):
+        return abs(centre) * (0.1 if within is None else within)
+    raise CheckFailed(
+        f"within={within!r} could be a share or an amount.",
+        'Write a share as 0.05 or "5%", and an amount with between=.',
+    )

@@ -1,0 +1,81 @@
+"""Figures: Altair charts as inline SVG, each with its points traced and its data to download."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from benchtrail.analysis.value import Value
+from benchtrail.report.figures import bar_chart, custom_chart, ecdf_chart, line_chart
+from benchtrail.report.figures.figure import publish
+from benchtrail.report.macros import macro
+from benchtrail.report.page import Page
+from benchtrail.runs import Selection
+
+
+@macro
+def line(
+    page: Page,
+    runs: object,
+    x: str,
+    y: str | Sequence[str],
+    color: str | None = None,
+    *,
+    title: str | None = None,
+    x_title: str | None = None,
+    y_title: str | None = None,
+    log_x: bool | None = None,
+    log_y: bool = False,
+    zero: bool = True,
+    rules: Mapping[str, Value] | None = None,
+) -> Markup:
+    """One or more metrics against a label or another metric, a line for each series."""
+    axes = line_chart.Axes(x_title, y_title, log_x, log_y, zero, rules or {})
+    return publish(page, line_chart.plan(page, Selection.coerce(runs), x, y, color, axes), title)
+
+
+@macro
+def bars(
+    page: Page,
+    runs: object,
+    x: str | None = None,
+    y: str | Sequence[str] | None = None,
+    color: str | None = None,
+    *,
+    title: str | None = None,
+    y_title: str | None = None,
+) -> Markup:
+    """A bar of the metric `y` for each run, named by the label `x`; or a bar for each of a mapping's values."""
+    if isinstance(runs, Mapping):
+        return publish(page, bar_chart.plan_values(page, runs, y_title), title)
+    return publish(page, bar_chart.plan(page, Selection.coerce(runs), x, y, color, y_title), title)
+
+
+@macro
+def ecdf(
+    page: Page,
+    runs: object,
+    x: str,
+    color: str | None = None,
+    *,
+    title: str | None = None,
+    log_x: bool = False,
+) -> Markup:
+    """The whole distribution of a metric: the share of samples at or below each value."""
+    return publish(page, ecdf_chart.plan(page, Selection.coerce(runs), x, color, log_x), title)
+
+
+@macro
+def figure(
+    page: Page,
+    chart: Any,
+    runs: object = None,
+    columns: Sequence[str] | None = None,
+    *,
+    title: str | None = None,
+    alt: str | None = None,
+) -> Markup:
+    """Any Altair chart made from `.frame()`. Name `runs` if its data has lost track of them."""
+    return publish(page, custom_chart.plan(page, chart, runs, columns, alt), title)

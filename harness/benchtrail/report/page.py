@@ -1,0 +1,144 @@
+"""One page while it is being made: what it has traced, and the HTML that waits for Markdown to pass.
+
+Macros do not put HTML into the Markdown. They leave a placeholder, filled in after conversion. So text from
+data is never read as Markdown or HTML, and every numeral left in the converted page was typed by someone.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from markupsafe import Markup, escape
+
+from benchtrail.analysis.claims import Test
+from benchtrail.analysis.value import Value
+from benchtrail.runs.labels import Text
+
+if TYPE_CHECKING:
+    from benchtrail.report.site import Site
+    from benchtrail.runs import Store
+
+# Private-use characters, which mean nothing to Markdown and drop out of heading anchors.
+PLACEHOLDER = re.compile("\ue000([\ue010-\ue019]+)\ue001")
+_DIGITS = str.maketrans("0123456789", "".join(map(chr, range(0xE010, 0xE01A))))
+
+
+@dataclass(frozen=True)
+class Fragment:
+    html: str
+    plain: str
+    """Stands in where HTML cannot go: a title, an attribute, the table of contents."""
+    block: bool = False
+    typed: str = ""
+    """Text that the author's expression produced, which the number check must see."""
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class Traced:
+    value: Value
+    text: str
+    claim: Test | None = None
+
+
+@dataclass
+class Page:
+    site: Site
+    source: str
+    """Its Markdown file, as messages name it."""
+    file: str
+    """Its HTML file within the site."""
+    trail: str
+    """The page that its values link to."""
+    traced: dict[tuple[str, str], Traced] = field(default_factory=dict)
+    fragments: dict[str, Fragment] = field(default_factory=dict)
+    typed: list[tuple[str, str]] = field(default_factory=list)
+    """The author's own words inside macros, such as titles, each with its place."""
+    texts: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """The Markdown of the page and of what it includes, with the lines that precede it in its file."""
+    head: dict[str, None] = field(default_factory=dict)
+    where: Callable[[], str] = lambda: ""
+    """The file and line of the expression being evaluated."""
+    figures: int = 0
+
+    @property
+    def store(self) -> Store:
+        return self.site.store
+
+    def href(self, path: str) -> str:
+        """A link from this page to a file of the site."""
+        return quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{self.file}")))
+
+    def trail_href(self, value: Value) -> str:
+        return f"{self.href(self.trail)}#{value.id}" if self.trail != self.file else "#files"
+
+    def register(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
+        """Lists a value in the trail, and gives the element that must then stand in the page."""
+        text = value.text if text is None else text
+        number = value.require()
+        self.traced.setdefault((value.id, text), Traced(value, text, claim))
+        spelled = int(number) if number % 1 == 0 and abs(number) < 2**53 else number
+        return Markup('<data value="{}" data-trail="{}">{}</data>').format(spelled, value.id, text)
+
+    def link(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
+        """A value, or words that rest on it, as a link to its trail."""
+        element = self.register(value, text, claim)
+        link = Markup('<a class="bt-value{}" data-origin="{}" href="{}" title="{}">{}</a>').format(
+            " bt-claim" if claim else "", value.origin, self.trail_href(value), tooltip(value), element
+        )
+        if value.status != "ok":
+            link += Markup('<span class="bt-mark">{} run</span>').format(value.status)
+        return link
+
+    def words(self, text: object) -> Markup:
+        """Text for use inside a macro's HTML. Unless it came from the data, it meets the number check."""
+        if isinstance(text, Value):
+            return self.link(text)
+        if isinstance(text, Text):
+            return escape(text)
+        self.typed.append((PLACEHOLDER.sub(" ", str(text)), self.where()))
+        return Markup(PLACEHOLDER.sub(lambda match: self._unwrap(match[0]), escape(text)))
+
+    def plain(self, text: str) -> str:
+        """Text with each placeholder as its plain words."""
+        return PLACEHOLDER.sub(lambda m: self.fragments[m[0]].plain if m[0] in self.fragments else "", text)
+
+    def embed(self, fragment: Fragment) -> Markup:
+        token = f"\ue000{str(len(self.fragments)).translate(_DIGITS)}\ue001"
+        self.fragments[token] = fragment
+        return Markup(token)
+
+    def inline(self, html: Markup) -> Markup:
+        """What a macro returns for HTML within a sentence."""
+        return self.embed(Fragment(html, html.striptags()))
+
+    def block(self, html: Markup) -> Markup:
+        """What a macro returns for HTML that stands alone, such as a table."""
+        return self.embed(Fragment(html, "", block=True))
+
+    def download(self, content: bytes, suffix: str) -> str:
+        """Publishes a file that is named by its content, and gives the link to it."""
+        path = f"downloads/{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
+        self.site.extra_files[path] = content
+        return self.href(path)
+
+    def _unwrap(self, token: str) -> str:
+        if (fragment := self.fragments.get(token)) is None:
+            return ""
+        self.typed.append((fragment.typed, fragment.where))
+        return fragment.html
+
+
+def tooltip(value: Value) -> str:
+    parts = [value.text if value.unit_shown else f"{value.text} {value.unit}".strip(), value.origin]
+    if value.count and not value.exact and (value.count > 1 or value.origin != "reported"):
+        parts.append(f"n = {value.count:,}")
+    if value.interval:
+        parts.append(f"95 % interval {value.interval_text}, {value.interval.scope_text}")
+    return " · ".join([*parts, *value.notes])

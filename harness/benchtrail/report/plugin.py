@@ -1,0 +1,208 @@
+"""The adapter to MkDocs, and the only module that imports it."""
+
+from __future__ import annotations
+
+import gzip
+import logging
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment
+from markupsafe import escape
+from mkdocs.commands import build as mkdocs_build
+from mkdocs.commands import serve as mkdocs_serve
+from mkdocs.config import config_options, load_config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import MkDocsException, PluginError
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs_macros.plugin import MacrosPlugin
+
+from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.report import links
+from benchtrail.report.site import STYLESHEET, Site
+from benchtrail.runs import Store
+
+# Material prints a notice about MkDocs 2, which this package's requirements rule out.
+os.environ.setdefault("NO_MKDOCS_2_WARNING", "true")
+
+_TITLE, _CONTENT = "\ue002", "\ue003"
+
+
+class BenchtrailPlugin(MacrosPlugin):
+    """Keeps the macros plugin's `extra` variables, `main.py` and includes, and renders strictly."""
+
+    config_scheme: Any = (
+        *(
+            item
+            for item in MacrosPlugin.config_scheme
+            if item[0] in ("module_name", "modules", "include_dir")
+        ),
+        ("data_dir", config_options.Type(str, default="data")),
+        ("names", config_options.Type(list, default=[])),
+        ("unchecked", config_options.ListOfItems(config_options.Type(str), default=[])),
+        ("colors", config_options.DictOfItems(config_options.Choice(range(1, 9)), default={})),
+    )
+
+    def on_config(self, config: MkDocsConfig) -> None:
+        for key, option in MacrosPlugin.config_scheme:
+            self.config.setdefault(key, option.default)
+        super().on_config(config)
+        config.extra_css.insert(0, STYLESHEET)
+        if config.theme.name == "material":
+            config.theme["font"] = False
+        self.data = Path(self.project_dir, self.config["data_dir"])
+
+    def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        names = [str(name) for name in self.config["names"]]
+        self.site = Site(Store(self.data), names, self.config["unchecked"], self.config["colors"])
+        self._frames: dict[int, str] = {}
+
+    def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
+        if not files.get_file_from_path(links.RUN_INDEX):
+            content = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n# All runs\n"
+            files.append(
+                File.generated(config, links.RUN_INDEX, content=content, inclusion=InclusionLevel.INCLUDED)
+            )
+        return files
+
+    def on_nav(self, nav: Navigation, config: MkDocsConfig, files: Files) -> None:
+        super().on_nav(nav, config, files)
+        self._nav, self._files = nav, files
+
+    def on_page_markdown(self, markdown: str, page: Page, config: MkDocsConfig, **_: Any) -> str:
+        self._page = page
+        source = f"{Path(config.docs_dir).name}/{page.file.src_uri}"
+        front_matter = page.file.content_string.count("\n") - markdown.count("\n")
+        traced = self.site.begin_page(source, page.file.dest_uri, markdown, front_matter)
+        if page.meta.get("render_macros") is False:
+            return markdown
+        includes = Path(self.config["include_dir"] or config.docs_dir)
+        variables = {**self.variables, **self.macros, **page.meta, "page": page}
+        return self.site.expand(traced, includes, variables, self.filters)
+
+    def on_page_content(self, html: str, *, page: Page, **_: Any) -> str:
+        traced = self.site.pages[page.file.dest_uri]
+        title = traced.plain(page.title or "")
+        # The theme prints titles as HTML.
+        page.title = re.sub(
+            "\ue000.*?\ue001", lambda match: str(escape(traced.plain(match[0]))), page.title or ""
+        )
+        headings = list(page.toc)
+        for heading in headings:
+            heading.title = re.sub(
+                "\ue000.*?\ue001", lambda match: str(escape(traced.plain(match[0]))), heading.title
+            )
+            headings.extend(heading.children)
+        html = self.site.finish_page(traced, page.file.src_uri, html, title, page.meta)
+        return (
+            html + str(self.site.run_index(page.file.dest_uri))
+            if page.file.src_uri == links.RUN_INDEX
+            else html
+        )
+
+    def on_env(self, env: Environment, **_: Any) -> None:
+        self._theme = env
+        if problems := self.site.problems():
+            raise PluginError(f"\n{Problems(problems)}")
+
+    def on_post_page(self, output: str, **_: Any) -> str:
+        return _without_repository_facts(output)
+
+    def on_post_build(self, config: MkDocsConfig) -> None:
+        try:
+            self.site.write(Path(config.site_dir), lambda *page: self._frame(config, *page))
+        except UserError as error:
+            self.site.report(error)
+            raise PluginError(f"\n{error}") from error
+        # The day of the build would be the only thing that differs between two builds of one commit.
+        if (sitemap := Path(config.site_dir, "sitemap.xml")).exists():
+            undated = re.sub(rb"\s*<lastmod>.*?</lastmod>", b"", sitemap.read_bytes())
+            sitemap.write_bytes(undated)
+            sitemap.with_suffix(".xml.gz").write_bytes(gzip.compress(undated, mtime=0))
+        super().on_post_build(config)
+
+    def on_serve(self, server: Any, config: MkDocsConfig, **_: Any) -> None:
+        self.data.mkdir(exist_ok=True)
+        for folder in filter(None, (self.data, self.config["include_dir"])):
+            server.watch(str(folder))
+
+    def _frame(self, config: MkDocsConfig, file: str, title: str, content: str) -> str:
+        # The theme is rendered once for each folder depth, since a site may have thousands of run pages.
+        if (depth := file.count("/")) not in self._frames:
+            blank = File(
+                "generated/" * depth + "index.md", config.docs_dir, config.site_dir, config.use_directory_urls
+            )
+            page = Page(_TITLE, blank, config)
+            page.content, page.canonical_url, page.edit_url = _CONTENT, None, None
+            page.meta = {"hide": ["navigation", "toc"]}
+            context = mkdocs_build.get_context(self._nav, self._files, config, page)
+            html = _without_repository_facts(self._theme.get_template("main.html").render(context))
+            self._frames[depth] = re.sub(r"\n\s+", "\n", html.replace(f"<h1>{_TITLE}</h1>", ""))
+        before, _, after = (
+            self._frames[depth].replace(_TITLE, str(escape(title.replace(_CONTENT, "")))).partition(_CONTENT)
+        )
+        return before + content + after
+
+
+def _without_repository_facts(html: str) -> str:
+    # With a repo_url, Material asks GitHub for the star count.
+    return html.replace(' data-md-component="source"', "")
+
+
+class _Warnings(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+def load_project(project: Path) -> MkDocsConfig:
+    file = project / "mkdocs.yml"
+    if not file.is_file():
+        raise UserError("There is no mkdocs.yml in this folder.", "Start a project with: benchtrail init DIR")
+    logging.getLogger("mkdocs").addHandler(warnings := _Warnings())
+    try:
+        config = load_config(str(file), strict=True)
+    except MkDocsException as error:
+        what = "\n".join(warnings.messages) or error.format_message()
+        raise UserError(what, "Correct the file and build again.", "mkdocs.yml") from error
+    finally:
+        logging.getLogger("mkdocs").removeHandler(warnings)
+    if "benchtrail" not in config.plugins:
+        raise UserError("the benchtrail plugin is not on.", "Add - benchtrail under plugins:.", "mkdocs.yml")
+    return config
+
+
+def build_site(config: MkDocsConfig, folder: Path) -> Site:
+    """Builds into `folder`. A warning of MkDocs's own, such as a broken link, is a problem like any other."""
+    config.site_dir = str(folder)
+    plugin: Any = config.plugins["benchtrail"]
+    logging.getLogger("mkdocs").addHandler(warnings := _Warnings())
+    config.plugins.on_startup(command="build", dirty=False)
+    try:
+        mkdocs_build.build(config)
+    except (MkDocsException, UnicodeDecodeError) as error:
+        ours = plugin.site.problems() if hasattr(plugin, "site") else []
+        theirs = [CheckFailed(message) for message in warnings.messages if not message.startswith("\n")]
+        raise Problems([*ours, *theirs] or [CheckFailed(str(error))]) from error
+    finally:
+        config.plugins.on_shutdown()
+        logging.getLogger("mkdocs").removeHandler(warnings)
+    site: Site = plugin.site
+    return site
+
+
+def serve_site(project: Path, port: int) -> None:
+    load_project(project)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("mkdocs").setLevel(logging.INFO)
+    try:
+        mkdocs_serve.serve(str(project / "mkdocs.yml"), dev_addr=f"127.0.0.1:{port}", livereload=True)
+    except MkDocsException as error:
+        raise CheckFailed("The site does not build, so there is nothing to serve yet.") from error

@@ -1,0 +1,19 @@
+"""The package's own HTML templates, in which everything is escaped."""
+
+from __future__ import annotations
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("benchtrail.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+
+
+def render(template: str, /, **variables: object) -> Markup:
+    return Markup(_ENVIRONMENT.get_template(template).render(variables))

@@ -1,0 +1,16 @@
+"""Fixtures for every test. What they are made of is in `support/`."""
+
+import pytest
+from hypothesis import settings
+
+from support.browser import browser, open_page  # noqa: F401
+from support.project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty folder to run commands in."""
+    return Project(tmp_path)

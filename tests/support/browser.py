@@ -1,0 +1,56 @@
+"""Real Chromium, on pages served from the loopback address."""
+
+import contextlib
+import functools
+import http.server
+import threading
+
+import pytest
+
+from support import needs
+
+
+class _Quiet(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def serving(folder):
+    """Gives the URL of a folder, with a closing slash."""
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(_Quiet, directory=folder)
+    ) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright runs an event loop in the test's thread while this lives, so it does not outlive a module."""
+    from playwright.sync_api import sync_playwright
+
+    path = needs.program("chromium", "chromium-browser", "google-chrome", install="Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a URL with Playwright's context options. The page lists its `requested` URLs and its `errors`."""
+    with contextlib.ExitStack() as stack:
+
+        def open_(url, **options):
+            context = stack.enter_context(browser.new_context(**options))
+            page = context.new_page()
+            page.requested, page.errors = [], []
+            context.on("request", lambda request: page.requested.append(request.url))
+            page.on("pageerror", lambda error: page.errors.append(str(error)))
+            page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+            page.goto(url)
+            return page
+
+        yield open_
