@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .DEFAULT_GOAL := help
-.PHONY: help site serve test test-engines lint engines clean
+.PHONY: help site serve test test-engines lint engines bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +31,10 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 
 engines: $(VENV)/.engines ## Install llama.cpp, Ollama and a small model into .engines/ (needs micromamba)
 	$(BIN)/python scripts/install_engines.py
+
+bench: $(VENV)/.dev ## Measure benchtrail itself into data/performance/ (one part: BENCH=client)
+	@for part in $(or $(BENCH),$(basename $(notdir $(wildcard scripts/bench_*.py)))); do \
+		$(BIN)/python scripts/bench_$${part#bench_}.py || exit 1; done
 
 clean: ## Remove the built site and its caches
 	rm -rf site .cache

@@ -1,10 +1,15 @@
 """Fixtures for every test. What they are made of is in `support/`."""
 
+import os
+
 import pytest
 from hypothesis import settings
 
 from support.browser import browser, open_page  # noqa: F401
 from support.project import Project
+
+# Most sites built by tests have no use for Pyodide's 13 MB. A test that does removes this.
+os.environ["BENCHTRAIL_NO_PYODIDE"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

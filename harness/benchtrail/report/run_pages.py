@@ -78,7 +78,7 @@ def index_html(page: Page) -> Markup:
     for study in page.store.studies():
         names = [n for n in label_rules.ordered_names(run.labels for run in study.stored) if n != "study"]
         runs = sorted(
-            study.stored[::-1],
+            study.stored,
             key=lambda run: (run.superseded, [label_rules.natural(run.labels.get(name)) for name in names]),
         )
         if runs or study.tables:
