@@ -27,4 +27,5 @@ def build(project: Path, site_dir: Path | None = None) -> str:
             target.rename(Path(scratch, "old"))
         Path(scratch, "new").rename(target)
     values = sum(len(page.traced) for page in site.pages.values())
-    return f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
+    built = f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
+    return "\n".join([*site.notices.values(), built])

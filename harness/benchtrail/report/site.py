@@ -40,6 +40,8 @@ class Site:
     titles: dict[str, str] = field(default_factory=dict)
     extra_files: dict[str, bytes] = field(default_factory=dict)
     """Files that macros publish, by their path in the site."""
+    notices: dict[str, str] = field(default_factory=dict)
+    """What the author should know of a build that passes, by topic, so that each is said once."""
     _problems: list[UserError] = field(default_factory=list)
 
     def report(self, error: UserError) -> None:
