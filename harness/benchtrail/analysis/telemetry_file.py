@@ -1,0 +1,123 @@
+"""The layout of `telemetry.csv`, and its columns as series.
+
+One row is one sample of one device. `time` is in microseconds on the clock of the requests, and `gpu` is the
+device's index (empty for the engine and the chassis). `phase` is `idle` for the samples of the ready-idle
+baseline, which precede the run. An empty cell is missing, and any column but `time` may be left out.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import statistics
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+# A column that is named after a metric is in that metric's unit. A counter only grows, from any start.
+GPU_COLUMNS = (
+    *("gpu_temp", "gpu_power", "gpu_util", "gpu_memory", "gpu_clock", "gpu_memory_clock", "gpu_fan"),
+    "clock_reasons",  # NVML's bit mask, in decimal
+    "energy_counter",  # joules
+    *("sw_thermal_counter", "hw_thermal_counter", "power_cap_counter", "power_brake_counter"),  # microseconds
+    "xid",  # the codes since the last sample, separated by spaces; 0 where they were watched and none came
+)
+ENGINE_COLUMNS = (
+    *("kv_cache_usage", "engine_running", "engine_waiting", "engine_cpu", "engine_memory"),
+    *("prefix_hit_counter", "prefix_query_counter", "draft_accepted_counter", "draft_counter"),  # tokens
+    "preemption_counter",
+    "draft_accept_gauge",  # percent, from an engine that has no counters for it
+)
+CHASSIS_COLUMNS = (
+    *("inlet_temp", "exhaust_temp", "chassis_fan", "airflow"),
+    "airflow_change",  # the LFM that was just set; 0 where the slot was handed back to the BMC
+)
+
+POWER_CAP, SOFTWARE_THERMAL, HARDWARE_THERMAL = 0x4, 0x20, 0x40
+THERMAL_REASONS = SOFTWARE_THERMAL | HARDWARE_THERMAL
+THERMAL_COUNTERS = ("sw_thermal_counter", "hw_thermal_counter")
+
+Window = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One column of one device, in order of time."""
+
+    times: list[int]
+    values: list[float]
+
+    @classmethod
+    def of(cls, points: Iterable[tuple[int, float]]) -> Series:
+        ordered = sorted(points, key=lambda point: point[0])
+        return cls([time for time, _ in ordered], [value for _, value in ordered])
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __iter__(self) -> Iterator[tuple[int, float]]:
+        return zip(self.times, self.values, strict=True)
+
+    @property
+    def interval(self) -> float:
+        """The usual time between samples; 0 with fewer than two."""
+        return statistics.median([b - a for a, b in pairwise(self.times)] or [0])
+
+    def within(self, window: Window) -> Series:
+        return self._slice(bisect_left(self.times, window[0]), bisect_right(self.times, window[1]))
+
+    def around(self, window: Window) -> Series:
+        """With the last sample before the window and the first after it, as a counter needs."""
+        start = max(bisect_right(self.times, window[0]) - 1, 0)
+        return self._slice(start, bisect_left(self.times, window[1]) + 1)
+
+    def at(self, time: int) -> float:
+        """On the straight line between the two nearest samples."""
+        after = min(max(bisect_left(self.times, time), 1), len(self) - 1)
+        (start, first), (end, second) = self._slice(after - 1, after + 1)
+        return first + (second - first) * (time - start) / (end - start) if end > start else second
+
+    def polled(self, start: int, every: int) -> Series:
+        """What a look at `start`, and at every so many microseconds after it, would have found."""
+        looks = [(time - start) // every for time in self.times]
+        first_of_each = (i for i, look in enumerate(looks) if look >= 0 and (i == 0 or look > looks[i - 1]))
+        return Series.of((self.times[i], self.values[i]) for i in first_of_each)
+
+    def _slice(self, start: int, end: int) -> Series:
+        return Series(self.times[start:end], self.values[start:end])
+
+
+Device = dict[str, Series]
+
+
+@dataclass(frozen=True)
+class Recording:
+    devices: dict[str, Device]
+    """By GPU index; the engine and the chassis are under the empty name."""
+    idle: dict[str, Device]
+
+
+def parse(text: str) -> Recording:
+    known = {*GPU_COLUMNS, *ENGINE_COLUMNS, *CHASSIS_COLUMNS}
+    points: dict[tuple[bool, str, str], list[tuple[int, float]]] = {}
+    try:
+        for row in csv.DictReader(io.StringIO(text)):
+            time, idle, gpu = int(row["time"]), row.get("phase") == "idle", row.get("gpu") or ""
+            for column, cell in row.items():
+                if cell and column in known:
+                    series = points.setdefault((idle, gpu, column), [])
+                    series.extend((time, _number(word)) for word in cell.split())
+    except csv.Error as error:
+        raise ValueError(str(error)) from error
+    recording = Recording({}, {})
+    for (idle, gpu, column), series in sorted(points.items(), key=lambda item: item[0][1].zfill(9)):
+        (recording.idle if idle else recording.devices).setdefault(gpu, {})[column] = Series.of(series)
+    return recording
+
+
+def _number(word: str) -> float:
+    if not math.isfinite(number := float(word)):
+        raise ValueError(f"{word} is not a reading")
+    return number
