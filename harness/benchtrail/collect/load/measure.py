@@ -49,8 +49,11 @@ async def _measure(
         for number in numbers:
             if stop.is_set():
                 return
-            prompt = " ".join(words.choices(_WORDS, k=workload.prompt_tokens))
-            fields = {"messages": [{"role": "user", "content": prompt}], "max_tokens": workload.output_tokens}
+            prompt = " ".join(words.choices(_WORDS, k=level.settings.get("prompt_tokens", 16)))
+            fields = {
+                "messages": [{"role": "user", "content": prompt}],
+                "max_tokens": level.settings["output_tokens"],
+            }
             reply = await client.stream(connection, target, fields | fixed_length, run.now)
             record = {
                 "id": number,
