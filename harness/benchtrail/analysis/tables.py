@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from pathlib import PurePosixPath
 
-from benchtrail.analysis import display, metrics, units
+from benchtrail.analysis import cells, headings, metrics, sheets, units
+from benchtrail.analysis.headings import TEXT, Column
 from benchtrail.analysis.readings import Figure, Reading, Samples
+from benchtrail.analysis.sheets import Row, Sheet
 from benchtrail.analysis.value import Gap
 from benchtrail.errors import UserError
 
+__all__ = ["FORMULA_STARTS", "MAX_BYTES", "Column", "Table", "TableRun", "find", "parse"]
+
 MAX_BYTES = 32 * 2**20
+FORMULA_STARTS = tuple("=+-@")
+"""A spreadsheet runs text that begins with one of these, unless an apostrophe comes first."""
 
-_HEADER = re.compile(r"(?P<name>[^\[\]]*?)\s*(?:\[(?P<unit>[^\[\]]*)\])?")
-_NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
-_CELL = re.compile(
-    rf"(?P<about>~)?\s*(?P<bound>>=|<=)?\s*(?P<low>{_NUMBER})(?:\s*\.\.\s*(?P<high>{_NUMBER}))?"
-)
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    unit: str | None
-    """None for a label, and "text" for a note."""
+_TOTALS = ("total", "totals", "sum", "grand total")
+_COUNTED_LABELS = ("concurrency", "repeat")
 
 
 @dataclass
@@ -57,25 +49,25 @@ class TableRun:
         figures = self.cells[name]
         metric, statistic = metrics.split(name)
         if not figures:
-            return Gap("not given", "its cell in the table is empty")
-        if len(figures) == 1 or (statistic and all(figure == figures[0] for figure in figures)):
-            counts = self.cells.get(f"{metric}.n")
-            return replace(figures[0], count=int(counts[0].number) if counts else None if statistic else 1)
-        if statistic or any(figure.span for figure in figures):
-            raise UserError(
-                f'"{name}" is given more than once for the same labels, and cannot be pooled.',
-                "Add a label column that tells these rows apart.",
-                f"{self.path}:{self.lines[1]}",
-            )
+            return Gap("not given", "its source does not give it")
+        if len(figures) == 1 or statistic:
+            return replace(figures[0], count=self._count(metric, statistic))
         approximate = any(figure.approximate for figure in figures)
-        return Samples([figure.number for figure in figures], figures[0].unit, approximate)
+        in_series = metric == "chunk_gap" or metric.startswith("gpu_")
+        return Samples([figure.number for figure in figures], figures[0].unit, approximate, not in_series)
+
+    def _count(self, metric: str, statistic: str) -> int | None:
+        counts = self.cells.get(f"{metric}.n")
+        if not counts and metrics.lookup(metric).kind == "single" and not metric.startswith("thermal"):
+            counts = self.cells.get("requests")
+        return int(counts[0].number) if counts else None if statistic else 1
 
 
 @dataclass
 class Table:
     path: str
     columns: list[Column]
-    rows: list[tuple[int, list[str]]]
+    rows: list[Row]
     """Each row's line in the file, and its cells as they were written."""
     runs: list[TableRun]
 
@@ -84,93 +76,159 @@ def parse(data: bytes, path: str) -> Table:
     """`path` is `data/<study>/tables/<table>.csv`, which gives two of the labels."""
     if len(data) > MAX_BYTES:
         raise UserError(f"the table is larger than {MAX_BYTES >> 20} MiB.", "Split it into several.", path)
-    try:
-        reader = csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""))
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise UserError(f"this is not a UTF-8 CSV file ({error}).", "Save it as CSV UTF-8.", path) from error
-    if not rows:
+    text = sheets.decode(data, path)
+    if not text.strip():
         raise UserError("the table is empty.", "Give it a header such as profile,ttft.p50 [ms].", path)
-    (header_line, header), *body = rows
-    columns = _columns(header, f"{path}:{header_line}")
-    location = PurePosixPath(path)
-    own_labels = {"study": location.parent.parent.name, "table": location.stem}
-    runs: dict[tuple[str, ...], TableRun] = {}
-    for line, row in body:
-        if len(row) > len(columns):
-            raise UserError(
-                f"this row has {len(row)} cells and the header has {len(columns)}.",
-                "Put quotes around a cell that holds a comma.",
-                f"{path}:{line}",
-            )
-        row.extend([""] * (len(columns) - len(row)))
-        cells = list(zip(columns, row, strict=True))
-        key = tuple(text for column, text in cells if column.unit is None)
-        if key not in runs:
-            labels = {column.name: text for column, text in cells if column.unit is None and text}
-            empty: dict[str, list[Figure]] = {c.name: [] for c in columns if c.unit not in (None, "text")}
-            notes = {column.name: "" for column in columns if column.unit == "text"}
-            runs[key] = TableRun(path, {**own_labels, **labels}, empty, notes)
-        run = runs[key]
-        run.lines.append(line)
-        for column, text in cells:
-            if text and column.unit == "text":
-                run.notes[column.name] = run.notes[column.name] or text
-            elif text and column.unit is not None:
-                run.cells[column.name].append(_figure(text, column.name, column.unit, f"{path}:{line}"))
-    return Table(path, columns, body, list(runs.values()))
+    if not (sheet := find(text, path)):
+        raise UserError(
+            "no heading has a unit.", 'Mark each metric with its unit in the header, as in "ttft [ms]".', path
+        )
+    columns = _columns(sheet)
+    runs = _runs(sheet, columns)
+    for run in runs:
+        _check_poolable(run)
+    return Table(path, columns, [(line, list(map(_unguarded, row))) for line, row in sheet.rows], runs)
 
 
-def _columns(header: list[str], where: str) -> list[Column]:
+def find(text: str, path: str) -> Sheet | None:
+    """The table within a file: its header is the widest row with units above the first figure."""
+    candidates = [
+        (rank, separator, header)
+        for separator in sheets.SEPARATORS
+        for rank, header in _header_among(sheets.top_rows(text, separator))
+    ]
+    if not candidates:
+        return None
+    _, separator, header = max(candidates, key=lambda candidate: candidate[0])
+    # With a single column nothing is separated, so a comma belongs to its number.
+    sheet = sheets.below(text, path, ";" if len(header[1]) == 1 else separator, header)
+    kept = [index for index in range(len(sheet.header)) if not _is_filler(sheet, index)]
+    rows = [(line, [row[index] for index in kept]) for line, row in sheet.rows]
+    return replace(sheet, header=[sheet.header[index] for index in kept], rows=rows)
+
+
+def _header_among(rows: list[Row]) -> list[tuple[tuple[bool, int], Row]]:
+    """At most one, ranked by whether a figure stands under it, and then by its width."""
+    best: Row | None = None
+    with_units: list[int] = []
+    for line, row in rows:
+        under_units = any(cells.starts_numeric(row[index]) for index in with_units if index < len(row))
+        # A lone heading above a wider row is a title, such as "Results (March)" above "2026,Ann".
+        if best and under_units and (sheets.filled(best[1]) > 1 or len(row) <= len(best[1])):
+            return [((True, sheets.filled(best[1])), best)]
+        found = [index for index, cell in enumerate(row) if headings.split_unit(cell)[1] is not None]
+        width = sheets.filled(best[1]) if best else 0
+        if found and not any(map(cells.looks_numeric, row)) and (sheets.filled(row) > width or width == 1):
+            best, with_units = (line, row), found
+    return [((False, sheets.filled(best[1])), best)] if best else []
+
+
+def _is_filler(sheet: Sheet, index: int) -> bool:
+    """A column with no heading that is empty, or holds the row numbers that pandas writes."""
+    if sheet.header[index]:
+        return False
+    if not (used := [(line, row[index]) for line, row in sheet.rows if row[index]]):
+        return True
+    if index == 0 and [text for _, text in used] == list(map(str, range(len(sheet.rows)))):
+        return True
+    raise UserError(
+        f'"{used[0][1][:60]}" is in column {index + 1}, which has no heading.',
+        "Give the column a heading, or put quotes around a cell that holds the separator.",
+        sheet.at(used[0][0]),
+    )
+
+
+def _columns(sheet: Sheet) -> list[Column]:
+    where = sheet.at(sheet.header_line)
     columns: dict[str, Column] = {}
-    for text in header:
-        match = _HEADER.fullmatch(text)
-        if not match or not match["name"]:
-            raise UserError(f'the heading "{text}" cannot be read.', 'Write "name" or "name [unit]".', where)
-        name, unit = match["name"], match["unit"]
-        if unit is None and (name in ("id", "study", "table") or metrics.split(name)[0] in metrics.METRICS):
-            raise UserError(
-                f'"{name}" cannot be a label: that name is taken.',
-                "If it is a metric, add its unit in brackets; otherwise rename the column.",
-                where,
-            )
-        if unit not in (None, "text"):
-            metric, statistic = metrics.split(name)
-            if statistic and not metrics.is_statistic(statistic):
-                raise UserError(
-                    f'"{statistic}" in "{text}" is not a statistic.',
-                    f"Use one of {', '.join(metrics.STATISTICS)}, or a name without a dot.",
-                    where,
-                )
-            name, unit = f"{metric}.{statistic}".rstrip("."), units.normal(unit)
-        if name in columns:
-            raise UserError(f'there are two columns named "{name}".', "Rename one.", where)
-        columns[name] = Column(name, unit)
+    for index, heading in enumerate(sheet.header):
+        texts = {row[index] for _, row in sheet.rows} if heading.endswith(")") else set()
+        words = not all(map(cells.is_missing, texts)) and not any(map(cells.looks_numeric, texts))
+        unit = headings.split_unit(heading)[1] or ""
+        column = headings.column(heading, words and not any(x.endswith(unit) for x in texts), where)
+        if column.name in columns:
+            raise UserError(f'there are two columns named "{column.name}".', "Rename one.", where)
+        columns[column.name] = column
     if all(column.unit is None for column in columns.values()):
-        raise UserError("no column has a unit.", 'Mark each metric with its unit, as in "ttft [ms]".', where)
+        raise UserError("no heading has a unit.", 'Mark each metric with its unit, as in "ttft [ms]".', where)
     return list(columns.values())
 
 
-def _figure(text: str, name: str, unit: str, where: str) -> Figure:
-    match = _CELL.fullmatch(text)
-    if not match or (match["bound"] and match["high"]):
-        raise UserError(
-            f'"{text}" under "{name}" is not a number.',
-            "Write 430, ~430, 23..26 or >=80, or leave the cell empty.",
-            where,
-        )
-    metric, statistic = metrics.split(name)
-    known = metrics.METRICS.get(metric)
-    target = (
-        known.unit if known and statistic != "n" and unit and units.convertible(unit, known.unit) else unit
+def _runs(sheet: Sheet, columns: list[Column]) -> list[TableRun]:
+    sheet = replace(sheet, rows=sheet.rows[1:] if _repeats_units(sheet, columns) else sheet.rows)
+    measured = {index: column for index, column in enumerate(columns) if column.is_metric}
+    labelled = {index: column.name for index, column in enumerate(columns) if column.unit is None}
+    noted = {index: column.name for index, column in enumerate(columns) if column.unit == TEXT}
+    numbers = cells.Numbers(sheet, [*measured, *(index for index in labelled if labelled[index] == "rate")])
+    figures = {i: numbers.figures(i, column.unit or "", _target(column)) for i, column in measured.items()}
+    plain = {index: numbers.plain_labels(index) for index in labelled}
+
+    location = PurePosixPath(sheet.path)
+    own_labels = {"study": location.parent.parent.name, "table": location.stem}
+    runs: dict[tuple[str, ...], TableRun] = {}
+    for line, row in sheet.rows[:-1] if _ends_with_totals(sheet, figures) else sheet.rows:
+        key = tuple(_label(name, plain[i].get(row[i], row[i])) for i, name in labelled.items())
+        if key not in runs:
+            labels = {name: text for name, text in zip(labelled.values(), key, strict=True) if text}
+            empty: dict[str, list[Figure]] = {column.name: [] for column in measured.values()}
+            runs[key] = TableRun(sheet.path, own_labels | labels, empty, dict.fromkeys(noted.values(), ""))
+        run = runs[key]
+        run.lines.append(line)
+        for index, name in noted.items():
+            run.notes[name] = run.notes[name] or _unguarded(row[index])
+        for index, column in measured.items():
+            if figure := figures[index].get(row[index]):
+                run.cells[column.name].append(figure)
+    return list(runs.values())
+
+
+def _target(column: Column) -> str:
+    """A built-in metric is read in its own unit."""
+    metric, statistic = metrics.split(column.name)
+    known, unit = metrics.METRICS.get(metric), column.unit or ""
+    return known.unit if known and statistic != "n" and unit and units.convertible(unit, known.unit) else unit
+
+
+def _label(name: str, text: str) -> str:
+    whole, _, fraction = text.partition(".")
+    counted = name in _COUNTED_LABELS and whole.isdecimal() and not fraction.strip("0")
+    return whole if counted else _unguarded(text)
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS) else text
+
+
+def _repeats_units(sheet: Sheet, columns: list[Column]) -> bool:
+    """Whether the first row only says again which unit each column has."""
+    return bool(sheet.rows) and all(
+        not text or (column.is_metric and not text[0].isdigit() and _same_unit(text, column))
+        for column, text in zip(columns, sheet.rows[0][1], strict=True)
     )
-    scale = units.factor(unit, target)
-    written = [end for end in (match["low"], match["high"]) if end]
-    ends = sorted(float(Fraction(end) * scale) for end in written)
-    decimals = max(max(map(display.decimals_in, written)) - round(math.log10(scale)), 0)
-    number, span = math.fsum(ends) / len(ends), None
-    if match["high"]:
-        span = (ends[0], ends[1])
-    elif match["bound"]:
-        span = (number, math.inf) if match["bound"] == ">=" else (-math.inf, number)
-    return Figure(number, target, decimals, bool(match["about"]), span)
+
+
+def _same_unit(text: str, column: Column) -> bool:
+    return len(text) < 40 and headings.unit_named(text.strip("[]()")) == column.unit
+
+
+def _ends_with_totals(sheet: Sheet, figures: dict[int, dict[str, Figure]]) -> bool:
+    """A last row named Total that adds a column up is the spreadsheet's work, and no measurement."""
+    if len(sheet.rows) < 3 or not any(text.lower().rstrip(":") in _TOTALS for text in sheet.rows[-1][1]):
+        return False
+    for index, known in figures.items():
+        if total := known.get(sheet.rows[-1][1][index]):
+            above = math.fsum(known[row[index]].number for _, row in sheet.rows[:-1] if row[index] in known)
+            if math.isclose(above, total.number, abs_tol=0.5 / 10 ** (total.decimals or 0)):
+                return True
+    return False
+
+
+def _check_poolable(run: TableRun) -> None:
+    for name, figures in run.cells.items():
+        published = metrics.split(name)[1] and any(figure != figures[0] for figure in figures)
+        if published or (len(figures) > 1 and "." not in name and any(figure.span for figure in figures)):
+            raise UserError(
+                f'"{name}" is given more than once for the same labels, and cannot be pooled.',
+                "Add a label column that tells these rows apart.",
+                f"{run.path}:{run.lines[1]}",
+            )

@@ -1,0 +1,126 @@
+"""Finds the header and the rows in separated text, whichever separator it has and whatever is above it."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from benchtrail.errors import UserError
+
+SEPARATORS = (",", ";", "\t")
+MAX_COLUMNS = 1000
+MAX_CELLS = 32_000_000
+_ROWS_SEARCHED = 60
+
+Row = tuple[int, list[str]]
+"""The line on which a row begins, and its cells without the space around them."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: str
+    separator: str
+    """Empty where there is one column, and so nothing to separate."""
+    header_line: int
+    header: list[str]
+    rows: list[Row]
+    """As wide as the header."""
+
+    def at(self, line: int) -> str:
+        return f"{self.path}:{line}"
+
+
+def decode(data: bytes, path: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError(
+            "this is not UTF-8 text.",
+            'Save it as UTF-8; a spreadsheet calls that "CSV UTF-8".',
+            f"{path}:{line}",
+        ) from error
+
+
+def top_rows(text: str, separator: str) -> list[Row]:
+    """The first rows, as far as they can be read with this separator."""
+    found: list[Row] = []
+    with suppress(UserError):
+        found.extend(itertools.islice(_rows(text[: 2**20], separator, ""), _ROWS_SEARCHED))
+    return found
+
+
+def with_header(text: str, path: str, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+    """The sheet below the first row that `is_header` accepts, if there is one near the top."""
+    found = [
+        (row, separator) for separator in SEPARATORS for row in top_rows(text, separator) if is_header(row[1])
+    ]
+    if not found:
+        return None
+    header, separator = min(found, key=lambda item: (item[0][0], -len(item[0][1])))
+    return below(text, path, separator, header)
+
+
+def below(text: str, path: str, separator: str, header: Row) -> Sheet:
+    """The rows under a header. The header may come again, as it does where files were joined."""
+    header_line, headings = header
+    if len(headings) > MAX_COLUMNS:
+        raise UserError(
+            f"there are more than {MAX_COLUMNS:,} columns.", "Remove some.", f"{path}:{header_line}"
+        )
+    width, rows, short = len(headings), list[Row](), False
+    for line, cells in _rows(text, separator, path):
+        if line <= header_line or cells == headings:
+            continue
+        if any(cells[width:]):
+            raise UserError(
+                f"this row has {len(cells)} cells and the header has {width}.",
+                "Put quotes around a cell that holds the separator, such as a number with a comma in it.",
+                f"{path}:{line}",
+            )
+        if len(rows) * width > MAX_CELLS:
+            raise UserError(f"there are more than {MAX_CELLS:,} cells.", "Split the file.", path)
+        short = len(cells) < width and any(headings[len(cells) :])
+        rows.append((line, cells[:width] + [""] * (width - len(cells))))
+    if short and not text.rstrip(" `").endswith(("\n", "\r")):
+        raise cut_off(f"{path}:{rows[-1][0]}")
+    return Sheet(path, separator if width > 1 else "", header_line, headings, rows)
+
+
+def cut_off(where: str) -> UserError:
+    return UserError("the file is cut off in this row.", "Complete the row, or delete it.", where)
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _rows(text: str, separator: str, path: str) -> Iterator[Row]:
+    # macOS stores an accent apart from its letter, and a label must match however it was typed.
+    stream = io.StringIO(unicodedata.normalize("NFC", text) + '\n""', newline="")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    line, held = 1, None
+    try:
+        for cells in reader:
+            if held:
+                yield held
+            cells = [cell.strip() for cell in cells]
+            is_remark = filled(cells) == 1 and cells[0].startswith(("```", "# "))
+            held = (line, cells) if any(cells) and not is_remark else None
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"this row cannot be read ({error}).", "Check its quotes.", f"{path}:{line}"
+        ) from error
+    # The empty row that was appended comes last, unless an open quote swallowed it.
+    if held:
+        raise UserError(
+            "a quote opens in this row and never closes.",
+            "Close it; the file may be cut off.",
+            f"{path}:{held[0]}",
+        )
