@@ -1,0 +1,108 @@
+"""Fits the thermal model to steady readings of a real machine. Standard library only."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, pvariance
+
+from benchtrail.airflow.thermal import FAN_EXPONENT, LEAST_DUTY, Model, Settings
+from benchtrail.errors import UserError
+
+MOST_POINTS = 100
+STEEPEST_FAN_SLOPE = 0.08
+LIMITS = {
+    "duty": (LEAST_DUTY, 100, "%"),
+    "power": (10, 1000, "W"),
+    "inlet": (0, 55, "°C"),
+    "core": (0, 125, "°C"),
+    "exhaust": (0, 125, "°C"),
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    """Readings taken together, after the temperatures had settled."""
+
+    duty: float
+    power: float
+    inlet: float
+    core: float
+    exhaust: float | None = None
+    """The air behind the chassis. With it, the chassis flow is fitted too."""
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.duty, self.power, self.inlet)
+
+
+def calibrate(points: Sequence[Point], assumed: Model | None = None) -> Model:
+    """`assumed` with its resistance fitted; given two core temperatures, its fan curve as well."""
+    if not 1 <= len(points) <= MOST_POINTS:
+        raise UserError(f"There are {len(points)} measured points.", f"Give from 1 to {MOST_POINTS}.")
+    for number, point in enumerate(points, 1):
+        _check(point, f"Point {number}")
+    model = replace(assumed or Model(), fan_reference=max(point.core for point in points))
+    flows = [
+        (model.host_power + point.power) / (point.exhaust - point.inlet) * 100 / point.duty
+        for point in points
+        if point.exhaust is not None
+    ]
+    model = replace(model, chassis_flow=fmean(flows)) if flows else model
+    if len({point.core for point in points}) > 1:
+        model = replace(model, fan_slope=_best_slope(model, points))
+    resistances = _resistances(model, points)
+    for number, (point, resistance) in enumerate(zip(points, resistances, strict=True), 1):
+        if resistance < 0.01:
+            raise UserError(
+                f"A core at {point.core:g} °C is hardly warmer than the air that the model brings to the card.",
+                "Check the duty and the inlet temperature, and give the exhaust temperature if you have it.",
+                f"Point {number}",
+            )
+    return replace(model, resistance=fmean(resistances))
+
+
+def _check(point: Point, where: str) -> None:
+    for name, (low, high, unit) in LIMITS.items():
+        number = getattr(point, name)
+        if number is None and name == "exhaust":
+            continue
+        if not isinstance(number, int | float) or not low <= number <= high:
+            seen = (
+                "missing" if number is None else f"{number:g}" if isinstance(number, int | float) else "text"
+            )
+            raise UserError(
+                f"The {name} is {seen}.", f"Give a number from {low:g} to {high:g} {unit}.", where
+            )
+    if point.exhaust is not None and not point.inlet + 0.5 <= point.exhaust < point.core:
+        raise UserError(
+            f"An exhaust at {point.exhaust:g} °C does not lie between the inlet and the core.",
+            "Check the three temperatures, or leave the exhaust out.",
+            where,
+        )
+
+
+def _resistances(model: Model, points: Sequence[Point]) -> list[float]:
+    """The resistance that each point asks for, at the reference fan speed."""
+    found = []
+    for point in points:
+        state, speed = model.state(point.core, point.settings), model.fan_speed(point.core)
+        rise = point.power / (model.card_flow * speed)
+        intake = state.upstream + rise * state.share / (1 - state.share)
+        found.append((point.core - intake) / point.power * math.pow(speed, FAN_EXPONENT))
+    return found
+
+
+def _best_slope(model: Model, points: Sequence[Point]) -> float:
+    """The fan curve on which the points best agree about the resistance, by ever finer grids."""
+
+    def disagreement(slope: float) -> float:
+        return pvariance(_resistances(replace(model, fan_slope=slope), points))
+
+    best = reach = STEEPEST_FAN_SLOPE / 2
+    for _ in range(7):
+        slopes = (best + reach * step / 8 for step in range(-8, 9))
+        best = min((min(max(slope, 0), STEEPEST_FAN_SLOPE) for slope in slopes), key=disagreement)
+        reach /= 8
+    return best

@@ -1,0 +1,144 @@
+"""A lumped energy balance of one graphics card in a rack server. Standard library only.
+
+The same file runs in the reader's browser, and sim/thermal.js repeats it. Temperatures are in °C, powers
+in W and duties in percent. An airflow is in W/K: the heat that it carries off per kelvin of warming.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchtrail.airflow.reingestion import SHARES
+
+FAN_EXPONENT = 0.6
+"""Forced convection: the heatsink's resistance falls with this power of the card's fan speed."""
+FAN_SPEEDS = (0.3, 1.2)
+"""The card's slowest and fastest fan speed, relative to that at `Model.fan_reference`."""
+CONTROL_BAND = 8.0
+"""Automatic control raises the duty from nothing to full over so many kelvin below the slowdown."""
+LEAST_DUTY = 5.0
+"""Below this the model would divide by no air at all."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    duty: float = 30
+    power: float = 180
+    inlet: float = 23
+    floor: float = 0
+    """The least airflow in the card's slot, in LFM. It raises the duty where that gives less."""
+    automatic: bool = False
+    """Whether the chassis fans also follow the core's temperature."""
+
+
+@dataclass(frozen=True)
+class State:
+    """The machine at one instant."""
+
+    duty: float
+    """What the fans do, after the floor and automatic control."""
+    inlet: float
+    upstream: float
+    """The air that has passed the drives, CPUs and DIMMs."""
+    intake: float
+    core: float
+    card_exhaust: float
+    exhaust: float
+    heat: float
+    """What the card gives to the air. It equals the power once the core has settled."""
+    strain: float
+    """The card's flow over the crossflow, where 1 is the onset of re-ingestion."""
+    share: float
+    """Of the card's intake, the part that is its own exhaust, from 0 to 1."""
+    throttled: bool
+    """A real card would now cut its power. The model holds it, to show how far short the cooling falls."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """The defaults are round figures for a mid-range card; `calibration.calibrate` fits the first four."""
+
+    resistance: float = 0.29
+    """K/W from the card's intake to its core, at the reference fan speed."""
+    fan_slope: float = 0.03
+    """How much faster the card's fans turn for each kelvin of core temperature."""
+    fan_reference: float = 80
+    chassis_flow: float = 165
+    """At full duty."""
+    host_power: float = 220
+    card_flow: float = 14
+    onset_duty: float = 40
+    """The duty below which the card, at its reference fan speed, starts to breathe its exhaust."""
+    full_airflow: float = 800
+    """LFM in the card's slot at full duty; taken to be proportional below."""
+    thermal_mass: float = 300
+    """J/K."""
+    slowdown: float = 83
+
+    def duty_for(self, airflow: float) -> float:
+        """The duty that gives so many LFM in the slot."""
+        return 100 * airflow / self.full_airflow
+
+    def fan_speed(self, core: float) -> float:
+        return min(max(1 + self.fan_slope * (core - self.fan_reference), FAN_SPEEDS[0]), FAN_SPEEDS[1])
+
+    def state(self, core: float, settings: Settings) -> State:
+        """Everything that follows from the core's temperature. Air stores no heat to speak of."""
+        asked = 100 * (1 + (core - self.slowdown) / CONTROL_BAND) if settings.automatic else 0
+        duty = min(max(settings.duty, self.duty_for(settings.floor), asked, LEAST_DUTY), 100)
+        speed = self.fan_speed(core)
+        chassis_flow, card_flow = self.chassis_flow * duty / 100, self.card_flow * speed
+        strain = speed * self.onset_duty / duty
+        share = reingested(strain)
+        upstream = settings.inlet + self.host_power / chassis_flow
+        # Air that goes round again is warmed again: share + share² + … times the rise across the card.
+        recirculation = share / (1 - share) / card_flow
+        heat = (core - upstream) / (self.resistance * math.pow(speed, -FAN_EXPONENT) + recirculation)
+        intake = upstream + heat * recirculation
+        return State(
+            duty=duty,
+            inlet=settings.inlet,
+            upstream=upstream,
+            intake=intake,
+            core=core,
+            card_exhaust=intake + heat / card_flow,
+            exhaust=upstream + heat / chassis_flow,
+            heat=heat,
+            strain=strain,
+            share=share,
+            throttled=core >= self.slowdown,
+        )
+
+    def step(self, core: float, settings: Settings, seconds: float) -> float:
+        """The core's temperature so many seconds later."""
+        # Short steps keep the explicit method stable, and after an hour nothing changes any more.
+        seconds = min(seconds, 3600)
+        steps = math.ceil(seconds / 0.5)
+        for _ in range(steps):
+            core += (settings.power - self.state(core, settings).heat) * seconds / steps / self.thermal_mass
+        return core
+
+    def settle(self, settings: Settings) -> State:
+        """The state in which the card gives off exactly its power."""
+        core = _crossing(lambda core: self.state(core, settings).heat - settings.power, -100, 2000)
+        return self.state(core, settings)
+
+    def sustainable_power(self, settings: Settings) -> float:
+        """The most power that keeps the core below its slowdown."""
+        return max(self.state(self.slowdown, settings).heat, 0)
+
+
+def reingested(strain: float) -> float:
+    index = min(max(bisect(SHARES, (strain,)), 1), len(SHARES) - 1)
+    (left, low), (right, high) = SHARES[index - 1], SHARES[index]
+    return low + (high - low) * min(max((strain - left) / (right - left), 0), 1)
+
+
+def _crossing(rising: Callable[[float], float], low: float, high: float) -> float:
+    for _ in range(48):
+        middle = (low + high) / 2
+        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
+    return (low + high) / 2
