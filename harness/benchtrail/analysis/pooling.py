@@ -9,7 +9,7 @@ from dataclasses import replace
 from benchtrail.analysis import display, metrics, stats, units
 from benchtrail.analysis.formula import Formula
 from benchtrail.analysis.readings import Figure, Reading, Samples, Source, Total
-from benchtrail.analysis.value import Gap, Interval, Value, weakest, worst
+from benchtrail.analysis.value import Gap, Interval, Value, common_method, weakest, worst
 from benchtrail.errors import CheckFailed
 
 
@@ -133,18 +133,13 @@ def _withheld(name: str, count: int) -> Gap | None:
 
 def _from_totals(blank: Value, name: str, totals: list[Total]) -> Value:
     metric, statistic = metrics.split(name)
-    if len(methods := list(dict.fromkeys(total.method for total in totals))) > 1:
-        raise CheckFailed(
-            f'The repeats of {metric} used different methods: "{methods[0]}" and "{methods[1]}".',
-            "Select one with repeat=, or measure them again.",
-        )
     amount = math.fsum(total.amount for total in totals)
     value = replace(
         blank,
         unit=totals[0].unit,
         count=sum(total.count for total in totals),
         approximate=any(total.approximate for total in totals),
-        method=methods[0],
+        method=common_method([total.method for total in totals]),
         notes=tuple(dict.fromkeys(total.note for total in totals if total.note)),
     )
     if statistic == "n":

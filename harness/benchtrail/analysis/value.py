@@ -153,6 +153,7 @@ class Value:
         """A threshold as a number in this value's unit. A plain number is taken to be in it already."""
         if not isinstance(other, Value):
             return as_value(other).require()
+        common_method([self.method, other.method])
         return other.require() * float(units.factor(other.unit, self.unit))
 
     def __add__(self, other: Value | float) -> Value:
@@ -250,6 +251,17 @@ def given(number: float, unit: str, why: str) -> Value:
     formula = {"op": "given", "value": number, "unit": units.normal(unit), "why": why}
     value = replace(as_value(number), unit=units.normal(unit), formula=formula)
     return replace(value, notes=(f"Assumes {value.text}: {why}",))
+
+
+def common_method(methods: list[str]) -> str:
+    """Values that were obtained in different ways refuse to be pooled, combined or compared."""
+    distinct = list(dict.fromkeys(filter(None, methods)))
+    if len(distinct) > 1:
+        raise CheckFailed(
+            f'These values come from different methods: "{distinct[0]}" and "{distinct[1]}".',
+            "Use only values that were obtained the same way.",
+        )
+    return distinct[0] if distinct else ""
 
 
 def weakest(origins: list[str]) -> str:

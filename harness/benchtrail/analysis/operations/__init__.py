@@ -12,8 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchtrail.analysis.value import Gap, Value, as_value, weakest, worst
-from benchtrail.errors import CheckFailed
+from benchtrail.analysis.value import Gap, Value, as_value, common_method, weakest, worst
 
 Compute = Callable[..., Value]
 
@@ -41,12 +40,6 @@ def operation(name: str, words: str, *, takes_gaps: bool = False) -> Callable[[C
 def apply(name: str, *operands: Value | float, **options: Any) -> Value:
     """Computes one node of a formula. A missing operand makes a missing result, for the same reason."""
     values = [as_value(operand) for operand in operands]
-    methods = list(dict.fromkeys(value.method for value in values if value.method))
-    if len(methods) > 1:
-        raise CheckFailed(
-            f'These values come from different methods: "{methods[0]}" and "{methods[1]}".',
-            "Compare only values that were obtained the same way.",
-        )
     counts = [value.count for value in values if not value.exact]
     blank = Value(
         None,
@@ -57,7 +50,7 @@ def apply(name: str, *operands: Value | float, **options: Any) -> Value:
         approximate=any(value.approximate for value in values),
         exact=all(value.exact for value in values),
         status=worst([value.status for value in values]),
-        method=methods[0] if methods else "",
+        method=common_method([value.method for value in values]),
         notes=tuple(dict.fromkeys(note for value in values for note in value.notes)),
     )
     gap = next((value.gap for value in values if value.gap), None)
