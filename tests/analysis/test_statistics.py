@@ -11,7 +11,9 @@ samples = st.lists(st.floats(0, 1e6), min_size=2, max_size=80)
 
 @given(samples, st.floats(0, 100))
 def test_percentiles_equal_numpys_default(values, percent):
-    assert stats.percentile(sorted(values), percent) == pytest.approx(np.percentile(values, percent), abs=1e-6)
+    assert stats.percentile(sorted(values), percent) == pytest.approx(
+        np.percentile(values, percent), abs=1e-6
+    )
 
 
 @given(samples)

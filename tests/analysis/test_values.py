@@ -77,7 +77,12 @@ def published(project):
 
 def test_ranges_bounds_and_approximations_stay_what_they_are(published):
     a, b = published
-    assert [a.rate.text, a.ttft.p50.text, a.hits.text, b.rate.text] == ["23–26 tok/s", "~430 ms", "≥ 80 %", "50.0 tok/s"]
+    assert [a.rate.text, a.ttft.p50.text, a.hits.text, b.rate.text] == [
+        "23–26 tok/s",
+        "~430 ms",
+        "≥ 80 %",
+        "50.0 tok/s",
+    ]
     assert (a.rate / b.rate).span == pytest.approx((0.46, 0.52))
     assert (a.ttft.p50 * 2).text == "~860 ms"
     assert (amount(100, "%") - a.hits).text == "≤ 20 %"
@@ -101,7 +106,7 @@ def test_a_result_has_the_weakest_origin_and_notes_its_assumptions(project, publ
     assert (published[1].rate / simulated).origin == "simulated"
     assert amount(500, "tok").origin == "given"
     wait = amount(500, "tok") / measured
-    assert (wait.origin, wait.notes, wait.count) == ("measured", ("Assumes 500 tok: a test",), 20)
+    assert (wait.origin, wait.notes, wait.count) == ("measured", ("Assumes 500 tok: a test.",), 20)
 
 
 def test_errors_of_separate_runs_add_in_quadrature_and_those_of_one_run_add_up(project):
@@ -121,7 +126,9 @@ def test_no_interval_is_given_when_one_operand_has_none(project, published):
 def test_a_formula_gives_the_same_number_from_the_files_alone(project, published):
     project.add_run(range(100, 125))
     run = Store(project.data).run("s")
-    value = apply("change", published[0].ttft.p50, (amount(3, "tok") / run.output_throughput).to("ms") + run.ttft.p90)
+    value = apply(
+        "change", published[0].ttft.p50, (amount(3, "tok") / run.output_throughput).to("ms") + run.ttft.p90
+    )
     again = Evaluator(lambda path: (project.folder / path).read_bytes()).evaluate(value.formula)
     assert (again.number, again.text, again.id) == (value.number, value.text, value.id)
 
@@ -130,5 +137,16 @@ def test_analysis_needs_only_the_standard_library():
     for file in Path(benchtrail.analysis.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
-                assert {name.split(".")[0] for name in names} <= {*sys.stdlib_module_names, "benchtrail"}, file
+                names = (
+                    [node.module]
+                    if isinstance(node, ast.ImportFrom)
+                    else [alias.name for alias in node.names]
+                )
+                assert {name.split(".")[0] for name in names} <= {*sys.stdlib_module_names, "benchtrail"}, (
+                    file
+                )
+
+
+def test_an_empty_statistic_is_not_filled_in_from_a_single_figure(project):
+    project.write("data/paper/tables/t.csv", "name,heat [°C],heat.max [°C]\na,80,83\nb,73,\n")
+    assert [run.heat.max.number for run in Store(project.data).runs("paper")] == [83, None]

@@ -29,7 +29,10 @@ MISTAKES = {
 
 
 def messages(result):
-    return {(file, int(line)): text for file, line, text in re.findall(r"(?m)^(\S+):(\d+): (.*(?:\n  .*)*)", result.stderr)}
+    return {
+        (file, int(line)): text
+        for file, line, text in re.findall(r"(?m)^(\S+):(\d+): (.*(?:\n  .*)*)", result.stderr)
+    }
 
 
 @pytest.fixture
@@ -42,7 +45,9 @@ def study(project):
 
 def test_every_mistake_is_listed_in_one_go_with_file_line_and_remedy(study):
     study.write("docs/other.md", "# Other\n\n{% if x %}\nIt took 9 s.\n{{ 1 + }}\n")
-    head = '---\ntitle: Mistakes\n---\n{% set a = run("s", profile="a") %}{% set b = run("s", profile="b") %}\n'
+    head = (
+        '---\ntitle: Mistakes\n---\n{% set a = run("s", profile="a") %}{% set b = run("s", profile="b") %}\n'
+    )
     found = messages(study.build(head + "\n".join(MISTAKES), exit_code=1))
     for line, expected in enumerate(MISTAKES.values(), 5):
         assert expected in found["docs/index.md", line]

@@ -53,13 +53,19 @@ def tables(page):
         return html.unescape(re.sub(r"<[^>]+>", "", cell.replace("<small", " <small"))).strip()
 
     return [
-        [[text(cell) for cell in re.findall(r"<t[dh]\b[^>]*>(.*?)</t[dh]>", row)] for row in table.split("</tr>")[:-1]]
+        [
+            [text(cell) for cell in re.findall(r"<t[dh]\b[^>]*>(.*?)</t[dh]>", row)]
+            for row in table.split("</tr>")[:-1]
+        ]
         for table in re.findall(r"<table.*?</table>", page, re.DOTALL)
     ]
 
 
 def test_a_value_is_a_data_element_inside_a_link_to_its_trail(built):
-    match = re.search(r'<a [^>]*href="([^"#]+)#(\w+)"[^>]*><data value="110" data-trail="\2">110 ms</data></a>', built.html())
+    match = re.search(
+        r'<a [^>]*href="([^"#]+)#(\w+)"[^>]*><data value="110" data-trail="\2">110 ms</data></a>',
+        built.html(),
+    )
     assert f'id="{match[2]}"' in built.html(match[1])
 
 
@@ -89,7 +95,11 @@ def test_each_row_is_set_against_the_baseline_at_its_own_load(built):
 
 
 def test_published_figures_keep_their_precision_and_text_stays_text(built):
-    assert tables(built.html())[2][1:] == [["plain", "=1+1", "7.25"], ["odd", HOSTILE, "~120"], ["empty", "none", "not given"]]
+    assert tables(built.html())[2][1:] == [
+        ["plain", "=1+1", "7.25"],
+        ["odd", HOSTILE, "~120"],
+        ["empty", "none", "not given"],
+    ]
     assert "<img src=x" not in built.html()
     assert "Somebody&#39;s 9 findings" in built.html()
 
@@ -113,7 +123,12 @@ def test_the_trail_lists_exactly_the_values_in_the_pages_with_true_hashes(built)
     for path, digest in {(file["path"], file["sha256"]) for entry in entries for file in entry["files"]}:
         assert hashlib.sha256((built.site / path).read_bytes()).hexdigest() == digest
     (claim,) = (entry for entry in entries if entry["text"] == "about twice")
-    assert (claim["value"], claim["n"], claim["origin"], claim["formula"]["op"]) == (210 / 110, 21, "simulated", "div")
+    assert (claim["value"], claim["n"], claim["origin"], claim["formula"]["op"]) == (
+        210 / 110,
+        21,
+        "simulated",
+        "div",
+    )
 
 
 def test_every_run_has_a_page_and_the_index_lists_failed_and_superseded_ones(built):
@@ -143,7 +158,9 @@ def test_figures_follow_dark_mode_and_the_page_fits_a_phone(built, open_page):
         fills = []
         for scheme in ("light", "dark"):
             page = open_page(url, color_scheme=scheme, viewport={"width": 360, "height": 700})
-            fills.append(page.locator("svg:visible [data-trail]").first.evaluate("mark => getComputedStyle(mark).fill"))
+            fills.append(
+                page.locator("svg:visible [data-trail]").first.evaluate("mark => getComputedStyle(mark).fill")
+            )
             assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert fills[0] != fills[1]
 
@@ -185,3 +202,13 @@ def test_a_projects_own_macros_and_variables_work_beside_ours(project):
     project.write("main.py", "def define_env(env):\n    env.macro(lambda value: value * 2, 'double')\n")
     project.build('---\nwho: Ada\n---\n{{ who }} has {{ double(run("paper").size) }}.')
     assert re.search(r"Ada has .*>25\.0 m<", project.html())
+
+
+def test_a_total_of_many_values_builds(project):
+    project.write(
+        "data/paper/tables/t.csv", "name,size [m]\n" + "".join(f"r{i},{i}\n" for i in range(1, 251))
+    )
+    project.build(
+        '{% set sizes = runs("paper").values("size") %}{{ total(sizes) }} and {{ mean(sizes).round(1) }}'
+    )
+    assert [entry["text"] for entry in project.trail()] == ["31,375 m", "125.5 m"]

@@ -21,7 +21,9 @@ def test_a_reply_in_one_chunk_has_no_tpot(project):
     assert Store(project.data).run("s").tpot.mean.number is None
 
 
-@pytest.mark.parametrize(("count", "shown"), [(19, []), (20, ["p50", "p95"]), (99, ["p50", "p95"]), (100, ["p50", "p95", "p99"])])
+@pytest.mark.parametrize(
+    ("count", "shown"), [(19, []), (20, ["p50", "p95"]), (99, ["p50", "p95"]), (100, ["p50", "p95", "p99"])]
+)
 def test_percentiles_are_withheld_until_there_are_enough_samples(project, count, shown):
     project.add_run(range(100, 100 + count))
     metrics = project.show()[0]["metrics"]
@@ -34,7 +36,9 @@ def test_the_interval_of_one_runs_mean_is_students(project):
     ttfts = [90, 104, 131, 99, 118]
     project.add_run(ttfts)
     interval = Store(project.data).run("s").ttft.mean.interval
-    assert (interval.low, interval.high) == pytest.approx(stats.t.interval(0.95, 4, np.mean(ttfts), stats.sem(ttfts)))
+    assert (interval.low, interval.high) == pytest.approx(
+        stats.t.interval(0.95, 4, np.mean(ttfts), stats.sem(ttfts))
+    )
     assert interval.scope == "run"
 
 
@@ -46,7 +50,9 @@ def test_repeats_pool_their_samples_and_give_an_interval_across_repeats(project)
     assert run.ttft.p90.number == pytest.approx(np.percentile(repeats, 90))
     means = np.mean(repeats, axis=1)
     interval = run.ttft.mean.interval
-    assert (interval.low, interval.high) == pytest.approx(stats.t.interval(0.95, 2, means.mean(), stats.sem(means)))
+    assert (interval.low, interval.high) == pytest.approx(
+        stats.t.interval(0.95, 2, means.mean(), stats.sem(means))
+    )
     assert interval.scope == "repeats"
     assert run.output_throughput.number == pytest.approx(30 * 11 / (np.sum(repeats) / 1000 + 30 * 0.1))
     assert Store(project.data).run("s", repeat=2).ttft.mean == 124.5

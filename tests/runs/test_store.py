@@ -68,7 +68,11 @@ def edit_manifest(folder, **fields):
 @pytest.mark.parametrize(
     ("damage", "exit_code", "words"),
     [
-        (lambda run: (run / "requests.jsonl").write_text("{}\n"), 1, "requests.jsonl: this raw file has changed"),
+        (
+            lambda run: (run / "requests.jsonl").write_text("{}\n"),
+            1,
+            "requests.jsonl: this raw file has changed",
+        ),
         (lambda run: (run / "chunks.jsonl.gz").unlink(), 1, "this raw file is missing"),
         (lambda run: edit_manifest(run, status="ok"), 1, "changed after the run was sealed"),
         (lambda run: edit_manifest(run, format=2), 2, "Upgrade benchtrail"),
@@ -100,7 +104,11 @@ os._exit(9)
     subprocess.run([sys.executable, "-c", script], cwd=project.folder, check=False)
     (run,) = project.show()
     assert (run["status"], run["findings"][0]["code"]) == ("stopped", "unsealed")
-    assert [run["metrics"][name]["value"] for name in ("requests", "ttft.mean", "chunk_gap.mean")] == [1, 5, 4]
+    assert [run["metrics"][name]["value"] for name in ("requests", "ttft.mean", "chunk_gap.mean")] == [
+        1,
+        5,
+        4,
+    ]
 
 
 def test_a_run_that_is_being_written_supersedes_nothing_yet(project):

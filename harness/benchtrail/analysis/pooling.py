@@ -24,7 +24,9 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
         result = _published(blank, name, written)
     else:
         readings = [run.reading(metric) for run in runs]
-        result = _pooled(blank, name, readings if any(readings) else written or readings)
+        # One figure beside an empty "max" cell says nothing of the maximum.
+        left_empty = any(written) and all(isinstance(reading, Figure) for reading in readings)
+        result = _pooled(blank, name, written if left_empty or (written and not any(readings)) else readings)
     if statistic in ("n", "stdev"):
         return result
     return replace(result, better=metrics.lookup(metric, result.unit).better)

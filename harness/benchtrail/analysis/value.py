@@ -250,7 +250,7 @@ def given(number: float, unit: str, why: str) -> Value:
         )
     formula = {"op": "given", "value": number, "unit": units.normal(unit), "why": why}
     value = replace(as_value(number), unit=units.normal(unit), formula=formula)
-    return replace(value, notes=(f"Assumes {value.text}: {why}",))
+    return replace(value, notes=(f"Assumes {value.text}: {why.rstrip('.')}.",))
 
 
 def common_method(methods: list[str]) -> str:

@@ -19,6 +19,8 @@ _NOT_PROSE = re.compile(
     r"|^[ \t>]*\d+[.)] |\[\^[^\]\n]*\]",
     re.DOTALL | re.MULTILINE,
 )
+# A sentence shortens "NVIDIA GeForce RTX 5060 Ti" to "RTX 5060 Ti", and "Qwen3.5-9B" to "9B".
+_PART_OF_A_NAME = re.compile(r"\b[A-Z]{2,} \d{3,}(?: Ti| Ada)?\b|(?<![\w.])\d[\d.]*(?:[BMKk]|-bit)\b")
 
 
 def names_in(store: Store) -> set[str]:
@@ -32,11 +34,7 @@ def names_in(store: Store) -> set[str]:
             names.update(run.labels.values())
             names.update((run.id, *_strings([run.manifest.engine, run.manifest.host, run.manifest.weights])))
     texts = {name for name in names if isinstance(name, str) and not is_number(name)}
-    # "NVIDIA GeForce RTX 5060 Ti" is "RTX 5060 Ti" in a sentence.
-    tails = {
-        match[0] for name in texts for match in re.finditer(r"\b[A-Z][A-Za-z]+ \d[\w.]*(?: Ti| Ada)?", name)
-    }
-    return texts | tails
+    return texts | {part for name in texts for part in _PART_OF_A_NAME.findall(name)}
 
 
 def _strings(tree: object) -> Iterator[str]:

@@ -184,7 +184,9 @@ class Run:
         return f"<Run {label_rules.describe(self.labels)}>"
 
     def _written_statistics(self, metric: str) -> list[str]:
-        return [name for name in self.sources[0].names() if name.startswith(f"{metric}.")]
+        """The statistics that stand in for a metric that has no column or samples of its own."""
+        names = self.sources[0].names()
+        return [] if metric in names else [name for name in names if name.startswith(f"{metric}.")]
 
     def _check_poolable(self) -> None:
         # A repeat whose engine never started has no version to compare, and nothing to pool.

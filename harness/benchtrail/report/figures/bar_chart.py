@@ -7,7 +7,7 @@ from typing import Any
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.value import Value
-from benchtrail.errors import CheckFailed
+from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.figures import series, svg
 from benchtrail.report.figures.figure import Figure, whisker
 from benchtrail.report.grid import Column
@@ -52,7 +52,10 @@ def plan(
     )
 
 
-def plan_values(page: Page, values: Mapping[str, Value], y_title: str | None) -> Figure:
+def plan_values(page: Page, values: Mapping[str, Value], color: str | None, y_title: str | None) -> Figure:
+    """`color` names one of the site's `colors:`."""
+    if color and color not in page.site.colors:
+        raise CheckFailed(f'"{color}" is not under colors: in mkdocs.yml.', suggest(color, page.site.colors))
     if not values or not all(isinstance(value, Value) for value in values.values()):
         raise CheckFailed("Each bar needs a name and a value.", 'Write bars({"name": run(…).ttft.p50}).')
     first = series.first_present(list(values.values()))
@@ -66,7 +69,7 @@ def plan_values(page: Page, values: Mapping[str, Value], y_title: str | None) ->
     ]
     return _figure(
         bars,
-        {"": 0},
+        {"": page.site.colors[color] - 1 if color else 0},
         "Name",
         series.axis_title(page, y_title, first.formula.get("name", "value"), first.unit),
     )
@@ -105,7 +108,7 @@ def _figure(bars: list[tuple[Text, Text, Value]], slots: dict[str, int], categor
         columns=[Column(Text(text)) for text in (category, *(["Series"] if grouped else []), words)],
         rows=[(name, kind, value) if grouped else (name, value) for name, kind, value in bars],
         points=named,
-        legend=[(name, slot) for name, slot in slots.items() if name not in groups],
+        legend=[] if all(kind in name for name, kind, _ in bars) else list(slots.items()),
     )
 
 

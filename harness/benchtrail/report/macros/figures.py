@@ -49,7 +49,7 @@ def bars(
 ) -> Markup:
     """A bar of the metric `y` for each run, named by the label `x`; or a bar for each of a mapping's values."""
     if isinstance(runs, Mapping):
-        return publish(page, bar_chart.plan_values(page, runs, y_title), title)
+        return publish(page, bar_chart.plan_values(page, runs, color, y_title), title)
     return publish(page, bar_chart.plan(page, Selection.coerce(runs), x, y, color, y_title), title)
 
 

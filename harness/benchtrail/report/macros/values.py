@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis import value as values
 from benchtrail.analysis.operations import apply
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.value import Value, as_value
+from benchtrail.analysis.value import given as assume
+from benchtrail.errors import CheckFailed
 from benchtrail.report.macros import macro
 from benchtrail.report.page import Page
 from benchtrail.runs import Run, Selection
@@ -37,7 +38,26 @@ def change(page: Page, before: Value, after: Value) -> Value:
 @macro
 def given(page: Page, number: float, unit: str, why: str) -> Value:
     """A number that is an assumption, shown as one."""
-    return values.given(number, unit, why)
+    return assume(number, unit, why)
+
+
+@macro
+def total(page: Page, values: Iterable[Value]) -> Value:
+    """The sum of any number of values."""
+    items = [as_value(value) for value in values]
+    if not items:
+        raise CheckFailed("There are no values to add up.", 'Pass some, such as runs(…).values("requests").')
+    # Added in pairs, so that the formula of a thousand values is ten levels deep and not a thousand.
+    while len(items) > 1:
+        items = [sum(items[index + 1 : index + 2], items[index]) for index in range(0, len(items), 2)]
+    return items[0]
+
+
+@macro
+def mean(page: Page, values: Iterable[Value]) -> Value:
+    """The plain mean of some values. A mean of percentiles is not a percentile."""
+    items = list(values)
+    return total(page, items) / len(items)
 
 
 @macro
