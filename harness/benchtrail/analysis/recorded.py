@@ -5,9 +5,11 @@ from __future__ import annotations
 import gzip
 import io
 import json
+import zlib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from benchtrail.analysis import requests, tables
@@ -24,6 +26,17 @@ VALUES = "values.csv"
 
 MAX_LINE_BYTES = 64 * 2**20
 
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    ArithmeticError,
+    OSError,
+    RecursionError,
+    zlib.error,
+)
+
 
 class RecordedRun:
     """Reads its files only when a metric needs them. `read` takes a file's name within the run."""
@@ -36,6 +49,7 @@ class RecordedRun:
         self.status: str = manifest["status"]
         self.read = read
         self._readings: dict[str, Reading | None] = {}
+        self._names: list[str] | None = None
 
     def has(self, name: str) -> bool:
         return name in self.facts["files"]
@@ -58,7 +72,8 @@ class RecordedRun:
     def requests(self) -> requests.Requests | None:
         if not self.has(REQUESTS):
             return None
-        return requests.Requests(self.lines(REQUESTS), lambda: self.lines(CHUNKS))
+        chunks = partial(self.lines, CHUNKS) if self.has(CHUNKS) else None
+        return requests.Requests(self.lines(REQUESTS), chunks, self.facts.get("settings"))
 
     @cached_property
     def telemetry(self) -> Telemetry | None:
@@ -74,23 +89,16 @@ class RecordedRun:
         return next(iter(tables.parse(self.read(VALUES), f"{self.path}/{VALUES}").runs), None)
 
     def names(self) -> list[str]:
-        names = [
-            *(requests.NAMES if self.has(REQUESTS) else ()),
-            *(self.telemetry.names() if self.telemetry else ()),
-            *(self._written.names() if self._written else ()),
-        ]
-        return list(dict.fromkeys(names))
+        if self._names is None:
+            with self._readable():
+                parts = (self.requests, self.telemetry, self._written)
+                self._names = list(dict.fromkeys(name for part in parts if part for name in part.names()))
+        return list(self._names)
 
     def reading(self, name: str) -> Reading | None:
         if name not in self._readings:
-            try:
+            with self._readable():
                 self._readings[name] = self._read(name)
-            except (ValueError, TypeError, KeyError, AttributeError, OSError, RecursionError) as error:
-                raise UserError(
-                    f"its records cannot be read ({type(error).__name__}: {error}).",
-                    "Restore the run from version control, or remove its folder.",
-                    self.path,
-                ) from error
         return self._readings[name]
 
     def release(self) -> None:
@@ -98,6 +106,17 @@ class RecordedRun:
         self._readings.clear()
         for name in ("requests", "telemetry", "_written"):
             self.__dict__.pop(name, None)
+
+    @contextmanager
+    def _readable(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
+            raise UserError(
+                f"its records cannot be read ({type(error).__name__}: {error}).",
+                "Restore the run from version control, or remove its folder.",
+                self.path,
+            ) from error
 
     def _read(self, name: str) -> Reading | None:
         if self._written and (written := self._written.reading(name)):

@@ -3,96 +3,101 @@
 from __future__ import annotations
 
 import itertools
+import math
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
+from benchtrail.analysis import slo
+from benchtrail.analysis.columns import Columns, known
+from benchtrail.analysis.per_request import ALWAYS, COLD, FROM_SCHEDULE, MEASURES, WHERE_RECORDED
 from benchtrail.analysis.readings import Reading, Samples, Total
 from benchtrail.analysis.value import Gap
 
 Request = Mapping[str, Any]
 
+MAX_SLICES = 1_000_000
+
 _ESTIMATE = "The server did not count tokens, so chunks were counted: an estimate."
-
-
-def _between(start: str, end: str) -> Callable[[Request], float | None]:
-    def milliseconds(request: Request) -> float | None:
-        if request.get(start) is None or request.get(end) is None:
-            return None
-        return float(request[end] - request[start]) / 1000
-
-    return milliseconds
-
-
-_ttft = _between("sent", "first")
-_decoding = _between("first", "last")
-
-
-def _tpot(request: Request) -> float | None:
-    elapsed, tokens = _decoding(request), request.get("output_tokens") or 0
-    return elapsed / (tokens - 1) if elapsed and tokens > 1 else None
-
-
-def _decode_rate(request: Request) -> float | None:
-    return 1000 / tpot if (tpot := _tpot(request)) else None
-
-
-def _prefill_rate(request: Request) -> float | None:
-    ttft, tokens = _ttft(request), request.get("prompt_tokens")
-    if not ttft or tokens is None:
-        return None
-    return float(tokens - (request.get("cached_tokens") or 0)) * 1000 / ttft
-
-
-PER_REQUEST: dict[str, tuple[str, Callable[[Request], float | None]]] = {
-    "ttft": ("ms", _ttft),
-    "ttfa": ("ms", _between("sent", "first_answer")),
-    "tpot": ("ms", _tpot),
-    "e2e": ("ms", _between("sent", "last")),
-    "queue": ("ms", _between("scheduled", "sent")),
-    "decode_rate": ("tok/s", _decode_rate),
-    "prefill_rate": ("tok/s", _prefill_rate),
-    "prompt_tokens": ("tok", lambda request: request.get("prompt_tokens")),
-    "output_tokens": ("tok", lambda request: request.get("output_tokens")),
-}
-_FROM_TOKEN_COUNTS = {"tpot", "decode_rate", "prefill_rate", "prompt_tokens", "output_tokens"}
+_ASSUMED_CACHED = (
+    "The server does not say what it had cached, so the shared prefix is taken to be: an estimate."
+)
 _THROUGHPUTS = {
     "output_throughput": ("output_tokens",),
     "total_throughput": ("prompt_tokens", "output_tokens"),
 }
-NAMES = (
-    *PER_REQUEST,
-    "chunk_gap",
-    "requests",
-    "errors",
-    "error_rate",
-    "duration",
-    "request_rate",
-    *_THROUGHPUTS,
-)
+_SHARES = {
+    "cached_share": ("cached_tokens", "prompt_tokens"),
+    "accepted_share": ("accepted", "drafted"),
+    "valid_json": ("valid_json", "valid_json"),
+}
+"""Each a part and its whole."""
+_COUNTS = ("requests", "errors", "error_rate")
+_OVER_WALL_TIME = ("duration", "request_rate", *_THROUGHPUTS, "mean_in_flight")
+_OVER_TIME = ("throughput_over_time", "peak_throughput")
+NAMES = (*MEASURES, "chunk_gap", *_COUNTS, *_OVER_WALL_TIME, "goodput", *_OVER_TIME, *_SHARES, *COLD)
+_KEYS = {key for keys in (*(m.keys for m in MEASURES.values()), *_SHARES.values()) for key in keys}
 
 
 class Requests:
-    """The measured requests of one run; warm-up is left out."""
+    """The measured requests of one run. Warm-up and cancelled ones are left out, and the cold one kept apart."""
 
-    def __init__(self, records: Iterable[Request], chunks: Callable[[], Iterable[Request]]) -> None:
-        self.measured = [record for record in records if record.get("phase", "load") == "load"]
-        self.succeeded = [record for record in self.measured if record.get("error") is None]
-        self._estimated = any(record.get("estimated") for record in self.succeeded)
-        self._chunks = chunks
-
-    @property
-    def window(self) -> tuple[int, int] | None:
+    def __init__(
+        self,
+        records: Iterable[Request],
+        chunks: Callable[[], Iterable[Request]] | None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._chunks, self._settings = chunks, settings or {}
+        self._good, self._cold = Columns(_KEYS), Columns(_KEYS)
+        self._ids: list[object] = []
+        self._tried = 0
+        self._estimated = own_clocks = False
+        start, end = math.inf, -math.inf
+        for record in records:
+            phase, good = record.get("phase", "load"), record.get("error") is None
+            if phase == "cold" and good:
+                self._cold.add(record)
+            if phase != "load":
+                continue
+            self._tried += 1
+            own_clocks = own_clocks or bool(record.get("own_clock"))
+            if (sent := record.get("sent")) is not None:
+                start = min(start, sent)
+            end = max(end, record.get("last" if good else "end") or end)
+            if good:
+                self._good.add(record)
+                self._ids.append(record.get("id"))
+                self._estimated = self._estimated or bool(record.get("estimated"))
+        self.window: tuple[int, int] | None = (
+            (int(start), int(end)) if end > start and not own_clocks else None
+        )
         """From the first request sent to the last token, or to the last failure if that came later."""
-        starts = [record["sent"] for record in self.measured if record.get("sent") is not None]
-        ends = [record.get("last" if record.get("error") is None else "end") for record in self.measured]
-        end = max(filter(None, ends), default=None)
-        return (min(starts), end) if starts and end and end > min(starts) else None
+
+    def names(self) -> list[str]:
+        """Those of `NAMES` that mean something for this run."""
+        good = self._good
+        return [
+            *ALWAYS,
+            "chunk_gap",
+            *(FROM_SCHEDULE if self._settings.get("rate") and "scheduled" in good else ()),
+            *(name for name, measure in WHERE_RECORDED.items() if measure.keys[-1] in good),
+            *_COUNTS,
+            *_OVER_WALL_TIME,
+            *(["goodput"] if self._settings.get("slo") else ()),
+            *(_OVER_TIME if self._chunks and self.window else ()),
+            *(name for name, (part, _) in _SHARES.items() if part in good),
+            *(name for name, measure in COLD.items() if measure.keys[-1] in self._cold),
+        ]
 
     def reading(self, name: str) -> Reading | None:
         if name not in NAMES:
             return None
-        good, tried = len(self.succeeded), len(self.measured)
+        good, tried = self._good.count, self._tried
+        if name in COLD:
+            cold = known(COLD[name].of(self._cold))
+            return Samples(cold, "ms") if cold else Gap("warm", "this was not the first run after a launch")
         if name in ("requests", "errors"):
             return Total(good if name == "requests" else tried - good, None, "", tried)
         if not tried:
@@ -103,33 +108,98 @@ class Requests:
             return Gap("no success", "no request succeeded")
         if name == "chunk_gap":
             return Samples(self._gaps(), "ms", independent=False)
-        if name in PER_REQUEST:
-            unit, measure = PER_REQUEST[name]
-            samples = array("d", (x for x in map(measure, self.succeeded) if x is not None))
-            estimated = self._estimated and name in _FROM_TOKEN_COUNTS
-            return Samples(samples, unit, estimated, note=_ESTIMATE if estimated else "")
-        return self._over_wall_time(name)
-
-    def _over_wall_time(self, name: str) -> Reading:
-        if not (window := self.window):
+        if name in MEASURES:
+            return self._samples(name)
+        if name in _SHARES:
+            return self._share(name)
+        if not self.window:
             return Gap("not recorded", "the times of its requests were not recorded")
-        seconds, good = (window[1] - window[0]) / 1e6, len(self.succeeded)
+        seconds = (self.window[1] - self.window[0]) / 1e6
+        return self._over_time(name, seconds) if name in _OVER_TIME else self._over_wall_time(name, seconds)
+
+    def _samples(self, name: str) -> Samples:
+        measure, good = MEASURES[name], self._good
+        note = _ESTIMATE if self._estimated and measure.counts_tokens else ""
+        if name == "prefill_rate" and "shared_tokens" in good and "cached_tokens" not in good:
+            note = _ASSUMED_CACHED
+        return Samples(known(measure.of(good)), measure.unit, bool(note), note=note)
+
+    def _share(self, name: str) -> Reading:
+        pairs = [pair for pair in self._good.rows(*_SHARES[name]) if not math.isnan(sum(pair))]
+        whole = len(pairs) if name == "valid_json" else math.fsum(whole for _, whole in pairs)
+        if not whole:
+            return Gap("not recorded", "none was recorded")
+        return Total(100 * math.fsum(part for part, _ in pairs), whole, "%", len(pairs))
+
+    def _over_wall_time(self, name: str, seconds: float) -> Reading:
+        good = self._good.count
         if name == "duration":
-            return Total(seconds, None, "s", len(self.measured))
+            return Total(seconds, None, "s", self._tried)
         if name == "request_rate":
             return Total(good, seconds, "req/s", good)
-        counts = [record.get(key) for record in self.succeeded for key in _THROUGHPUTS[name]]
-        if None in counts:
+        if name == "mean_in_flight":
+            return Total(math.fsum(known(MEASURES["e2e"].of(self._good))) / 1000, seconds, "", good)
+        if name == "goodput":
+            return self._goodput(seconds)
+        tokens = math.fsum(count for key in _THROUGHPUTS[name] for count in self._good[key])
+        if math.isnan(tokens):
             return Gap("not counted", "the server did not count the tokens of every request")
-        note = _ESTIMATE if self._estimated else ""
-        return Total(sum(filter(None, counts)), seconds, "tok/s", good, self._estimated, note=note)
+        return Total(
+            tokens, seconds, "tok/s", good, self._estimated, note=_ESTIMATE if self._estimated else ""
+        )
+
+    def _goodput(self, seconds: float) -> Reading:
+        if not (limits := slo.request_limits(slo.recorded(self._settings))):
+            return Gap("no SLO", "the run was measured without an SLO that a single request can meet")
+        samples = zip(*(MEASURES[limit.metric].of(self._good) for limit in limits), strict=True)
+        # A reply in one chunk has no pace to miss, but one that never answered has missed its limit.
+        paces = [limit.metric in ("tpot", "decode_rate") for limit in limits]
+        met = sum(
+            all(
+                limit.holds(number) or (pace and math.isnan(number))
+                for limit, number, pace in zip(limits, row, paces, strict=True)
+            )
+            for row in samples
+        )
+        return Total(met, seconds, "req/s", self._good.count)
+
+    def _over_time(self, name: str, seconds: float) -> Reading:
+        if not (slices := self.tokens_by_second):
+            return Gap("not recorded", "the arrival of its chunks was not recorded")
+        width, note = seconds / len(slices), _ESTIMATE if self._estimated else ""
+        if name == "peak_throughput":
+            return Total(max(slices), width, "tok/s", len(slices), self._estimated, note=note)
+        rates = array("d", (tokens / width for tokens in slices))
+        return Samples(rates, "tok/s", self._estimated, independent=False, note=note)
+
+    @cached_property
+    def tokens_by_second(self) -> list[float]:
+        """Output tokens in each of the window's equal slices, which are a second long or a little more.
+
+        A request's tokens are shared evenly among its chunks, so the slices add up to the run's tokens, and
+        their peak cannot lie below their mean.
+        """
+        if not self.window:
+            return []
+        start, length = self.window[0], self.window[1] - self.window[0]
+        count = min(max(length // 1_000_000, 1), MAX_SLICES)
+        slices, seen = [0.0] * count, 0
+        for tokens, times in self._chunk_times():
+            if times and not math.isnan(tokens):
+                seen += 1
+                for index, chunks in itertools.groupby((time - start) * count // length for time in times):
+                    slices[max(min(int(index), count - 1), 0)] += tokens * len(list(chunks)) / len(times)
+        return slices if seen else []
 
     def _gaps(self) -> array[float]:
-        wanted = {record.get("id") for record in self.succeeded}
         gaps = array("d")
-        for record in self._chunks():
-            if record["id"] in wanted:
-                gaps.extend(
-                    (later - earlier) / 1000 for earlier, later in itertools.pairwise(record["times"])
-                )
+        for _, times in self._chunk_times():
+            gaps.extend((later - earlier) / 1000 for earlier, later in itertools.pairwise(times))
         return gaps
+
+    def _chunk_times(self) -> Iterator[tuple[float, list[int]]]:
+        """Of each successful request, its output tokens and the arrival of its chunks."""
+        tokens = dict(zip(self._ids, self._good["output_tokens"], strict=True))
+        for record in self._chunks() if self._chunks else ():
+            if record["id"] in tokens:
+                yield tokens[record["id"]], record["times"]

@@ -30,6 +30,8 @@ class Target:
     """A file of certificates to trust for HTTPS, in place of the system's."""
     use_proxy: bool = False
     """Proxies buffer streams, so the environment's are ignored unless this is set."""
+    learned: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """What the client has found out by probing, so that it probes only once."""
 
     @property
     def local(self) -> bool:

@@ -84,7 +84,7 @@ async def serve_connection(
             exchange.method = parser.get_method().decode()
             await handle(exchange)
             await writer.drain()
-    except (ConnectionError, httptools.HttpParserError, asyncio.CancelledError):
+    except (OSError, httptools.HttpParserError, asyncio.CancelledError):
         return
     finally:
         writer.close()

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import random
+import ssl
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from benchtrail.mock import replies
+from benchtrail.mock import dialects, replies
+from benchtrail.mock.generation import generate
 from benchtrail.mock.http import SERVER_NAME, Exchange, Handler, serve_connection
-
-MAX_TOKENS = 2**17
+from benchtrail.mock.prefix_cache import PrefixCache
 
 
 @dataclass(frozen=True)
@@ -44,29 +43,36 @@ class Mock:
         self.slowdown = 1.0
         """Stretches every delay, as a throttling GPU does."""
         self.complete: Callable[[dict[str, Any], int], replies.Completion] = replies.complete
+        self.faults: dict[str, int] = {}
+        """Those of `faults.FAULTS` that it has, each with its N."""
+        self.cache: PrefixCache | None = None
+        self.requests = 0
+        """Generations asked for so far."""
         self.record: list[dict[str, Any]] = []
         """What really happened to each request, in milliseconds."""
         self.services: list[Callable[[], AbstractContextManager[object]]] = []
         """Entered once it listens, and left when it stops."""
         self.routes: dict[tuple[str, str], Handler] = {
-            ("POST", "/v1/chat/completions"): self._chat,
+            ("POST", "/v1/chat/completions"): partial(generate, self, dialects.Chat),
+            ("POST", "/v1/completions"): partial(generate, self, dialects.Completions),
+            ("POST", "/api/chat"): partial(generate, self, dialects.OllamaChat),
             ("GET", "/v1/models"): self._models,
             ("GET", "/health"): self._health,
             ("GET", "/truth"): self._truth,
         }
-        self._slots = asyncio.Semaphore(self.timing.slots or 2**31)
-        self._noise = random.Random(self.timing.seed)
+        self.slots = asyncio.Semaphore(self.timing.slots or 2**31)
+        self.noise = random.Random(self.timing.seed)
 
     @contextmanager
-    def running(self, port: int = 0) -> Iterator[Mock]:
+    def running(self, port: int = 0, tls: ssl.SSLContext | None = None) -> Iterator[Mock]:
         """Serves on the loopback address from a thread of its own."""
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             loop = runner.get_loop()
             listen = asyncio.start_server(
-                partial(serve_connection, self._handle), "127.0.0.1", port, backlog=4096
+                partial(serve_connection, self._handle), "127.0.0.1", port, backlog=4096, ssl=tls
             )
             server = runner.run(listen)
-            self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            self.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
             thread = threading.Thread(target=loop.run_forever, daemon=True)
             thread.start()
             try:
@@ -97,46 +103,3 @@ class Mock:
 
     async def _truth(self, exchange: Exchange) -> None:
         exchange.answer(self.record)
-
-    async def _chat(self, exchange: Exchange) -> None:
-        try:
-            body = exchange.json()
-            asked = int(body.get("max_completion_tokens") or body.get("max_tokens") or 16)
-            completion = self.complete(body, min(max(asked, 1), MAX_TOKENS))
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise replies.Refusal(400, f"this is not a chat request: {error!r}") from error
-
-        def event(**fields: object) -> None:
-            exchange.send(b"data: %b\n\n" % json.dumps({"model": self.model, **fields}).encode())
-
-        exchange.begin_stream()
-        event(choices=[{"index": 0, "delta": {"role": "assistant", "content": ""}}])
-        arrived, sent = exchange.arrived or 0, []
-        waited = self._slots.locked()
-        async with self._slots:
-            self.active += 1
-            try:
-                timing, pace = self.timing, self._noise.lognormvariate(0, self.timing.jitter)
-                due = time.monotonic() if waited else arrived
-                delay = timing.ttft_ms / 1000 + completion.prompt_tokens / (
-                    timing.prefill_rate or float("inf")
-                )
-                for token in completion.tokens:
-                    # Each token is due a gap after the last was due, so that late wake-ups do not add up.
-                    due += delay * pace * self.slowdown * (1 + timing.batch_slowdown * (self.active - 1))
-                    await asyncio.sleep(due - time.monotonic())
-                    sent.append(time.monotonic())
-                    event(choices=[{"index": 0, "delta": {"content": token}}])
-                    delay = timing.token_gap_ms / 1000
-            finally:
-                self.active -= 1
-        usage = {"prompt_tokens": completion.prompt_tokens, "completion_tokens": len(sent)}
-        if sent:
-            self.record.append(
-                {"ttft_ms": (sent[0] - arrived) * 1000, "e2e_ms": (sent[-1] - arrived) * 1000, **usage}
-            )
-        event(choices=[{"index": 0, "delta": {}, "finish_reason": completion.finish}])
-        if (body.get("stream_options") or {}).get("include_usage"):
-            event(choices=[], usage=usage)
-        exchange.send(b"data: [DONE]\n\n")
-        exchange.send(b"")

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import gzip
+import errno
 import json
 import secrets
 import time
+import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from filelock import FileLock
 
@@ -24,11 +25,44 @@ from benchtrail.runs.manifest import Finding, Manifest, Origin
 from benchtrail.runs.stored import LOCK, StoredRun, hash_files
 
 _GIT_ATTRIBUTES = "# Raw records are hashed, so git must never rewrite their line endings.\n* -text\n"
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 def new_id() -> str:
     """Names a run or an attempt. The random part keeps two harnesses from colliding."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+class _Growing:
+    """A file that is readable after every addition. One that does not fit on the disk is taken back."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("ab", buffering=0)
+        self._packer = zlib.compressobj(wbits=zlib.MAX_WBITS | 16) if path.suffix == ".gz" else None
+
+    def add(self, data: bytes) -> None:
+        if self._packer:
+            data = self._packer.compress(data) + self._packer.flush(zlib.Z_SYNC_FLUSH)
+        self._write(data)
+
+    def close(self) -> None:
+        # A gzip file that lacks its trailer still reads, so a full disk need not keep the run unsealed.
+        with suppress(OSError):
+            if self._packer:
+                self._write(self._packer.flush())
+        self._file.close()
+
+    def _write(self, data: bytes) -> None:
+        if self._file.closed:
+            raise OSError(f"{Path(self._file.name).name} could not be written earlier")
+        size = self._file.tell()
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError:
+            with self._file, suppress(OSError):
+                self._file.truncate(size)
+            raise
 
 
 class RunWriter:
@@ -56,7 +90,7 @@ class RunWriter:
         self.status = "ok"
         self.started_ns = time.monotonic_ns()
         """The zero of the run's clock, on `time.monotonic_ns`, which other processes share."""
-        self._open: dict[str, IO[bytes] | gzip.GzipFile] = {}
+        self._open: dict[str, _Growing] = {}
 
         runs = data / label_rules.check_study_name(texts["study"]) / "runs"
         # Built under a hidden name, so that no reader ever finds a run without a manifest.
@@ -76,13 +110,8 @@ class RunWriter:
     def append(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
         """Adds to a JSON Lines file. Text from outside must have been through `redact` already."""
         if name not in self._open:
-            path = self.folder / name
-            self._open[name] = (
-                gzip.GzipFile(path, "ab", 6, mtime=0) if name.endswith(".gz") else path.open("ab")
-            )
-        lines = (json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in records)
-        self._open[name].write("".join(lines).encode())
-        self._open[name].flush()
+            self._open[name] = _Growing(self.folder / name)
+        self._open[name].add("".join(f"{_encode(record)}\n" for record in records).encode())
 
     def write(self, name: str, text: str) -> None:
         """Stores a whole text file, redacted."""
@@ -104,8 +133,11 @@ class RunWriter:
     def save(self) -> None:
         """Puts the manifest on disk as it stands, so that a crash keeps what is known so far."""
         temporary = self.folder / f".{MANIFEST}"
-        temporary.write_bytes(Manifest.model_validate(redact.tree(self.manifest.model_dump())).to_bytes())
-        temporary.replace(self.folder / MANIFEST)
+        try:
+            temporary.write_bytes(Manifest.model_validate(redact.tree(self.manifest.model_dump())).to_bytes())
+            temporary.replace(self.folder / MANIFEST)
+        finally:
+            temporary.unlink(missing_ok=True)
 
     def close_files(self) -> None:
         while self._open:
@@ -133,7 +165,9 @@ class RunWriter:
         if error is None:
             self.seal()
             return
-        if isinstance(error, Exception):
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            self.stop("disk_full", f"The run could not be written on: {error.strerror}.")
+        elif isinstance(error, Exception):
             self.stop("crashed", f"The harness stopped on an error: {error}")
         else:
             self.stop("interrupted", "The run was interrupted.")

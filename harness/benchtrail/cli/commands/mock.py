@@ -10,6 +10,7 @@ import click
 
 from benchtrail.cli import mock_engine_options, mock_hardware_options
 from benchtrail.cli.terminal import say
+from benchtrail.mock import faults
 
 _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 _NOT_NEGATIVE = click.FloatRange(0, 1e9)
@@ -35,6 +36,13 @@ _NOT_NEGATIVE = click.FloatRange(0, 1e9)
     "--jitter", type=click.FloatRange(0, 2), default=0, help="Relative spread of each request's pace."
 )
 @click.option("--seed", default=0, help="Seeds the jitter.")
+@click.option("--prefix-cache", is_flag=True, help="Cache prompt prefixes, which then take no prefill time.")
+@click.option(
+    "--wire-fault",
+    metavar="NAME[=N]",
+    multiple=True,
+    help=f"Misbehave; can be repeated: {', '.join(faults.FAULTS)}.",
+)
 @click.option(
     "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write its own record here on exit."
 )
@@ -45,10 +53,13 @@ def command(
 
     It prints its URL, and keeps its own record of every request at /truth.
     """
+    from benchtrail.mock.prefix_cache import PrefixCache
     from benchtrail.mock.server import Mock, Timing
 
     timing = {name: flags[name] for name in ("prefill_rate", "slots", "batch_slowdown", "jitter", "seed")}
     mock = Mock(Timing(ttft, 1000 / decode_rate if decode_rate else token_gap, **timing))
+    mock.faults = faults.parse(flags["wire_fault"])
+    mock.cache = PrefixCache() if flags["prefix_cache"] else None
     mock_engine_options.attach(mock, flags)
     mock_hardware_options.attach(mock, flags)
     done = threading.Event()

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-import asyncio
-import random
+import secrets
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import asdict, replace
+from functools import lru_cache
 
 from benchtrail.analysis.recorded import CHUNKS, REQUESTS
-from benchtrail.collect.load import client
+from benchtrail.collect.load.findings import Tally
+from benchtrail.collect.load.health import report_health
+from benchtrail.collect.load.processes import work_apart
+from benchtrail.collect.load.shard import Link, Outcome, Record, Shard
+from benchtrail.collect.load.sizing import find_scale
+from benchtrail.collect.load.verdict import report_slos
+from benchtrail.collect.load.worker import work
 from benchtrail.collect.load.workload import Level, Workload
 from benchtrail.collect.progress import Progress
+from benchtrail.collect.prompts import conversations
 from benchtrail.collect.target import Target
-from benchtrail.runs import redact
+from benchtrail.runs import labels, redact
 from benchtrail.runs.writer import RunWriter
 
-_WORDS = "river stone light garden window market winter paper road music table cloud field house water tree".split()
+_STORED_ERROR = 500
+_SEEDS_PER_REPEAT = 1000
 
 
 def measure(
@@ -27,61 +38,103 @@ def measure(
     progress: Progress,
 ) -> None:
     """Records into `run`, with findings, and leaves it unsealed. Setting `stop` cancels the load."""
-    asyncio.run(_measure(run, target, workload, level, stop, progress))
+    settings = level.settings
+    warmups = max(settings["warmup"], bool(settings.get("depth") or settings["prefix_tokens"]))
+    total = warmups + settings["requests"] if "duration" not in settings else None
+    progress.begin(", ".join(f"{name} {labels.text(label)}" for name, label in level.labels.items()), total)
+
+    shard = _plan(run, target, workload, level, stop)
+    recorder = _Recorder(run, Tally(target, settings, shard.scale), stop)
+    count = min(settings["workers"], settings.get("concurrency", settings["workers"]))
+    shards = [replace(shard, index=index, count=count) for index in range(count)]
+    outcomes = _apart_from_signals(
+        lambda: work_apart(shards, recorder) if count > 1 else [work(shard, recorder)],
+        recorder.interrupted,
+        _progress_of(recorder.tally, progress, settings.get("duration")),
+    )
+
+    tally = recorder.tally
+    tally.report(run)
+    tally.report_slots(run, report_health(run, settings, outcomes, tally.waited))
+    if gave_up := next((outcome.gave_up for outcome in outcomes if outcome.gave_up), None):
+        run.fail(
+            "server_down", f"The load ended early, as one request after another failed: {_stored(gave_up)}"
+        )
+    if len(outcomes) < count:
+        run.fail("worker_died", "A worker process ended before its share of the load did.")
+    if run.status == "ok" and any(outcome.cut_short for outcome in outcomes):
+        run.stop("cancelled", "The load was stopped before its end.")
+    if run.status == "ok":
+        report_slos(run, settings)
 
 
-async def _measure(
-    run: RunWriter,
-    target: Target,
-    workload: Workload,
-    level: Level,
-    stop: threading.Event,
-    progress: Progress,
-) -> None:
-    run.manifest.seed = random.SystemRandom().getrandbits(32)
-    words = random.Random(run.manifest.seed)
-    total, done = workload.warmup + level.settings["requests"], 0
-    errors: list[str] = []
-    fixed_length = {"ignore_eos": True} if target.engine in ("llamacpp", "vllm", "sglang") else {}
+def _plan(run: RunWriter, target: Target, workload: Workload, level: Level, stop: threading.Event) -> Shard:
+    settings, repeat = level.settings, run.manifest.labels.get("repeat")
+    # A repeat with the first one's prompts would find them in the cache.
+    later = _SEEDS_PER_REPEAT * (repeat - 1) if isinstance(repeat, int) else 0
+    run.manifest.seed = settings["seed"] + later if "seed" in settings else secrets.randbits(32)
+    shard = Shard(target, settings, run.manifest.seed, run.started_ns // 1000)
+    if workload.prompts:
+        file = conversations.load(workload.prompts)
+        shard = replace(shard, conversations=file.conversations)
+        facts = {"conversations": len(file.conversations), "skipped": file.skipped, "whole_file": file.whole}
+        run.manifest.observed["prompts"] = facts
+    system = bool(settings.get("depth") or settings["prefix_tokens"])
+    scale = find_scale(shard.protocol, shard.limits, system, stop.is_set)
+    run.manifest.observed["sizing"] = asdict(scale)
+    run.save()
+    return replace(shard, scale=scale)
 
-    async def one_stream(phase: str, numbers: Iterator[int]) -> None:
-        nonlocal done
-        for number in numbers:
-            if stop.is_set():
-                return
-            prompt = " ".join(words.choices(_WORDS, k=level.settings.get("prompt_tokens", 16)))
-            fields = {
-                "messages": [{"role": "user", "content": prompt}],
-                "max_tokens": level.settings["output_tokens"],
-            }
-            reply = await client.stream(connection, target, fields | fixed_length, run.now)
-            record = {
-                "id": number,
-                "phase": phase,
-                "scheduled": None,
-                "sent": reply.sent,
-                "first": reply.times[0] if reply.times else None,
-                "first_answer": reply.first_answer,
-                "last": reply.times[-1] if reply.times else None,
-                "end": run.now(),
-                "prompt_tokens": reply.prompt_tokens,
-                "cached_tokens": reply.cached_tokens,
-                "output_tokens": reply.output_tokens or len(reply.times),
-                "estimated": not reply.output_tokens,
-                "finish": reply.finish,
-                "error": reply.error and redact.text(reply.error),
-            }
-            run.append(CHUNKS, [{"id": number, "times": reply.times}])
-            run.append(REQUESTS, [record])
-            if reply.error and phase == "load":
-                errors.append(reply.error)
-            done += 1
-            progress.update(done, f"{len(errors)} failed" if errors else "")
 
-    progress.begin(f"concurrency {level.labels['concurrency']}", total)
-    async with client.connect(target) as connection:
-        for phase, numbers in (("warmup", range(workload.warmup)), ("load", range(workload.warmup, total))):
-            shared = iter(numbers)
-            await asyncio.gather(*(one_stream(phase, shared) for _ in range(level.settings["concurrency"])))
-    if errors:
-        run.fail("errors", f"{len(errors)} requests failed. The first: {errors[0]}")
+class _Recorder(Link):
+    def __init__(self, run: RunWriter, tally: Tally, stop: threading.Event) -> None:
+        super().__init__()
+        self._run, self.tally, self._stop = run, tally, stop
+        self.interrupted = threading.Event()
+        # Redacting is slow, and a failing server says the same thing many times.
+        self._stored = lru_cache(maxsize=64)(_stored)
+
+    def stopped(self) -> bool:
+        return self._stop.is_set() or self.interrupted.is_set()
+
+    def emit(self, records: list[Record]) -> None:
+        for record in records:
+            for key in ("error", "finish"):
+                record[key] = record[key] and self._stored(record[key])
+            self.tally.add(record)
+        self._run.append(CHUNKS, ({"id": record["id"], "times": record["times"]} for record in records))
+        lines = (
+            {k: v for k, v in record.items() if k not in ("times", "least_tokens")} for record in records
+        )
+        self._run.append(REQUESTS, lines)
+
+
+def _stored(words: str) -> str:
+    # Cutting first could leave half a key, which would no longer be recognised.
+    return redact.text(words)[:_STORED_ERROR]
+
+
+def _apart_from_signals(
+    load: Callable[[], list[Outcome]], interrupted: threading.Event, tick: Callable[[], None]
+) -> list[Outcome]:
+    """Signals land in the main thread, so the load runs in another and is never cut off mid-record."""
+    with ThreadPoolExecutor(1, "load") as executor:
+        try:
+            running = executor.submit(load)
+            while not wait([running], timeout=0.25).done:
+                tick()
+        finally:
+            interrupted.set()
+    tick()
+    return running.result()
+
+
+def _progress_of(tally: Tally, progress: Progress, duration: float | None) -> Callable[[], None]:
+    began = time.monotonic()
+
+    def tick() -> None:
+        left = max(began + duration - time.monotonic(), 0) if duration else 0
+        details = [f"{tally.failed} failed" if tally.failed else "", f"{left:.0f} s left" if left else ""]
+        progress.update(tally.done, ", ".join(filter(None, details)))
+
+    return tick

@@ -1,0 +1,221 @@
+"""The load loop. Sending on time comes first, then reading; parsing and building get what is left."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import math
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+from benchtrail.collect.load.shard import Link, Outcome, Record, Shard
+from benchtrail.collect.prompts import schemas
+from benchtrail.collect.prompts.script import Prompt, Script
+from benchtrail.collect.wire.call import Call, Health, clock
+from benchtrail.collect.wire.flight import Flight
+
+GIVE_UP_UNANSWERED = 3
+GIVE_UP_FAILED = 1000
+"""So many failures in a row end the load. It would otherwise wait out every limit, or spin through a soak."""
+SENT_LATE = 20_000
+
+# How long each kind of work may keep the loop from its sockets, in microseconds.
+_SENDING, _SPARE, _IDLE = 8000, 1000, 10_000
+_AHEAD_BYTES = 16 * 2**20
+_AHEAD_OPEN_LOOP = 64
+_CONNECT_AHEAD = 1_000_000
+
+
+def work(shard: Shard, link: Link | None = None) -> Outcome:
+    """Sends one shard of a run. A plain function, so any `concurrent.futures.Executor` can run it."""
+    link = link or Link()
+    _allow_many_sockets()
+    # Without this, each full collection walks every imported module while the sockets wait.
+    gc.freeze()
+    try:
+        with Flight(shard.target, shard.limits, shard.settings["transport"]) as flight:
+            return _Worker(shard, link, flight).run()
+    finally:
+        gc.unfreeze()
+
+
+class _Worker:
+    def __init__(self, shard: Shard, link: Link, flight: Flight) -> None:
+        self._shard, self._link, self._flight = shard, link, flight
+        self._protocol = shard.protocol
+        self._script = Script(shard.settings, shard.seed, shard.scale, shard.conversations)
+        schema = shard.settings.get("json_schema")
+        self._fits = None if schema is None else schemas.judge(schema)
+        self._outcome = Outcome(link.records)
+        self._phase = "warmup"
+        self._prompts: Iterator[Prompt] | None = None
+        self._built: deque[Call] = deque()
+        self._built_bytes = 0
+        self._next_turns: deque[Call] = deque()
+        self._failed = self._unanswered = 0
+
+    def run(self) -> Outcome:
+        shard, transport, outcome = self._shard, self._flight.transport, self._outcome
+        if shard.index == 0:
+            self._prompts = self._script.warmup()
+            self._drive(clock(), min(shard.streams or 1, self._script.warmups), None, math.inf)
+
+        self._phase, self._prompts = "load", self._script.load(shard.owns)
+        ahead = shard.streams or _AHEAD_OPEN_LOOP
+        while self._build_ahead(2 * ahead) and not self._link.stopped():
+            pass
+        open_loop, patience = "rate" in shard.settings, clock() + _CONNECT_AHEAD
+        # An idle connection holds one of llama.cpp's few threads, so only those about to be used are opened.
+        first_wave = 1 if open_loop else min(ahead, len(self._built))
+        while not (transport.connect_ahead(first_wave) or clock() > patience or self._link.stopped()):
+            self._flight.wait(_IDLE / 1e6)
+
+        start, duration = self._link.ready(), shard.settings.get("duration", math.inf)
+        self._flight.wait(0)
+        start = max(start, clock()) if shard.count == 1 else start
+        transport.health, outcome.peak_in_flight = Health(), 0
+        cpu = time.thread_time()
+        self._drive(start, shard.streams, shard.arrivals() if open_loop else None, start + duration * 1e6)
+        outcome.cpu_seconds, outcome.seconds = time.thread_time() - cpu, (clock() - start) / 1e6
+        outcome.health, outcome.kernel_stamps = transport.health, transport.kernel_stamps
+        return outcome
+
+    def _drive(
+        self, start: int, streams: int | None, arrivals: Iterator[int] | None, deadline: float
+    ) -> None:
+        flight, outcome = self._flight, self._outcome
+        # In a closed loop a request is due when the one before it ended; in an open one, by the schedule.
+        schedule = (start + offset for offset in arrivals or itertools.repeat(0))
+        arrival, free = next(schedule), deque([start] * (streams or 0))
+        ahead = streams or _AHEAD_OPEN_LOOP
+        while True:
+            if outcome.gave_up or self._link.stopped():
+                outcome.cut_short = True
+                flight.cancel()
+                self._record(flight.digest(sys.maxsize))
+                return
+            now = clock()
+            wake, until = now + _IDLE, now + _SENDING
+            while (free or not streams) and (self._next_turns or self._built or self._build_ahead(1)):
+                queue = self._next_turns or self._built
+                # A later turn cannot be due before the reply that it answers.
+                wanted = max(arrival if arrivals else free[0], queue[0].due)
+                if wanted >= deadline:
+                    self._prompts = None
+                    self._built.clear()
+                    self._next_turns.clear()
+                elif wanted > now or now > until:
+                    wake = min(wake, wanted)
+                    break
+                else:
+                    self._send(queue.popleft(), wanted, free.popleft() if streams else start)
+                    arrival, now = next(schedule), clock()
+            outcome.peak_in_flight = max(outcome.peak_in_flight, len(flight.calls))
+
+            spare, building = min(wake, now + _SPARE), True
+            if flight.has_work:
+                self._record(flight.digest(spare))
+            while building and clock() < spare:
+                building = self._build_ahead(ahead)
+            if not (flight.calls or flight.has_work or self._prompts or self._built or self._next_turns):
+                return
+            for call in flight.wait(0 if flight.has_work or building else max(wake - clock(), 0) / 1e6):
+                if streams:
+                    free.append(call.ended or now)
+                if call.purpose.rest:
+                    self._continue(call)
+
+    def _send(self, call: Call, due: int, slot_free: int) -> None:
+        if call.purpose.turn == 1:
+            self._built_bytes -= len(call.request.content)
+        call.due = due
+        self._flight.start(call)
+        counts, delay = self._flight.transport.health.counts, call.begun - max(due, slot_free)
+        counts["sent"] += 1
+        counts["send_delay"] += delay
+        counts["sent_late"] += delay > SENT_LATE
+        counts["held_by_cap"] += slot_free - due > SENT_LATE
+
+    def _build(self, prompt: Prompt) -> Call:
+        call = self._protocol.call(prompt.messages, prompt.output_tokens)
+        call.purpose = prompt
+        self._flight.transport.prepare(call)
+        return call
+
+    def _build_ahead(self, depth: int) -> bool:
+        """Builds one more request, unless enough are waiting or none is left."""
+        if not self._prompts or len(self._built) >= depth or self._built_bytes > _AHEAD_BYTES:
+            return False
+        if (prompt := next(self._prompts, None)) is None:
+            self._prompts = None
+            return False
+        self._built.append(self._build(prompt))
+        self._built_bytes += len(self._built[-1].request.content)
+        return True
+
+    def _continue(self, call: Call) -> None:
+        reply = self._flight.reply(call)
+        said = None if reply.error else reply.content
+        if prompt := self._script.following(call.purpose, said, reply.prompt_tokens):
+            self._next_turns.append(self._build(prompt))
+            self._next_turns[-1].due = reply.end
+
+    def _record(self, calls: list[Call]) -> None:
+        for call in (call for call in calls if not call.cancelled):
+            error = call.reader.reply.error
+            self._failed = self._failed + 1 if error else 0
+            self._unanswered = self._unanswered + 1 if call.unanswered else 0
+            if self._unanswered >= GIVE_UP_UNANSWERED or self._failed >= GIVE_UP_FAILED:
+                self._outcome.gave_up = self._outcome.gave_up or error
+        if calls:
+            self._link.emit([self._line(call) for call in calls])
+
+    def _line(self, call: Call) -> Record:
+        prompt: Prompt = call.purpose
+        reply, zero = call.reader.reply, self._shard.zero
+        times = [arrived - zero for arrived in reply.times]
+        timed = bool(times) and reply.streamed
+        counted = reply.output_tokens is not None
+        sometimes = {
+            "conversation": prompt.conversation if self._shard.conversations else None,
+            "turn": prompt.turn if self._shard.conversations else None,
+            "asked_prompt_tokens": prompt.asked_tokens,
+            "shared_tokens": prompt.shared_tokens or None,
+            "valid_json": self._fits(reply.content) if self._fits and not reply.error else None,
+            "resent": call.resent or None,
+            **reply.server,
+        }
+        return {
+            "id": prompt.id,
+            "phase": "cancelled" if call.cancelled and reply.error else self._phase,
+            "scheduled": call.due - zero,
+            "sent": reply.sent - zero,
+            "first": times[0] if timed else None,
+            "first_answer": reply.first_answer - zero if timed and reply.first_answer else None,
+            "last": times[-1] if times else None,
+            "end": reply.end - zero,
+            "prompt_tokens": reply.prompt_tokens,
+            "cached_tokens": reply.cached_tokens,
+            "output_tokens": reply.output_tokens if counted or not reply.streamed else len(times),
+            "estimated": not counted and reply.streamed,
+            "asked_output_tokens": prompt.output_tokens,
+            **{key: value for key, value in sometimes.items() if value is not None},
+            "finish": reply.finish,
+            "error": reply.error,
+            # These two are for the checks and the chunks' file, and are not stored in the line.
+            "least_tokens": prompt.least_tokens,
+            "times": times,
+        }
+
+
+def _allow_many_sockets() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = 65536 if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,67 @@
+"""Text of a known length in tokens, made without a tokenizer."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import dataclass
+
+# Common enough to be one token each in the usual vocabularies. They are equally long, so that the count
+# stays predictable where a tokenizer cuts them up after all.
+WORDS = """
+able acid ages area arms arts away baby back ball band bank base best bill bird blue body bond bone book
+born both burn call came camp card care cars case cast cell city coal code cold come cook cool copy core
+cost crop dark data date days deal deep does dogs done down draw drop dust each east easy edge else even
+ever face fact fair fall farm fast feed feel feet felt file fill film find fine fire firm fish five flat
+flow fold food foot form four free from fuel full fund gain game gets give goal gold good grow hair half
+hand hard have head heat held help here hero high hold home host hour idea into iron item jobs join just
+keep kids kind king know land last late laws lead left less life like line link list live load long look
+loss lost made main make many mark mass math mean meat milk mill mind miss mode more most move much must
+name near need news next node note once only open over pack page paid pair park part pass past path pick
+plan play plot pole port post pull pure push race rail rain rare rate read real rest rich rise road rock
+role roll room root rule safe salt same sand save seed seek seen sell send sent ship shop show side sign
+site size skin slow snow soft soil some song soon sort spot star stay stem step stop such tail take talk
+task team tell term test than that them then they thin this time tiny tool town tree true turn type unit
+very view walk wall
+""".split()
+UNIQUE_WORDS = 4
+"""So many words spell a 32-bit number, which makes the beginning of a prompt unique."""
+
+# An engine that cannot be made to go on needs to be asked to. These words also average four letters.
+_REQUEST = "now write a very long story with these words".split()
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a server counts: its chat template's tokens, and the tokens that each word adds."""
+
+    overhead: float = 0
+    per_word: float = 1
+    counted: bool = False
+    """False where the server gave no usable count, and a word is taken for a token."""
+
+    def words(self, tokens: float) -> int:
+        return max(UNIQUE_WORDS, round(tokens / self.per_word))
+
+    def tokens(self, words: int) -> int:
+        return round(words * self.per_word)
+
+
+class Composer:
+    """The same seed and number always give the same text, whichever process asks."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._offset = random.Random(seed).getrandbits(32)
+
+    def draws(self, number: int, purpose: str) -> random.Random:
+        return random.Random(f"{self._seed}/{number}/{purpose}")
+
+    def beginning(self, number: int) -> list[str]:
+        # An odd factor maps numbers one to one, and neighbours differ in their very first word.
+        unique = (self._offset + number * 0x9E3779B1) % 2**32
+        return [WORDS[byte] for byte in unique.to_bytes(UNIQUE_WORDS, "little")]
+
+    def text(self, number: int, words: int, *, asking: bool = False) -> str:
+        ending = _REQUEST if asking and words >= UNIQUE_WORDS + len(_REQUEST) else []
+        middle = self.draws(number, f"text{asking}").choices(WORDS, k=words - UNIQUE_WORDS - len(ending))
+        return " ".join([*self.beginning(number), *middle, *ending])

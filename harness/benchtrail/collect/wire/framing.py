@@ -1,0 +1,120 @@
+"""Cuts a response's bytes into frames, however the network has split them.
+
+All of it works on bytes: a character may be split between two reads, and U+2028 ends no line.
+"""
+
+from __future__ import annotations
+
+MAX_FRAME_BYTES = 8 * 2**20
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class BadReply(Exception):
+    """The server said something that makes the request a failure. The message has its words."""
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FRAME_BYTES:
+        raise BadReply(f"one frame of the response is larger than {MAX_FRAME_BYTES >> 20} MiB")
+
+
+class Whole:
+    """A response that is not streamed is one frame."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def feed(self, data: bytes) -> list[bytes]:
+        self._pending += data
+        _check_size(len(self._pending))
+        return []
+
+    def finish(self) -> list[bytes]:
+        return [bytes(self._pending)] if self._pending.strip() else []
+
+
+class JsonLines(Whole):
+    """Ollama's native stream: a frame on each line."""
+
+    def feed(self, data: bytes) -> list[bytes]:
+        *lines, rest = data.split(b"\n")
+        if lines:
+            lines[0] = bytes(self._pending) + lines[0]
+            self._pending.clear()
+        super().feed(rest)
+        return [line for line in lines if line.strip()]
+
+
+class EventStream:
+    """Server-sent events, as the HTML standard defines them. A frame is the data of one event."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+        self._data = bytearray()
+        self._kind = b""
+        self._first_line = True
+        self._after_return = False
+        self._between_events = False
+        self._error: BadReply | None = None
+
+    def feed(self, data: bytes) -> list[bytes]:
+        # Nearly every read is one whole event of one line.
+        if (
+            self._between_events
+            and data.startswith(b"data: ")
+            and data.find(b"\n") == len(data) - 2
+            and data[-1] == 10
+            and b"\r" not in data
+        ):
+            return [data[6:-2]] if len(data) > 8 else []
+        if self._error:
+            raise self._error
+        if not data:
+            return []
+        # CR ends a line at once, so the LF of a split CRLF arrives afterwards and is no second line.
+        split_ending, self._after_return = self._after_return and data[0] == 10, data[-1] == 13
+        *lines, rest = data[split_ending:].replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+        if lines:
+            lines[0] = bytes(self._pending) + lines[0]
+            self._pending.clear()
+            if self._first_line:
+                lines[0], self._first_line = lines[0].removeprefix(_BYTE_ORDER_MARK), False
+        self._pending += rest
+        frames = self._take(lines)
+        _check_size(len(self._pending) + len(self._data))
+        self._between_events = not (
+            self._pending or self._data or self._kind or self._after_return or self._first_line or self._error
+        )
+        if self._error and not frames:
+            raise self._error
+        return frames
+
+    def finish(self) -> list[bytes]:
+        """The standard drops an event that no blank line ends, but an error's words are worth having."""
+        self._take([bytes(self._pending)])
+        if self._kind == b"error":
+            self._take([b""])
+        if self._error:
+            raise self._error
+        return []
+
+    def _take(self, lines: list[bytes]) -> list[bytes]:
+        frames = []
+        for line in lines:
+            name, _, value = line.partition(b":")
+            value = value.removeprefix(b" ")
+            if name == b"data":
+                self._data += value + b"\n"
+            elif name == b"event":
+                self._kind = value
+            # llama.cpp once reported errors in a field of that name, which the standard would ignore.
+            elif name == b"error" or (not line and self._kind == b"error"):
+                self._error = self._error or BadReply(bytes(value or self._data or b"error"))
+                break
+            elif not line:
+                if self._kind in (b"", b"message") and self._data.strip():
+                    frames.append(bytes(self._data[:-1]))
+                self._data.clear()
+                self._kind = b""
+        return frames
