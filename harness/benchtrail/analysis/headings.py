@@ -44,6 +44,11 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     return words.strip(), unit.strip()
 
 
+def has_unit(heading: str) -> bool:
+    words, unit = split_unit(heading)
+    return bool(words) and unit is not None and len(unit) <= 40
+
+
 def unit_named(written: str) -> str:
     """The project's spelling of a unit in any letter case."""
     if written.lower() == "t/s":

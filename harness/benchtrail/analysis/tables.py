@@ -14,7 +14,7 @@ from benchtrail.analysis.sheets import Row, Sheet
 from benchtrail.analysis.value import Gap
 from benchtrail.errors import UserError
 
-__all__ = ["FORMULA_STARTS", "MAX_BYTES", "Column", "Table", "TableRun", "find", "parse"]
+__all__ = ["FORMULA_STARTS", "MAX_BYTES", "Column", "Table", "TableRun", "has_header", "parse"]
 
 MAX_BYTES = 32 * 2**20
 FORMULA_STARTS = tuple("=+-@")
@@ -70,6 +70,7 @@ class Table:
     rows: list[Row]
     """Each row's line in the file, and its cells as they were written."""
     runs: list[TableRun]
+    sheet: Sheet
 
 
 def parse(data: bytes, path: str) -> Table:
@@ -79,7 +80,7 @@ def parse(data: bytes, path: str) -> Table:
     text = sheets.decode(data, path)
     if not text.strip():
         raise UserError("the table is empty.", "Give it a header such as profile,ttft.p50 [ms].", path)
-    if not (sheet := find(text, path)):
+    if not (sheet := _find(text, path)):
         raise UserError(
             "no heading has a unit.", 'Mark each metric with its unit in the header, as in "ttft [ms]".', path
         )
@@ -87,10 +88,15 @@ def parse(data: bytes, path: str) -> Table:
     runs = _runs(sheet, columns)
     for run in runs:
         _check_poolable(run)
-    return Table(path, columns, [(line, list(map(_unguarded, row))) for line, row in sheet.rows], runs)
+    rows = [(line, list(map(_unguarded, row))) for line, row in sheet.rows] if "'" in text else sheet.rows
+    return Table(path, columns, rows, runs, sheet)
 
 
-def find(text: str, path: str) -> Sheet | None:
+def has_header(text: str) -> bool:
+    return any(_header_among(sheets.top_rows(text, separator)) for separator in sheets.SEPARATORS)
+
+
+def _find(text: str, path: str) -> Sheet | None:
     """The table within a file: its header is the widest row with units above the first figure."""
     candidates = [
         (rank, separator, header)
@@ -116,7 +122,7 @@ def _header_among(rows: list[Row]) -> list[tuple[tuple[bool, int], Row]]:
         # A lone heading above a wider row is a title, such as "Results (March)" above "2026,Ann".
         if best and under_units and (sheets.filled(best[1]) > 1 or len(row) <= len(best[1])):
             return [((True, sheets.filled(best[1])), best)]
-        found = [index for index, cell in enumerate(row) if headings.split_unit(cell)[1] is not None]
+        found = [index for index, cell in enumerate(row) if headings.has_unit(cell)]
         width = sheets.filled(best[1]) if best else 0
         if found and not any(map(cells.looks_numeric, row)) and (sheets.filled(row) > width or width == 1):
             best, with_units = (line, row), found
@@ -145,7 +151,9 @@ def _columns(sheet: Sheet) -> list[Column]:
         texts = {row[index] for _, row in sheet.rows} if heading.endswith(")") else set()
         words = not all(map(cells.is_missing, texts)) and not any(map(cells.looks_numeric, texts))
         unit = headings.split_unit(heading)[1] or ""
-        column = headings.column(heading, words and not any(x.endswith(unit) for x in texts), where)
+        column = headings.column(
+            _unguarded(heading), words and not any(x.endswith(unit) for x in texts), where
+        )
         if column.name in columns:
             raise UserError(f'there are two columns named "{column.name}".', "Rename one.", where)
         columns[column.name] = column

@@ -1,0 +1,155 @@
+"""Writes results as runs. They are made aside and moved in together, so a failed import leaves data/ as it was."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import math
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchtrail.analysis import display, metrics, pooling, recorded
+from benchtrail.importers.result import Result, one_line
+from benchtrail.importers.source_file import SourceFile
+from benchtrail.importers.table import ImportedTable
+from benchtrail.runs.writer import RunWriter, new_id
+
+COPIES_BYTES = 8 * 2**20
+"""A file is kept with each of its runs, unless the copies would come to more than this. Then the first has it."""
+TOLERANCE = 0.005
+"""Tools start and stop their clocks a little differently. Beyond this share, a summary is said to differ."""
+
+
+def store(
+    data: Path, study: str, results: list[Result], tables: list[ImportedTable], *, with_text: bool
+) -> list[str]:
+    """Returns the ids of the new runs."""
+    with tempfile.TemporaryDirectory(prefix="benchtrail-") as folder:
+        staging, attempt = Path(folder), new_id()
+        copies = _Copies(results, with_text)
+        ids = [_write(staging, study, result, attempt, copies) for result in results]
+        for table in tables:
+            (staging / study / "tables").mkdir(parents=True, exist_ok=True)
+            (staging / study / "tables" / table.name).write_bytes(table.data)
+        _move_in(staging, data)
+    return ids
+
+
+class _Copies:
+    def __init__(self, results: list[Result], with_text: bool) -> None:
+        self.with_text = with_text
+        self._uses = Counter(source for result in results for source in (*result.sources, *result.logs))
+        self._data: dict[SourceFile, bytes] = {}
+        self._first: dict[SourceFile, str] = {}
+
+    def keep(self, source: SourceFile, run: RunWriter, stem: str) -> dict[str, str]:
+        entry = {"name": one_line(source.path.name), "sha256": source.sha256}
+        if source not in self._data:
+            self._data[source] = source.publishable(with_text=self.with_text).encode(errors="replace")
+        # Never .md, .html or .csv, which the site or a reader's spreadsheet would act on.
+        name = stem + {0: ".txt", 1: ".json"}.get(len(source.documents), ".jsonl")
+        if source in self._first and len(self._data[source]) * self._uses[source] > COPIES_BYTES:
+            return entry | {"kept_as": self._first[source]}
+        (run.folder / name).write_bytes(self._data[source])
+        self._first.setdefault(source, f"../{run.manifest.id}/{name}")
+        return entry | {"kept_as": name}
+
+
+def _write(staging: Path, study: str, result: Result, attempt: str, copies: _Copies) -> str:
+    details = {name: section for name, section in result.details.items() if any(section.values())}
+    labels = {**result.labels, "study": study}
+    with RunWriter(
+        staging, labels, "imported", result.attempt or attempt, settings=result.settings, **details
+    ) as run:
+        if result.requests:
+            run.append(recorded.REQUESTS, result.requests)
+        if result.chunks:
+            run.append(recorded.CHUNKS, result.chunks)
+        if result.values:
+            headings = [f"{name} [{unit}]" for name, unit in result.values]
+            (run.folder / recorded.VALUES).write_bytes(
+                _csv(headings, itertools.zip_longest(*result.values.values()))
+            )
+        if result.telemetry:
+            columns = list(
+                dict.fromkeys(["time", "gpu", *(name for row in result.telemetry for name in row)])
+            )
+            rows = ([row.get(name) for name in columns] for row in result.telemetry)
+            (run.folder / recorded.TELEMETRY).write_bytes(_csv(columns, rows))
+        run.close_files()
+
+        sources = [
+            copies.keep(source, run, f"source-{number}" if number > 1 else "source")
+            for number, source in enumerate([*result.sources, *result.logs], 1)
+        ]
+        record = {
+            "tool": one_line(result.tool),
+            "measured": one_line(result.measured) or None,
+            "sources": sources,
+            "holds_text": copies.with_text and any(source.holds_text for source in result.sources),
+            "fingerprints": [*result.fingerprints, *(log.sha256 for log in result.logs)],
+        }
+        run.manifest = run.manifest.model_copy(update={"imported": record})
+        for code, message in (result.findings | _differences(run, result)).items():
+            run.note(code, message)
+        run.status = result.status
+    return run.manifest.id
+
+
+def _csv(headings: Sequence[str], rows: Iterable[Sequence[float | None]]) -> bytes:
+    def cell(number: float | None) -> float | None:
+        return int(number) if number is not None and number % 1 == 0 and abs(number) < 1e15 else number
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        itertools.chain([headings], (map(cell, row) for row in rows))
+    )
+    return text.getvalue().encode()
+
+
+def _differences(run: RunWriter, result: Result) -> dict[str, str]:
+    """Sets the tool's own figures against what will be read from the files just written."""
+    facts = run.manifest.model_dump() | {"status": "ok", "files": [x.name for x in run.folder.iterdir()]}
+    written = recorded.RecordedRun(
+        str(result.sources[0].path), facts, lambda name: (run.folder / name).read_bytes()
+    )
+    found = []
+    for name, theirs in result.claimed.items():
+        ours = pooling.metric_value({"op": "metric", "name": name}, [written])
+        if theirs is None or not math.isfinite(theirs) or ours.number is None:
+            continue
+        if not math.isclose(theirs, ours.number, rel_tol=0 if name == "requests" else TOLERANCE):
+            places = 0 if name == "requests" else max(ours.places, 2)
+            spelled = (display.with_unit(display.spell(x, places), ours.unit) for x in (theirs, ours.number))
+            found.append("{} is {} there and {} here".format(metrics.title(name), *spelled))
+    if not found:
+        return {}
+    more = f"; and {len(found) - 4} more" if len(found) > 4 else ""
+    listed = "; ".join(found[:4])
+    return {"summary_differs": f"The tool's own summary differs from its records: {listed}{more}."}
+
+
+def _move_in(staging: Path, data: Path) -> None:
+    """Readers skip hidden names, so everything crosses to the disk of data/ before any of it shows."""
+    made: list[Path] = []
+    moves: dict[Path, Path] = {}
+    attributes = [path for path in staging.glob(".gitattributes") if not (data / path.name).exists()]
+    try:
+        for path in [*attributes, *staging.glob("*/*/*")]:
+            target = data / path.relative_to(staging)
+            for parent in reversed(target.parents):
+                if not parent.exists():
+                    parent.mkdir()
+                    made.append(parent)
+            moves[hidden := target.with_name(f".importing-{target.name}")] = target
+            shutil.move(path, hidden)
+    except BaseException:
+        for path in [*moves, *reversed(made)]:
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+        raise
+    for hidden, target in moves.items():
+        hidden.replace(target)
