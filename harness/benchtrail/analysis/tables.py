@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from benchtrail.analysis import cells, headings, metrics, sheets, units
 from benchtrail.analysis.headings import TEXT, Column
-from benchtrail.analysis.readings import Figure, Reading, Samples
+from benchtrail.analysis.readings import Figure, Reading, Samples, Total
 from benchtrail.analysis.sheets import Row, Sheet
 from benchtrail.analysis.value import Gap
 from benchtrail.errors import UserError
@@ -21,6 +21,7 @@ FORMULA_STARTS = tuple("=+-@")
 """A spreadsheet runs text that begins with one of these, unless an apostrophe comes first."""
 
 _TOTALS = ("total", "totals", "sum", "grand total")
+_PER_SECOND = ("request_rate", "output_throughput", "total_throughput")
 _COUNTED_LABELS = ("concurrency", "repeat")
 
 
@@ -50,11 +51,23 @@ class TableRun:
         metric, statistic = metrics.split(name)
         if not figures:
             return Gap("not given", "its source does not give it")
+        if self.path.split("/")[2:3] == ["runs"] and (total := self._total(name)):
+            return total
         if len(figures) == 1 or statistic:
             return replace(figures[0], count=self._count(metric, statistic))
         approximate = any(figure.approximate for figure in figures)
         in_series = metric == "chunk_gap" or metric.startswith("gpu_")
         return Samples([figure.number for figure in figures], figures[0].unit, approximate, not in_series)
+
+    def _total(self, name: str) -> Total | None:
+        """An import's counts and rates pool over repeats as a measured run's do: by adding up."""
+        figure, count = self.cells[name][0], self._count(name, "") or 0
+        first = {key: figures[0].number for key, figures in self.cells.items() if figures}
+        tried = first.get("requests", 0) + first.get("errors", 0)
+        if name in ("requests", "errors", "duration"):
+            return Total(figure.number, None, figure.unit, count if name == "duration" else int(tried))
+        per = tried if name == "error_rate" else first.get("duration") if name in _PER_SECOND else None
+        return Total(figure.number * per, per, figure.unit, count) if per else None
 
     def _count(self, metric: str, statistic: str) -> int | None:
         counts = self.cells.get(f"{metric}.n")
@@ -93,7 +106,9 @@ def parse(data: bytes, path: str) -> Table:
 
 
 def has_header(text: str) -> bool:
-    return any(_header_among(sheets.top_rows(text, separator)) for separator in sheets.SEPARATORS)
+    """Whether this is meant as a table: headings with units come first, or have a figure under them."""
+    tops = (sheets.top_rows(text, separator) for separator in sheets.SEPARATORS)
+    return any(rank[0] or header is top[0] for top in tops for rank, header in _header_among(top))
 
 
 def _find(text: str, path: str) -> Sheet | None:
@@ -117,7 +132,8 @@ def _header_among(rows: list[Row]) -> list[tuple[tuple[bool, int], Row]]:
     """At most one, ranked by whether a figure stands under it, and then by its width."""
     best: Row | None = None
     with_units: list[int] = []
-    for line, row in rows:
+    for candidate in rows:
+        row = candidate[1]
         under_units = any(cells.starts_numeric(row[index]) for index in with_units if index < len(row))
         # A lone heading above a wider row is a title, such as "Results (March)" above "2026,Ann".
         if best and under_units and (sheets.filled(best[1]) > 1 or len(row) <= len(best[1])):
@@ -125,7 +141,7 @@ def _header_among(rows: list[Row]) -> list[tuple[tuple[bool, int], Row]]:
         found = [index for index, cell in enumerate(row) if headings.has_unit(cell)]
         width = sheets.filled(best[1]) if best else 0
         if found and not any(map(cells.looks_numeric, row)) and (sheets.filled(row) > width or width == 1):
-            best, with_units = (line, row), found
+            best, with_units = candidate, found
     return [((False, sheets.filled(best[1])), best)] if best else []
 
 

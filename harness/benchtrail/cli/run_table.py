@@ -1,24 +1,42 @@
-"""Runs as a table in the terminal."""
+"""Runs as a table in the terminal, laid out to fit it. A number is never cut, since that makes it a wrong one."""
 
 from __future__ import annotations
 
+import shutil
+import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.value import Value
 from benchtrail.cli.terminal import printable
 from benchtrail.runs import Run, Selection, summary
 from benchtrail.runs import labels as label_rules
 
-_STATUS_STYLE = {"ok": "green", "stopped": "yellow", "failed": "red"}
+_STYLES = {"ok": "green", "stopped": "yellow", "failed": "red", "withheld": "dim", "—": "dim"}
+_GAP = 2
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: list[str]
+    cells: list[str]
+    numeric: bool = False
+    styled: bool = True
+
+    @property
+    def width(self) -> int:
+        return max(map(cell_len, [*self.heading, *self.cells]))
 
 
 def print_table(table: Table) -> None:
-    """At its natural width, since a number that is cut to fit the terminal is a wrong number."""
+    """At its natural width, whatever the terminal's."""
     console = Console(width=1000)
     console.print(table, crop=False)
 
@@ -29,62 +47,139 @@ def print_runs(runs: Selection, columns: Sequence[str] = (), *, ids: bool = Fals
     for run in runs:
         groups.setdefault((run.labels["study"], run.labels.get("table")), []).append(run)
     for group in groups.values():
-        _print_group(Selection(group), list(columns) or _columns(group), ids)
+        _Layout(Selection(group), list(columns) or _default_columns(group), ids).print()
 
 
-def _columns(runs: list[Run]) -> list[str]:
-    counts = ["requests", "errors"] if any("errors" in run.metrics for run in runs) else []
-    return [*counts, *(name for name in summary.headline(runs) if name not in counts)]
+def _default_columns(runs: list[Run]) -> list[str]:
+    if not runs[0].stored:
+        return summary.headline(runs, most=24)
+    counts = [name for name in ("requests", "errors") if any(name in run.metrics for run in runs)]
+    return [*counts, *summary.headline(runs)]
 
 
-def _print_group(runs: Selection, columns: list[str], ids: bool) -> None:
-    console = Console(soft_wrap=True)
-    varying = runs.varying
-    shared = {name: label for name, label in runs[0].labels.items() if name not in varying}
-    origins = list(dict.fromkeys(run.origin for run in runs))
-    console.print(_text(f"{label_rules.describe(shared)} ({', '.join(origins)})", "bold"))
+class _Layout:
+    def __init__(self, runs: Selection, names: list[str], ids: bool) -> None:
+        self.runs, self.ids = runs, ids
+        self.console = Console(soft_wrap=True, highlight=False)
+        self.width = shutil.get_terminal_size((100, 24)).columns
+        self.telling = summary.telling_labels(runs)
+        self.values = {name: [run.value(name) for run in runs] for name in names}
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    cells = {name: runs.values(name) for name in columns}
-    for name in [*(["id"] if ids else []), *varying, "status", *(["origin"] if len(origins) > 1 else [])]:
-        table.add_column(_text(f"{name} "))
-    for name, values in cells.items():
-        unit = next((value.unit for value in values if value.unit), "")
-        title = metrics.title(name).replace(" ", "\n", 1)
-        table.add_column(_text(f"{title}\n{unit}".strip()), justify="right")
-    for index, run in enumerate(runs):
-        superseded = " (superseded)" if any(stored.superseded for stored in run.stored) else ""
-        row = [cells[name][index] for name in columns]
-        table.add_row(
-            *([_text(run.id)] if ids else []),
-            *(_text(run.labels.get(name, "")) for name in varying),
-            _text(run.status + superseded, _STATUS_STYLE[run.status]),
-            *([run.origin] if len(origins) > 1 else []),
-            *(
-                _text(f" {v.gap.word if v.gap.word == 'withheld' else '—'}", "dim")
-                if v.gap
-                else _text(f" {v.bare.text}")
-                for v in row
-            ),
-        )
-    print_table(table)
+    def print(self) -> None:
+        runs, varying = self.runs, self.runs.varying
+        shared = {name: label for name, label in runs[0].labels.items() if name not in varying}
+        if runs[0].origin == "imported" and shared.get("model") == shared.get("profile"):
+            shared.pop("model", None)
+        origins = ", ".join(dict.fromkeys(run.origin for run in runs))
+        self._paragraph(f"{label_rules.describe(shared)} ({origins})", "bold")
 
-    if any(value.gap and value.gap.word == "withheld" for values in cells.values() for value in values):
-        console.print(_text("withheld: a percentile needs 20 samples, and p99 needs 100.", "dim"))
-    found: dict[tuple[str, str], list[Run]] = {}
-    for run in runs:
-        for finding in run.findings:
-            found.setdefault((finding.code, finding.message), []).append(run)
-    for (code, message), affected in found.items():
-        which = "; ".join(
-            label_rules.describe({n: run.labels.get(n) for n in varying}) or run.id for run in affected
-        )
-        console.print(
-            _text(code, "yellow")
-            + _text(f": {message}" if len(affected) == len(runs) else f" ({which}): {message}")
-        )
-    console.print()
+        figures = [_figures(name, values) for name, values in self.values.items()]
+        above, fixed = self._label_columns(_width(figures))
+        part: list[_Column] = []
+        for column in figures:
+            if part and _width([*fixed, *part, column]) > self.width:
+                self._grid([*fixed, *part], above)
+                self.console.print()
+                part = []
+            part.append(column)
+        self._grid([*fixed, *part], above)
+
+        words = {value.gap.word for values in self.values.values() for value in values if value.gap}
+        if "withheld" in words:
+            self._paragraph("withheld: a percentile needs 20 samples, and p99 needs 100.", "dim")
+        self._findings()
+        self.console.print()
+
+    def _label_columns(self, figures_width: int) -> tuple[list[str], list[_Column]]:
+        """Labels that are too wide for a column go on a line above their rows, widest first."""
+        runs = self.runs
+        texts = {name: [_line(run.labels.get(name, "")) for run in runs] for name in self.telling}
+        if self.ids:
+            texts["id"] = [run.id for run in runs]
+        labels = {name: _Column([_line(name)], cells, styled=False) for name, cells in texts.items()}
+        states = [_Column(["status"], list(map(_status, runs)))] if runs[0].stored else []
+        if len({run.origin for run in runs}) > 1:
+            states.append(_Column(["origin"], [run.origin for run in runs]))
+        above = []
+        room = max(self.width - figures_width - _GAP, self.width // 3)
+        while labels and _width([*labels.values(), *states]) > room:
+            above.append(widest := max(labels, key=lambda name: labels[name].width))
+            del labels[widest]
+        return [name for name in texts if name in above], [*labels.values(), *states]
+
+    def _grid(self, columns: list[_Column], above: list[str]) -> None:
+        widths = [column.width for column in columns]
+
+        def line(cells: Sequence[str], style: str = "") -> None:
+            text = Text()
+            for column, width, cell in zip(columns, widths, cells, strict=True):
+                pad = " " * (width - cell_len(cell))
+                own = _STYLES.get(cell.partition(" ")[0], "") if column.styled else ""
+                text.append((pad + cell if column.numeric else cell + pad) + " " * _GAP, style or own)
+            text.rstrip()
+            self.console.print(text)
+
+        height = max((len(column.heading) for column in columns), default=0)
+        for cells in zip(*([""] * (height - len(c.heading)) + c.heading for c in columns), strict=True):
+            line(cells, "bold")
+        rule = "─" if self.console.encoding.startswith("utf") else "-"
+        self.console.print(Text(rule * _width(columns), "dim"))
+        sections: dict[str, list[int]] = {}
+        for index, run in enumerate(self.runs):
+            sections.setdefault(self._named(run, above), []).append(index)
+        for title, indices in sections.items():
+            if above:
+                self._paragraph(title or f"no {' or '.join(above)}", "cyan")
+            for index in indices:
+                line([column.cells[index] for column in columns])
+
+    def _findings(self) -> None:
+        found: dict[tuple[str, str], list[Run]] = {}
+        for run in self.runs:
+            for finding in run.findings:
+                found.setdefault((finding.code, finding.message), []).append(run)
+        for (code, message), affected in found.items():
+            names = [self._named(run, self.telling) or run.id for run in affected[:_MOST_NAMED]]
+            more = [f"{len(affected) - _MOST_NAMED} more"] if len(affected) > _MOST_NAMED else []
+            which = "" if len(affected) == len(self.runs) else f" ({'; '.join([*names, *more])})"
+            self._paragraph(f"{code}{which}: {message}", lead=len(code))
+
+    def _named(self, run: Run, names: Sequence[str]) -> str:
+        labels = {**run.labels, "id": run.id}
+        return label_rules.describe({name: labels[name] for name in names if name in labels})
+
+    def _paragraph(self, words: str, style: str = "", lead: int = 0) -> None:
+        """Wrapped for a terminal; in a pipe it stays one line, for grep."""
+        words = _line(words)
+        if self.console.is_terminal:
+            words = textwrap.fill(words, self.width, subsequent_indent="  ", break_on_hyphens=False)
+        text = Text(words, style)
+        text.stylize("yellow", 0, lead)
+        self.console.print(text)
 
 
-def _text(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+def _figures(name: str, values: list[Value]) -> _Column:
+    present = [value for value in values if not value.missing]
+    units = dict.fromkeys(value.unit for value in present or values[:1])
+    cells = [
+        ("withheld" if value.gap.word == "withheld" else "—")
+        if value.gap
+        else _line((value.bare if len(units) == 1 else value).text)
+        for value in values
+    ]
+    title = _line(metrics.title(name))
+    narrowest = max(len(title) // 3 + 2, *map(len, [*cells, *title.split()]))
+    heading = textwrap.wrap(title, min(narrowest, 24), break_on_hyphens=False)
+    return _Column([*heading, _line(next(iter(units))) if len(units) == 1 else ""], cells, numeric=True)
+
+
+def _status(run: Run) -> str:
+    return run.status + (" (superseded)" if any(stored.superseded for stored in run.stored) else "")
+
+
+def _width(columns: Sequence[_Column]) -> int:
+    return max(sum(column.width + _GAP for column in columns) - _GAP, 0)
+
+
+def _line(text: str) -> str:
+    return printable(" ".join(text.split()))

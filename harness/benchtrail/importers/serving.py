@@ -134,11 +134,15 @@ def _from_records(
         )
         # An empty reply adds nothing to the output, but it does to the other two rates.
         result.put("output_throughput", summary.output_throughput or None)
+        result.put("output_throughput.n", tried)
+        result.put("duration.n", tried)
         result.put("request_rate")
         result.put("total_throughput")
     elif good and summary.duration:
         output = sum(record["output_tokens"] for record in good)
         prompts = sum(record["prompt_tokens"] or 0 for record in good)
+        result.put("requests", len(good))
+        result.put("errors", count - len(good))
         result.put("request_rate", len(good) / summary.duration)
         result.put("output_throughput", output / summary.duration)
         result.put("total_throughput", (prompts + output) / summary.duration if prompts else None)

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.readings import Samples
+from benchtrail.analysis.readings import Figure, Samples
+from benchtrail.analysis.telemetry import TELEMETRY_METRICS
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.run import Run
+from benchtrail.runs.selection import Selection
 
-_HEADLINE = (
+_OF_LOGS = {"duration", *(metric.name for metric in TELEMETRY_METRICS)}
+# A column each, filled by the first of its names that the most runs have.
+_SERVING = (
     ("output_throughput",),
-    ("ttft.p50", "ttft.mean"),
+    ("ttft.p50", "ttft.mean", "e2e.p50", "e2e.mean"),
     ("ttft.p99",),
-    ("decode_rate.p50", "decode_rate.mean"),
+    ("decode_rate.p50", "decode_rate.mean", "tpot.p50", "tpot.mean"),
+    ("gpu_temp.max",),
+)
+_LOGGED = (
+    ("gpu_temp.max",),
+    ("gpu_power.mean",),
+    ("gpu_util.mean",),
+    ("gpu_memory.max",),
+    ("thermal_flags",),
 )
 
 
@@ -23,8 +35,11 @@ def value_names(run: Run) -> list[str]:
     names: dict[str, None] = {}
     for source in run.sources:
         for name in source.names():
-            sampled = isinstance(source.reading(name), Samples)
-            if sampled and metrics.lookup(name).kind == "distribution":
+            reading = source.reading(name)
+            # An import's lone sample is still a sample, where a table's lone cell is the figure itself.
+            sampled = isinstance(reading, Samples) or (isinstance(reading, Figure) and run.stored)
+            known = metrics.METRICS.get(name)
+            if sampled and (known.kind == "distribution" if known else isinstance(reading, Samples)):
                 names.update(dict.fromkeys(f"{name}.{statistic}" for statistic in metrics.STATISTICS))
             else:
                 names[name] = None
@@ -32,28 +47,48 @@ def value_names(run: Run) -> list[str]:
 
 
 def headline(runs: Iterable[Run], most: int = 5) -> list[str]:
-    """The columns to show first: for each, the best statistic that every usable run has."""
+    """The columns to show first. Only the metrics that it may choose are read, since a soak's are large."""
     usable = [run for run in runs if not run.refusal]
-    present = [{name for name in value_names(run) if not run.value(name).missing} for run in usable]
-    anywhere = set().union(*present)
+    stored = [run for run in usable if run.stored]
+    serving = {run for run in stored if "requests" in run.metrics}
+    wanted: list[Sequence[str]] = [*(_SERVING if serving else ())]
+    for run in (run for run in usable if run not in serving):
+        own = (name for source in run.sources for name in source.names() if not name.endswith(".n"))
+        # A log that came with a result brings a dozen metrics, which would crowd out the result's own.
+        own = (name for name in own if not run.stored or name not in _OF_LOGS)
+        wanted += [_options(name, in_table=not run.stored) for name in own]
+    wanted += _LOGGED if len(stored) > len(serving) else ()
 
-    def pick(options: Iterable[str]) -> str | None:
-        found = [name for name in options if name in anywhere]
-        return max(found, key=lambda name: sum(name in names for names in present), default=None)
+    columns: dict[str, None] = {}
+    for options in dict.fromkeys(map(tuple, wanted)):
+        if len(columns) < most and (name := _most_present(usable, options)):
+            columns[name] = None
+    return list(columns)
 
-    columns = [name for options in _HEADLINE if (name := pick(options))]
-    if "request_rate" in anywhere and columns:
-        return columns[:most]
-    for metric in dict.fromkeys(metric for run in usable for metric in run.metrics):
-        options = (metric, f"{metric}.p50", f"{metric}.mean")
-        written = (
-            name for name in sorted(anywhere) if name.startswith(f"{metric}.") and not name.endswith(".n")
-        )
-        if all(metrics.split(name)[0] != metric for name in columns) and (
-            name := pick(options) or pick(written)
-        ):
-            columns.append(name)
-    return columns[:most]
+
+def _options(name: str, *, in_table: bool) -> list[str]:
+    metric, statistic = metrics.split(name)
+    if metrics.lookup(metric).kind == "single" or (statistic and in_table):
+        return [name]
+    return [*([metric] if in_table else []), f"{metric}.p50", f"{metric}.mean"]
+
+
+def _most_present(runs: list[Run], options: Sequence[str]) -> str | None:
+    best, most = None, 0
+    for name in options:
+        knowing = [run for run in runs if metrics.split(name)[0] in run.metrics]
+        if (count := sum(not run.value(name).missing for run in knowing)) > most:
+            best, most = name, count
+        if most == len(runs):
+            break
+    return best
+
+
+def telling_labels(runs: Selection) -> list[str]:
+    """The labels that tell runs apart, less an import's `model` where its profile says the same."""
+    pairs = {(run.labels.get("profile"), run.labels.get("model")) for run in runs}
+    repeated = all(run.origin == "imported" for run in runs) and len(pairs) == len(dict(pairs))
+    return [name for name in runs.varying if not (name == "model" and repeated)]
 
 
 def to_json(run: Run) -> dict[str, Any]:

@@ -2,11 +2,15 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from benchtrail.cli.terminal import DATA, printable, say
 from benchtrail.errors import Problems, UserError
+
+if TYPE_CHECKING:
+    from benchtrail.analysis.readings import Source
 
 
 @click.command("import")
@@ -79,6 +83,7 @@ def command(
     paths = {f"data/{study}/tables/{table.name}" for table in new.tables}
     rows = [row for table in found.tables if table.path in paths for row in table.runs]
     runs = [run for run in found.stored if run.id in ids]
-    print_runs(Selection.of(Run(group, allow_failed=True) for group in [*by_labels(runs), *by_labels(rows)]))
+    added: list[Source] = [*runs, *rows]
+    print_runs(Selection.of(Run(group, allow_failed=True) for group in by_labels(added)))
     counts = [f"{n} {noun}{'s' * (n > 1)}" for n, noun in ((len(ids), "run"), (len(paths), "table")) if n]
     say(f"Added {' and '.join(counts)} to {DATA / study}. Write a first page with: benchtrail draft {study}")

@@ -1,11 +1,15 @@
 from __future__ import annotations
 
 import json
+from typing import TYPE_CHECKING
 
 import click
 
 from benchtrail.cli.terminal import DATA, say
 from benchtrail.errors import CheckFailed, Problems, UserError
+
+if TYPE_CHECKING:
+    from benchtrail.runs import Selection
 
 
 @click.command("show")
@@ -15,7 +19,11 @@ from benchtrail.errors import CheckFailed, Problems, UserError
 )
 @click.option("--all", "everything", is_flag=True, help="Superseded runs too, each with its id.")
 @click.option(
-    "--metric", "columns", multiple=True, metavar="NAME", help="A column, such as tpot.p90. Repeatable."
+    "--metric",
+    "columns",
+    multiple=True,
+    metavar="NAME",
+    help="A column, such as tpot.p90 or tpot. Repeatable.",
 )
 def command(study: str | None, as_json: bool, everything: bool, columns: tuple[str, ...]) -> None:
     """List the current runs and their metrics."""
@@ -42,6 +50,23 @@ def command(study: str | None, as_json: bool, everything: bool, columns: tuple[s
     if as_json:
         click.echo(json.dumps([summary.to_json(run) for run in runs], indent=2))
     elif runs:
-        print_runs(runs, columns, ids=everything)
+        print_runs(runs, [column for name in columns for column in _columns(runs, name)], ids=everything)
     else:
-        say("There are no runs under data/ yet. Measure a server with: benchtrail run --url URL")
+        say(
+            f"There are no runs under data/{study or ''} yet. Add some with benchtrail run or benchtrail import."
+        )
+
+
+def _columns(runs: Selection, written: str) -> list[str]:
+    """A distribution that is named without a statistic gives the usual four."""
+    name = written.strip().lower()
+    try:
+        runs.check_name(name)
+        values = [run.value(name) for run in runs]
+    except CheckFailed as unknown:
+        raise UserError(unknown.what, unknown.remedy, "--metric") from unknown
+    if name in runs.label_names:
+        raise UserError(f'"{name}" is a label.', "Name a metric, such as tpot.p90.", "--metric")
+    if any(value.gap and value.gap.word == "pick a statistic" for value in values):
+        return [f"{name}.{statistic}" for statistic in ("mean", "p50", "p90", "p99")]
+    return [name]
