@@ -47,7 +47,8 @@ def print_runs(runs: Selection, columns: Sequence[str] = (), *, ids: bool = Fals
     for run in runs:
         groups.setdefault((run.labels["study"], run.labels.get("table")), []).append(run)
     for group in groups.values():
-        _Layout(Selection(group), list(columns) or _default_columns(group), ids).print()
+        ordered = Selection(group) if group[0].stored else Selection(group).as_written()
+        _Layout(ordered, list(columns) or _default_columns(group), ids).print()
 
 
 def _default_columns(runs: list[Run]) -> list[str]:
@@ -168,9 +169,10 @@ def _figures(name: str, values: list[Value]) -> _Column:
         for value in values
     ]
     title = _line(metrics.title(name))
-    narrowest = max(len(title) // 3 + 2, *map(len, [*cells, *title.split()]))
+    narrowest = max(len(title) // 3 + 2, 9, *map(len, [*cells, *title.split()]))
     heading = textwrap.wrap(title, min(narrowest, 24), break_on_hyphens=False)
-    return _Column([*heading, _line(next(iter(units))) if len(units) == 1 else ""], cells, numeric=True)
+    unit = [_line(unit) for unit in units if unit and len(units) == 1]
+    return _Column([*heading, *unit], cells, numeric=True)
 
 
 def _status(run: Run) -> str:
