@@ -1,4 +1,4 @@
-"""The flags of `benchtrail run` that concern hardware."""
+"""The flags that concern hardware, for `run`, `cool` and `doctor`. Each stands for a key of a study file."""
 
 from __future__ import annotations
 
@@ -6,9 +6,81 @@ from typing import Any
 
 import click
 
-OPTIONS: list[click.Option] = []
+from benchtrail.errors import UserError
+
+_KEYS: dict[str, tuple[str, ...]] = {}
+
+
+def _option(flag: str, key: str, metavar: str | None, words: str, **details: Any) -> click.Option:
+    """Without a metavar it is a switch."""
+    _KEYS[flag] = tuple(key.split("."))
+    return click.Option([flag], metavar=metavar, is_flag=metavar is None or None, help=words, **details)
+
+
+SAMPLING = [
+    _option("--interval", "telemetry.interval", "TIME", "Between samples; 100ms or more.  [default: 500ms]"),
+    _option("--gpus", "telemetry.gpus", "N,N…", 'The GPUs to sample, or "none".  [default: all]'),
+]
+BMC = [
+    _option("--bmc", "bmc.url", "ADDRESS", "A Dell iDRAC. Log in with BENCHTRAIL_BMC_USER and …_PASSWORD."),
+    _option("--bmc-ca", "bmc.ca", "FILE", "The certificate to trust for the BMC."),
+    _option("--bmc-insecure", "bmc.insecure", None, "Accept any certificate from the BMC."),
+]
+AIRFLOW = [
+    _option("--slot", "airflow.slot", "N", "The GPU's PCIe slot, for its airflow."),
+    _option("--airflow-floor", "airflow.floor", "LFM", "The least airflow in that slot."),
+]
+CONTROL = [
+    _option("--raise-at", "airflow.control.raise_at", "°C", "More airflow from here up.  [default: 72]"),
+    _option("--lower-at", "airflow.control.lower_at", "°C", "Less from here down.  [default: 60]"),
+    _option("--hold", "airflow.control.hold", "TIME", "Least time between steps up.  [default: 20s]"),
+]
+SAME_HOST = _option("--same-host", "telemetry.same_host", None, "The server uses this machine's GPUs.")
+OPTIONS = [
+    *SAMPLING,
+    _option("--idle", "telemetry.idle", "TIME", "Measure idle power for so long, or 0.  [default: 5s]"),
+    SAME_HOST,
+    _option("--max-temp", "gate.max_temp", "°C", "Trip the gate here, as well as on a slowdown or an Xid."),
+    _option("--gate", "gate.action", "stop|record", "What a trip does.  [default: stop]"),
+    _option("--cooldown", "cooldown.temp", "°C", "Wait for this temperature before each run."),
+    *BMC,
+    *AIRFLOW,
+    _option("--airflow-control", "airflow.control", None, "Let the airflow follow the GPU's temperature."),
+    *CONTROL,
+]
 
 
 def fields(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as keys of a study file."""
-    return {}
+    from pydantic import ValidationError
+
+    from benchtrail.collect.monitoring import Monitoring
+
+    keys: dict[str, Any] = {}
+    for flag, (*sections, key) in _KEYS.items():
+        if (given := flags.get(flag[2:].replace("-", "_"))) not in (None, False):
+            section = keys
+            for name in sections:
+                section = section.setdefault(name, {})
+            if flag == "--airflow-control":
+                section.setdefault(key, {})
+            elif flag == "--gpus":
+                section[key] = [] if given.lower() == "none" else [part.strip() for part in given.split(",")]
+            else:
+                section[key] = given
+    if keys.get("airflow", {}).keys() == {"slot"}:
+        raise UserError("this alone sets nothing.", "Add --airflow-floor or --airflow-control.", "--slot")
+    try:
+        Monitoring(**keys)
+    except ValidationError as error:
+        first = error.errors()[0]
+        path = tuple(part for part in first["loc"] if isinstance(part, str))
+        flag = next((flag for flag, key in _KEYS.items() if key == path), "")
+        if first["type"] == "missing":
+            remedy = "benchtrail doctor --bmc ADDRESS lists the slots." if flag == "--slot" else ""
+            raise UserError(f"{flag} is needed too.", remedy) from error
+        what = first["msg"].removeprefix("Value error, ") + "."
+        if path == ("airflow", "control"):
+            what, flag = what.replace("lower_at", "--lower-at").replace("raise_at", "--raise-at"), ""
+        raise UserError(what, where=flag) from error
+    return keys

@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from contextlib import closing, suppress
+from datetime import datetime
+from typing import Any
+
+import click
+
+from benchtrail.cli import monitor_options as options
+from benchtrail.cli.terminal import say
+from benchtrail.errors import UserError
+
+
+@click.command("cool", params=[*options.BMC, *options.AIRFLOW, *options.CONTROL, *options.SAMPLING])
+@click.option("--static", is_flag=True, help="Only hold the floor; do not follow the temperature.")
+@click.option("--restore", is_flag=True, help="Put back the setting that a killed process left, and exit.")
+def command(static: bool, restore: bool, **flags: Any) -> None:
+    """Control a GPU's airflow until stopped, for unattended serving.
+
+    The airflow of the slot follows the GPU's temperature, and goes to its maximum if that is lost. The earlier
+    setting comes back on Ctrl-C and on SIGTERM.
+    """
+    from benchtrail.collect.cooling import lease, unattended
+    from benchtrail.collect.cooling.redfish import Bmc
+    from benchtrail.collect.monitoring import Monitoring
+
+    if static and not flags["airflow_floor"]:
+        raise UserError("there is no floor to hold.", "Add --airflow-floor.", "--static")
+    if static and (given := next((key for key in ("raise_at", "lower_at", "hold") if flags[key]), None)):
+        raise UserError(f"--static has no use for --{given.replace('_', '-')}.", "Leave one of them out.")
+    spec = Monitoring(**options.fields({**flags, "airflow_control": not static}))
+    if not spec.bmc or not spec.airflow:
+        raise UserError("--bmc is needed too.", "Give the address of this server's iDRAC.")
+    with closing(Bmc(spec.bmc.url, spec.bmc.ca, spec.bmc.insecure)) as bmc:
+        if restore:
+            slot = spec.airflow.slot
+            if earlier := lease.restore(bmc, slot):
+                say(f"The airflow of slot {slot} is back at {earlier}.")
+            else:
+                say(
+                    f"Nothing is saved for this address and slot {slot}, which is at {bmc.slot(slot).setting}."
+                )
+            return
+        # Being told to stop is how this command is meant to end.
+        with suppress(KeyboardInterrupt, SystemExit):
+            unattended.cool(
+                bmc, spec.airflow, spec.telemetry, lambda line: say(f"{datetime.now():%F %T} {line}")
+            )

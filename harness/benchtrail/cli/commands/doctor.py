@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+import click
+
+from benchtrail.cli import monitor_options as options
+from benchtrail.cli.terminal import printable, say
+
+
+@click.command("doctor", params=[options.SAME_HOST, *options.BMC])
+@click.option("--url", help="Also look at the server at this address.")
+@click.option("--json", "as_json", is_flag=True, help="Print a list of checks, for programs.")
+def command(url: str | None, as_json: bool, **flags: Any) -> None:
+    """Say what this machine can measure. It changes nothing."""
+    from benchtrail.collect.engines.identify import identify
+    from benchtrail.collect.host import describe_host
+    from benchtrail.collect.monitoring import Monitoring
+    from benchtrail.collect.telemetry import survey
+
+    spec, host = Monitoring(**options.fields(flags)), describe_host()
+    target = identify(url, None, None)[0] if url else None
+    checks = [
+        survey.Check(
+            "Machine", "Latency and throughput", True, f"from {host['cores']} cores of {host['cpu']}"
+        ),
+        *survey.server(spec.telemetry, target),
+        *survey.chassis(spec.bmc),
+    ]
+    if as_json:
+        click.echo(json.dumps([asdict(check) for check in checks], indent=2))
+        return
+    width = max(len(check.what) for check in checks)
+    for part, group in groupby(checks, key=lambda check: check.part):
+        click.secho(printable(part), bold=True)
+        for check in group:
+            mark = click.style("yes", fg="green") if check.available else click.style("no ", fg="yellow")
+            click.echo(f"  {mark}  {check.what:{width}}  {printable(check.detail)}")
+    unasked = ["a server with --url"] * (not url) + ["the chassis with --bmc"] * (not spec.bmc)
+    if unasked:
+        say(f"Not looked at: name {', and '.join(unasked)}.")

@@ -1,0 +1,1 @@
+"""Sets the airflow of the GPU's slot over Redfish, and always puts it back."""

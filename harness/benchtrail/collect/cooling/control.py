@@ -1,0 +1,136 @@
+"""Holds a slot's airflow at a floor, or lets it follow the GPU's temperature, for as long as a block lasts."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from benchtrail.collect.cooling.ladder import Ladder
+from benchtrail.collect.cooling.lease import lease, uninterrupted
+from benchtrail.collect.cooling.redfish import Bmc, Setting
+from benchtrail.collect.cooling.spec import AirflowSpec
+from benchtrail.collect.telemetry.gate import Gate
+from benchtrail.collect.telemetry.sampler import Listener, Sample, Sampler
+from benchtrail.errors import CheckFailed, UserError
+
+_RETRY_S = 5
+_RECHECK_S = 60
+"""A BMC that restarts, or somebody at its console, can change the setting behind our back."""
+
+
+@dataclass(frozen=True)
+class Event:
+    message: str
+    setting: Setting | None
+    """What the slot now has; None if the BMC failed."""
+
+
+class Controller(Listener):
+    """Decides as each sample comes, and writes from a thread of its own, since the BMC is slow."""
+
+    def __init__(self, bmc: Bmc, slot: int, lowest: Setting, ladder: Ladder | None) -> None:
+        self.setting = lowest
+        self.observers: list[Callable[[Event], None]] = []
+        self._bmc, self._slot, self._ladder = bmc, slot, ladder
+        self._wanted = lowest, "to hold the floor"
+        self._temperatures: dict[int, float] = {}
+        self._gate = Gate(None)
+        self._clock_speed = 1.0
+        self._wake = threading.Event()
+        self._closing = False
+
+    @contextmanager
+    def following(self, sampler: Sampler) -> Iterator[None]:
+        # A simulated GPU may heat faster than life, and then the loop must keep up.
+        self._clock_speed = max((gpu.get("clock_speed", 1) for gpu in sampler.gpus), default=1)
+        if sampler.highest("gpu_temp") is None:
+            self.lost("there is no GPU temperature to follow")
+        with sampler.listening(self):
+            yield
+
+    def sample(self, sample: Sample) -> None:
+        slowed = any(trip.code == "thermal_slowdown" for trip in self._gate.inspect(sample.row))
+        if "gpu_temp" in sample.row:
+            self._temperatures[sample.row["gpu"]] = sample.row["gpu_temp"]
+            hottest = max(self._temperatures.values())
+            self._decide(hottest, slowed, "on a thermal slowdown" if slowed else f"at {hottest:g} °C")
+
+    def lost(self, reason: str) -> None:
+        self._decide(math.inf, True, f"because {reason}")
+
+    def _decide(self, temperature: float, alarm: bool, why: str) -> None:
+        if self._ladder:
+            setting = self._ladder.decide(time.monotonic() * self._clock_speed, temperature, alarm)
+            if setting != self._wanted[0]:
+                self._wanted = setting, why
+                self._wake.set()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._write_until_closed, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            # A write that landed after the restore would undo it.
+            with uninterrupted():
+                self._closing = True
+                self._wake.set()
+                thread.join()
+
+    def _write_until_closed(self) -> None:
+        failing = False
+        while True:
+            woken = self._wake.wait(_RETRY_S if failing else _RECHECK_S)
+            self._wake.clear()
+            if self._closing:
+                return
+            setting, why = self._wanted
+            try:
+                if failing or not woken:
+                    self.setting = self._bmc.slot(self._slot).setting
+                if setting != self.setting:
+                    self._bmc.set(self._slot, setting)
+                    self.setting = setting
+                    self._tell(Event(f"The airflow of slot {self._slot} went to {setting} {why}.", setting))
+                failing = False
+            except UserError as error:
+                if not failing:
+                    self._tell(Event(f"The airflow could not be held at {setting}. {error.what}", None))
+                failing = True
+
+    def _tell(self, event: Event) -> None:
+        for observe in list(self.observers):
+            # A closed terminal must not end the cooling.
+            with suppress(OSError):
+                observe(event)
+
+
+@contextmanager
+def controlled(bmc: Bmc, spec: AirflowSpec, say: Callable[[str], None]) -> Iterator[Controller]:
+    slot = bmc.slot(spec.slot)
+    if slot.maximum and (spec.floor or 0) > slot.maximum:
+        raise UserError(
+            f"A floor of {spec.floor} LFM is more than slot {spec.slot} can have.",
+            f"Its maximum is {slot.maximum} LFM.",
+        )
+    if spec.control and not slot.maximum:
+        raise CheckFailed(f"The BMC gives no maximum airflow for slot {spec.slot}.", "Set a floor instead.")
+    if not slot.third_party:
+        say(f"The BMC sees no third-party card in slot {spec.slot}, and may refuse to set its airflow.")
+    with lease(bmc, spec.slot, say) as earlier:
+        # A floor never takes away air that the slot already had.
+        lowest = Setting("Custom", max(spec.floor, earlier.lfm or 0)) if spec.floor else earlier
+        if lowest != slot.setting:
+            bmc.set(spec.slot, lowest)
+        ladder = Ladder(lowest, slot.maximum or 0, spec.control) if spec.control else None
+        follows = f", and follows the GPU's temperature up to {slot.maximum} LFM" if ladder else ""
+        say(f"The airflow of slot {spec.slot} is at {lowest}{follows}.")
+        controller = Controller(bmc, spec.slot, lowest, ladder)
+        controller.observers.append(lambda event: say(event.message))
+        with controller.writing():
+            yield controller

@@ -1,0 +1,132 @@
+"""Borrows a slot's airflow setting. The earlier one is on disk first, so that even `kill -9` cannot lose it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NoReturn
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from benchtrail.collect.cooling.redfish import Bmc, Setting
+from benchtrail.errors import CheckFailed, UserError
+
+_ENDINGS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_RETRY_AFTER_S = (0, 0.5, 2)
+
+
+def _folder() -> Path:
+    # Not under data/, which is published, and not in the project, since `cool` runs from anywhere.
+    return platformdirs.user_state_path("benchtrail")
+
+
+def saved_settings() -> list[Path]:
+    """Of slots that are borrowed right now, or were never given back."""
+    return sorted(_folder().glob("airflow-*.json"))
+
+
+@contextmanager
+def lease(bmc: Bmc, slot: int, say: Callable[[str], None]) -> Iterator[Setting]:
+    """Gives the earlier setting, and restores it however the block ends."""
+    with _exclusive(bmc, slot) as path, _handling(_unwind, only_default=True):
+        if (earlier := _load(path)) is not None:
+            say(f"Slot {slot} was never restored after its last use. It goes back to {earlier} this time.")
+        else:
+            earlier = bmc.slot(slot).setting
+            _save(path, earlier)
+        try:
+            yield earlier
+        finally:
+            _put_back(bmc, slot, earlier, path)
+            say(f"The airflow of slot {slot} is back at {earlier}.")
+
+
+def restore(bmc: Bmc, slot: int) -> Setting | None:
+    """Finishes what a killed process could not. None if it left nothing to do."""
+    with _exclusive(bmc, slot) as path:
+        if (earlier := _load(path)) is not None:
+            _put_back(bmc, slot, earlier, path)
+        return earlier
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A second Ctrl-C must not cut the way out short."""
+    with _handling(signal.SIG_IGN):
+        yield
+
+
+def _put_back(bmc: Bmc, slot: int, earlier: Setting, path: Path) -> None:
+    with uninterrupted():
+        for pause in _RETRY_AFTER_S:
+            time.sleep(pause)
+            try:
+                if bmc.slot(slot).setting != earlier:
+                    bmc.set(slot, earlier)
+            except UserError as error:
+                failure = error
+            else:
+                path.unlink(missing_ok=True)
+                return
+    raise CheckFailed(
+        f"The airflow of slot {slot} could not be put back to {earlier}. {failure.what}",
+        f"The setting is saved. Restore it with: benchtrail cool --bmc ADDRESS --slot {slot} --restore",
+    )
+
+
+@contextmanager
+def _exclusive(bmc: Bmc, slot: int) -> Iterator[Path]:
+    name = f"airflow-{hashlib.sha256(bmc.url.encode()).hexdigest()[:16]}-slot{slot}"
+    _folder().mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(_folder() / f"{name}.lock", blocking=False).acquire()
+    except Timeout as error:
+        raise CheckFailed(
+            f"Another benchtrail process controls the airflow of slot {slot}.", "End that one first."
+        ) from error
+    with held:
+        yield _folder() / f"{name}.json"
+
+
+def _save(path: Path, setting: Setting) -> None:
+    temporary = path.with_suffix(".new")
+    with temporary.open("w", encoding="utf-8") as file:
+        json.dump(asdict(setting), file)
+        file.flush()
+        os.fsync(file.fileno())
+    temporary.replace(path)
+
+
+def _load(path: Path) -> Setting | None:
+    try:
+        return Setting(**json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError) as error:
+        remedy = "Set the slot as you want it on the BMC, and remove this file."
+        raise UserError("this saved airflow setting cannot be read.", remedy, str(path)) from error
+
+
+def _unwind(number: int, frame: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+@contextmanager
+def _handling(handler: Any, *, only_default: bool = False) -> Iterator[None]:
+    on_main = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in _ENDINGS if on_main and (not only_default or signal.getsignal(n) is signal.SIG_DFL)]
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)

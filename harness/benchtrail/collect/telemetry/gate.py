@@ -1,0 +1,53 @@
+"""Decides, sample by sample, whether the GPU is still fit to be measured."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from benchtrail.analysis.telemetry_file import HARDWARE_THERMAL, SOFTWARE_THERMAL
+from benchtrail.collect.telemetry.source import Row
+
+HEAT = ("temperature_limit", "thermal_slowdown")
+"""The findings that cooling down can mend."""
+
+_KINDS = (
+    ("hardware", HARDWARE_THERMAL, "hw_thermal_counter"),
+    ("software", SOFTWARE_THERMAL, "sw_thermal_counter"),
+)
+
+
+@dataclass(frozen=True)
+class Trip:
+    code: str
+    what: str
+    """A sentence without its full stop."""
+
+
+class Gate:
+    def __init__(self, max_temp: float | None) -> None:
+        self._max_temp = max_temp
+        self._counters: dict[tuple[int, str], float] = {}
+
+    def inspect(self, row: Row) -> list[Trip]:
+        """What is wrong with this sample, the gravest first. It must be shown every one."""
+        return list(self._trips(row)) if "gpu" in row else []
+
+    def _trips(self, row: Row) -> Iterator[Trip]:
+        gpu, temperature = f"GPU {row['gpu']}", row.get("gpu_temp")
+        if codes := [code for code in row.get("xid", "").split() if code != "0"]:
+            yield Trip("xid_error", f"{gpu} reported Xid {', '.join(dict.fromkeys(codes))}")
+        for kind, bit, counter in _KINDS:
+            grown = 0
+            if counter in row:
+                grown = row[counter] - self._counters.get((row["gpu"], counter), row[counter])
+                self._counters[row["gpu"], counter] = row[counter]
+            if row.get("clock_reasons", 0) & bit:
+                at = "" if temperature is None else f" at {temperature:g} °C"
+                yield Trip("thermal_slowdown", f"{gpu} was in {kind} thermal slowdown{at}")
+            elif grown > 0:
+                what = f"{gpu} counted {grown / 1000:,.1f} ms of {kind} thermal slowdown between two samples"
+                yield Trip("thermal_slowdown", what)
+        if self._max_temp is not None and temperature is not None and temperature >= self._max_temp:
+            what = f"{gpu} reached {temperature:g} °C against a limit of {self._max_temp:g} °C"
+            yield Trip("temperature_limit", what)

@@ -1,0 +1,83 @@
+"""Writes one run's `telemetry.csv`, and stops the run when the gate trips."""
+
+from __future__ import annotations
+
+import csv
+import threading
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from benchtrail.analysis.recorded import TELEMETRY
+from benchtrail.analysis.telemetry_file import CHASSIS_COLUMNS, ENGINE_COLUMNS, GPU_COLUMNS
+from benchtrail.collect.telemetry.gate import Gate, Trip
+from benchtrail.collect.telemetry.plan import CHASSIS, GPU, METRICS, PROCESS
+from benchtrail.collect.telemetry.sampler import Listener, Sample
+from benchtrail.collect.telemetry.spec import GateSpec
+from benchtrail.runs.writer import RunWriter
+
+_COLUMNS = {GPU: GPU_COLUMNS, METRICS: ENGINE_COLUMNS, PROCESS: ENGINE_COLUMNS, CHASSIS: CHASSIS_COLUMNS}
+
+
+class Recorder(Listener):
+    def __init__(
+        self, run: RunWriter, stop: threading.Event, gate: GateSpec, sources: Collection[str]
+    ) -> None:
+        self.stopped_by: Trip | None = None
+        self._run, self._stop = run, stop
+        self._gate = Gate(gate.max_temp)
+        self._acts = gate.action == "stop" and GPU in sources
+        self._noted: set[str] = set()
+        self._lock = threading.Lock()
+        columns = dict.fromkeys(column for name in _COLUMNS if name in sources for column in _COLUMNS[name])
+        self._file = (run.folder / TELEMETRY).open("w", encoding="utf-8", newline="")
+        self._csv = csv.DictWriter(
+            self._file, ["time", "phase", "gpu", *columns], extrasaction="ignore", lineterminator="\n"
+        )
+        self._csv.writeheader()
+
+    def write(self, samples: Iterable[Sample], phase: str = "") -> None:
+        with self._lock:
+            if self._file.closed:
+                return
+            try:
+                for sample in samples:
+                    cells = {column: _spell(cell) for column, cell in sample.row.items()}
+                    self._csv.writerow({**cells, "time": self._clock(sample), "phase": phase})
+                self._file.flush()
+            except OSError as error:
+                self.lost(f"{TELEMETRY} cannot be written ({error.strerror})")
+
+    def sample(self, sample: Sample) -> None:
+        for trip in self._gate.inspect(sample.row):
+            self._trip(trip, sample)
+        self.write([sample])
+
+    def lost(self, reason: str) -> None:
+        self._trip(Trip("telemetry_lost", f"Telemetry was lost: {reason}"), None)
+
+    def close(self) -> None:
+        with self._lock, suppress(OSError):
+            self._file.close()
+
+    def _trip(self, trip: Trip, sample: Sample | None) -> None:
+        if trip.code in self._noted:
+            return
+        self._noted.add(trip.code)
+        time = self._clock(sample) if sample else self._run.now()
+        message = f"{trip.what}, {max(time, 0) / 1e6:.1f} s into the run."
+        stops = self._acts and not self.stopped_by
+        if stops:
+            self.stopped_by = trip
+            self._run.stop(trip.code, f"{message} The gate stopped it.")
+            self._stop.set()
+        else:
+            self._run.note(trip.code, message)
+        first = {"code": trip.code, "time": time, "stopped": stops, "sample": sample and sample.row}
+        self._run.manifest.observed.setdefault("gate", first)
+
+    def _clock(self, sample: Sample) -> int:
+        return (sample.time - self._run.started_ns) // 1000
+
+
+def _spell(cell: object) -> object:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

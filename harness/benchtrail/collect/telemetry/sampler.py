@@ -1,0 +1,212 @@
+"""Runs the sampling process, hands each sample to whoever listens, and notices when they stop coming."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any, Self
+
+from benchtrail.collect.telemetry.plan import GPU, METRICS, Plan
+from benchtrail.collect.telemetry.source import Row
+from benchtrail.errors import CheckFailed, UserError
+
+_START_S = 60
+"""A driver that is not kept loaded takes seconds for each GPU."""
+_GATED_ON = ("gpu_temp", "clock_reasons")
+
+
+@dataclass(frozen=True)
+class Sample:
+    time: int
+    """On `time.monotonic_ns`."""
+    row: Row
+
+
+class Listener:
+    """Is called from the sampler's threads, one call at a time, and must return quickly."""
+
+    def sample(self, sample: Sample) -> None:
+        """One device's row."""
+
+    def lost(self, reason: str) -> None:
+        """Called again and again for as long as telemetry stays lost."""
+
+
+class Sampler:
+    """With an empty plan it starts nothing."""
+
+    def __init__(self, plan: Plan, stall_s: float, gpus: Collection[int] | None = None) -> None:
+        self.plan = plan
+        self.absent = dict(plan.absent)
+        self.gpus: list[dict[str, Any]] = []
+        self.latest: dict[str, dict[int | None, Row]] = {}
+        """The last row of each source and device."""
+        self.process: subprocess.Popen[str] | None = None
+        self._wanted = gpus
+        self._interval: float = plan.sources.get(GPU, {}).get("interval", 0.5)
+        self._overdue_s = self._interval + stall_s
+        self._listeners: list[Listener] = []
+        self._asked: dict[str, int] = {}
+        self._heard: dict[tuple[int, str], float] = {}
+        self._changed = threading.Condition()
+        self._closing = threading.Event()
+        self._ended = False
+        self._threads: list[threading.Thread] = []
+
+    def __enter__(self) -> Self:
+        if not self.plan.sources:
+            return self
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "benchtrail.collect.telemetry.sampling"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            # Ctrl-C is for the harness, which still wants a last sample.
+            start_new_session=True,
+        )
+        try:
+            self._threads = [
+                threading.Thread(target=self._read, args=[self.process.stdout], daemon=True),
+                threading.Thread(target=self._watch, daemon=True),
+            ]
+            for thread in self._threads:
+                thread.start()
+            # Through the pipe and not as arguments, since the plan holds the server's API key.
+            self._tell(json.dumps(self.plan.sources))
+            if not self.wait_for([GPU], 0, _START_S):
+                raise CheckFailed("The GPU's sampler did not start.", "Try benchtrail doctor and nvidia-smi.")
+            self._check_choice()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.set()
+        if self.process and self.process.stdin and self.process.stdout:
+            self.process.kill()
+            with suppress(OSError):
+                self.process.stdin.close()
+            # A process that is stuck in the driver outlives even this.
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(5)
+                for thread in self._threads:
+                    thread.join()
+                self.process.stdout.close()
+
+    @property
+    def sources(self) -> list[str]:
+        return [name for name in self.plan.sources if name not in self.absent]
+
+    @property
+    def ended(self) -> bool:
+        return self._ended
+
+    def highest(self, column: str) -> float | None:
+        """Of the GPUs' last samples."""
+        with self._changed:
+            rows = self.latest.get(GPU, {}).values()
+            return max((row[column] for row in rows if column in row), default=None)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the GPUs' samples can no longer be relied on."""
+        with self._changed:
+            if self._ended:
+                return "the sampler's process ended"
+            if self._heard:
+                (gpu, _), when = min(self._heard.items(), key=lambda item: item[1])
+                if time.monotonic() - when > self._overdue_s:
+                    return f"GPU {gpu} gave no reading for more than {self._overdue_s:g} s"
+        return None
+
+    @contextmanager
+    def listening(self, listener: Listener) -> Iterator[None]:
+        with self._changed:
+            self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._listeners.remove(listener)
+
+    def sample_now(self) -> None:
+        """Waits for a sample from after this call, so that the counters enclose what lies between two calls."""
+        now = time.monotonic_ns()
+        names = [name for name in (GPU, METRICS) if name in self.sources]
+        for name in names:
+            self._tell(name)
+        if not self.trouble:
+            self.wait_for(names, now, self._overdue_s)
+
+    def wait_for(self, names: Collection[str], since: int, seconds: float) -> bool:
+        """Until each of these sources has been read after `since`, or has turned out to be absent."""
+
+        def done() -> bool:
+            return all(self._asked.get(name, -1) >= since for name in names if name in self.sources)
+
+        with self._changed:
+            self._changed.wait_for(lambda: done() or self._ended, seconds)
+            return done()
+
+    def _check_choice(self) -> None:
+        found = [gpu["index"] for gpu in self.gpus]
+        if GPU in self.sources and (unknown := set(self._wanted or ()) - set(found)):
+            raise UserError(f"There is no GPU {min(unknown)}.", "benchtrail doctor lists the GPUs.")
+
+    def _tell(self, line: str) -> None:
+        if self.process and self.process.stdin:
+            with suppress(OSError):
+                print(line, file=self.process.stdin, flush=True)
+
+    def _read(self, lines: IO[str]) -> None:
+        try:
+            for line in lines:
+                if line.endswith("\n"):
+                    with self._changed:
+                        self._take(json.loads(line))
+                        self._changed.notify_all()
+        finally:
+            with self._changed:
+                self._ended = True
+                self._changed.notify_all()
+            self._report_trouble()
+
+    def _take(self, message: dict[str, Any]) -> None:
+        name = message["name"]
+        if "absent" in message:
+            self.absent[name] = message["absent"]
+        elif "facts" in message:
+            if name == GPU:
+                self.gpus = [gpu for gpu in message["facts"] if self._chosen(gpu["index"])]
+        else:
+            self._asked[name] = message["asked"]
+            for row in message["rows"]:
+                if self._chosen(gpu := row.get("gpu")):
+                    self.latest.setdefault(name, {})[gpu] = row
+                    self._heard |= {(gpu, column): time.monotonic() for column in _GATED_ON if column in row}
+                    for listener in self._listeners:
+                        listener.sample(Sample(message["time"], row))
+
+    def _chosen(self, gpu: int | None) -> bool:
+        return gpu is None or self._wanted is None or gpu in self._wanted
+
+    def _watch(self) -> None:
+        suspected = False
+        while not self._closing.wait(min(self._interval, 1) / 2):
+            # If it is this process that was held up, the samples are waiting in the pipe: look twice.
+            if suspected:
+                self._report_trouble()
+            suspected = bool(self.trouble)
+
+    def _report_trouble(self) -> None:
+        with self._changed:
+            if not self._closing.is_set() and (reason := self.trouble):
+                for listener in self._listeners:
+                    listener.lost(reason)
