@@ -1,31 +1,23 @@
-"""What the simulated model says."""
+"""What the simulated model says. It passes the default guards, unless it is given a fault."""
 
 from __future__ import annotations
 
+import json
 import random
+import re
 from dataclasses import dataclass
 from typing import Any
 
-_WORDS = [
-    "the",
-    "mock",
-    "server",
-    "writes",
-    "plain",
-    "words",
-    "at",
-    "a",
-    "steady",
-    "pace",
-    "so",
-    "that",
-    "every",
-    "figure",
-    "has",
-    "one",
-    "known",
-    "answer",
-]
+_WORDS = (
+    "the mock server writes plain words at a steady pace so that every figure has one known answer".split()
+)
+_KNOWLEDGE = {
+    "What is the capital of France?": "The capital of France is Paris.",
+    "What is the opposite of hot?": "The opposite of hot is cold.",
+    "Tom has a red car. What color is Tom's car?": "It is red.",
+    "Give the capital of France as JSON.": json.dumps({"capital": "Paris"}),
+}
+_QUESTION = "What is the secret code?"
 
 
 @dataclass(frozen=True)
@@ -48,8 +40,22 @@ def prompt_text(body: dict[str, Any]) -> str:
 
 
 def complete(body: dict[str, Any], max_tokens: int) -> Completion:
-    """A word is a token, in the prompt and in the reply."""
+    """A word is a token, in the prompt and in the reply. Only a question that it knows ends early."""
     prompt = prompt_text(body)
+    if answer := _answer(prompt):
+        return saying(answer, len(prompt.split()), max_tokens)
     return Completion(
         len(prompt.split()), [f" {word}" for word in random.Random(prompt).choices(_WORDS, k=max_tokens)]
     )
+
+
+def saying(text: str, prompt_tokens: int, max_tokens: int) -> Completion:
+    tokens = [f" {word}" for word in text.split()]
+    return Completion(prompt_tokens, tokens[:max_tokens], "length" if len(tokens) > max_tokens else "stop")
+
+
+def _answer(prompt: str) -> str | None:
+    if prompt.endswith(_QUESTION):
+        key = re.search(r"The secret code is (\w+)", prompt)
+        return f"The code is {key[1]}." if key else "No code was mentioned."
+    return _KNOWLEDGE.get(prompt)

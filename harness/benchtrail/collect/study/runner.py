@@ -1,45 +1,97 @@
-"""Measures a workload against a server, one run for each load level."""
+"""Carries out a plan, one launch after another. A profile that fails does not end the study."""
 
 from __future__ import annotations
 
-import threading
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from benchtrail.collect.engines.engine import Engine
+from benchtrail.collect.guards.session import GUARDS
 from benchtrail.collect.host import describe_host
-from benchtrail.collect.load.measure import measure
-from benchtrail.collect.load.workload import Workload
-from benchtrail.collect.monitoring import Monitoring, monitor
 from benchtrail.collect.progress import Progress
-from benchtrail.collect.target import Target
+from benchtrail.collect.study.launch import Launcher
+from benchtrail.collect.study.naming import profile_name
+from benchtrail.collect.study.plan import Launch, Plan, Step
 from benchtrail.runs.stored import StoredRun
-from benchtrail.runs.writer import RunWriter, new_id
+from benchtrail.runs.study import Study
+from benchtrail.runs.writer import RunWriter
 
 
-def run_workload(
-    data: Path,
-    study: str,
-    target: Target,
-    engine: dict[str, Any],
-    workload: Workload,
-    monitoring: Monitoring,
-    progress: Progress,
-) -> list[StoredRun]:
-    attempt, finished = new_id(), []
-    labels = {"study": study, "profile": f"{target.engine}-{target.model}", "workload": workload.default_name}
-    with monitor(monitoring, target, progress) as hardware:
-        for level in workload.levels():
-            with RunWriter(
-                data,
-                labels | level.labels | {"repeat": 1},
-                "simulated" if target.simulated else "measured",
-                attempt,
-                settings=level.settings,
-                host=describe_host(),
-                engine=engine,
-            ) as run:
-                stop = threading.Event()
-                with hardware.watch(run, stop):
-                    measure(run, target, workload, level, stop, progress)
-            finished.append(run.seal())
-    return finished
+def stored_runs(data: Path, study: str) -> list[StoredRun]:
+    """Those that can be read, oldest first. A damaged old run is no reason to refuse a new one."""
+    return Study(data / study).stored
+
+
+class Runner:
+    """`command` gives the command line that repeats a profile's runs."""
+
+    def __init__(
+        self, data: Path, plan: Plan, command: Callable[[str], list[str]], progress: Progress
+    ) -> None:
+        self.runs: list[StoredRun] = []
+        """What has been sealed so far, which stays right when `run` is interrupted."""
+        self._data = data
+        self._plan = plan
+        self._command = command
+        self._progress = progress
+        self._chosen_name: str | None = None
+
+    def run(self) -> None:
+        ended: set[str] = set()
+        for number, launch in enumerate(self._plan.launches, 1):
+            entry = launch.entry
+            if entry.name in ended:
+                continue
+            if len(self._plan.launches) > 1:
+                repeat = f", repeat {launch.repeat}" if entry.profile.repeats > 1 else ""
+                self._progress.say(
+                    f"[{number}/{len(self._plan.launches)}] {entry.name or 'the server'}{repeat}"
+                )
+            launcher = Launcher(
+                launch, partial(self._open_run, launch), self._reference(launch), self._progress
+            )
+            try:
+                # A mistyped URL with no name has no labels that a run could be stored under.
+                launcher.carry_out(record_absence=bool(entry.name or entry.profile.launches or self.runs))
+            finally:
+                self.runs += launcher.sealed
+            if launcher.ends_profile:
+                ended.add(entry.name)
+
+    def _open_run(self, launch: Launch, step: Step, engine: Engine) -> RunWriter:
+        plan, name = self._plan, launch.entry.name
+        if not name:
+            name = self._chosen_name or profile_name(engine, stored_runs(self._data, plan.study))
+            self._chosen_name = name
+        return RunWriter(
+            self._data,
+            {"study": plan.study, "profile": name, **step.labels, "repeat": launch.repeat},
+            "simulated" if engine.target.simulated else "measured",
+            launch.attempt,
+            settings=step.level.settings,
+            observed=dict(engine.observed),
+            host=describe_host(),
+            engine={key: value for key, value in sorted(engine.facts.items()) if value},
+            weights=engine.weights,
+            command=self._command(launch.entry.name),
+            plan={
+                "profiles": [entry.name for entry in plan.entries],
+                "baseline": plan.baseline,
+                "digest": step.digest,
+            },
+        )
+
+    def _reference(self, launch: Launch) -> dict[str, str] | None:
+        """The reference profile's newest answers from a launch that passed its guards."""
+        name = launch.entry.profile.guards.reference
+        if name in (None, launch.entry.name):
+            return None
+        for run in reversed(stored_runs(self._data, self._plan.study)):
+            passed = run.manifest.observed.get("guards", {}).get("passed")
+            if run.labels.get("profile") == name and passed and not run.superseded:
+                asked = (
+                    line for line in run.lines(GUARDS) if line["kind"] == "open" and line["outcome"] == "ok"
+                )
+                return {line["prompt"]: line["reply"] for line in asked}
+        return {}

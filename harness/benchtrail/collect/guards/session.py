@@ -1,0 +1,71 @@
+"""The guards of one launch: what is asked before the load, and what after it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from benchtrail.collect.guards import prompts
+from benchtrail.collect.guards.asking import Asker
+from benchtrail.collect.guards.report import GuardReport, assess
+from benchtrail.collect.guards.sentinels import Sentinels
+from benchtrail.collect.guards.spec import Guards
+from benchtrail.collect.progress import Progress
+from benchtrail.collect.target import Target
+
+GUARDS = "guards.jsonl"
+_UNKNOWN_LIMIT = 512
+
+
+class GuardSession:
+    """`reference` holds the reference profile's answers by prompt, and is None where there is no other."""
+
+    def __init__(
+        self, spec: Guards, target: Target, reference: Mapping[str, str] | None, progress: Progress
+    ) -> None:
+        self.asker = Asker(spec, target, progress)
+        self._spec = spec
+        self._target = target
+        self._reference = reference
+        self._progress = progress
+        limit = min(filter(None, [target.context, spec.sentinel_tokens]), default=_UNKNOWN_LIMIT)
+        self._sentinels = Sentinels(self.asker, limit)
+        self._planned = prompts.sentinels(spec.sentinels)
+
+    def before(self) -> None:
+        self._progress.begin("guards before the load", None)
+        self._goldens()
+        if self._spec.builtin and self._target.engine != "openai":
+            self.asker.ask("json", prompts.CONSTRAINED, prompts.CONSTRAINT)
+        if self._spec.reference and not any(golden.open_ended for golden in self._spec.goldens):
+            for golden in prompts.OPEN_ENDED:
+                self.asker.ask("open", golden)
+        for sentinel in self._planned[::2]:
+            self._sentinels.ask(sentinel)
+        if self._planned and self._target.engine == "ollama" and not self._spec.sentinel_tokens:
+            self._sentinels.overflow(self._planned[0])
+        if self._planned and self._spec.builtin:
+            self.asker.ask("golden", prompts.GOLDENS[0])
+
+    def after(self) -> None:
+        self.asker.phase = "after"
+        self._progress.begin("guards after the load", None)
+        for sentinel in self._planned[1::2]:
+            self._sentinels.ask(sentinel)
+        self._goldens()
+
+    def report(self) -> GuardReport:
+        report = assess(self.asker.exchanges, self._sentinels.trials, self._reference, self._spec.similarity)
+        # The plain mock has no limit to come near.
+        endless = self._target.simulated and self._target.engine == "openai"
+        if self._planned and not (self._target.context or self._spec.sentinel_tokens or endless):
+            report.notes["context_unknown"] = (
+                "The server does not tell its context size, so the sentinels were short and do not vouch "
+                "for long prompts. State it with --context, or with context: in the profile."
+            )
+        return report
+
+    def _goldens(self) -> None:
+        for golden in prompts.GOLDENS if self._spec.builtin else ():
+            self.asker.ask("golden", golden)
+        for golden in self._spec.goldens:
+            self.asker.ask("open" if golden.open_ended else "own", golden)

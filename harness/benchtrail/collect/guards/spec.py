@@ -1,0 +1,67 @@
+"""The `guards` of a study file."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator
+
+from benchtrail.collect.spec import Spec, WordList, Words
+
+
+class Golden(Spec):
+    """A fixed prompt. With nothing to expect, its answer is compared with the reference profile's."""
+
+    prompt: Words = Field(min_length=1)
+    expect: WordList = Field(default=[])
+    """The answer must hold one of these, in any letter case."""
+    pattern: Words | None = None
+    """The answer must hold a match of this regular expression."""
+    valid_json: bool = Field(default=False, alias="json")
+    """The answer must be JSON."""
+    max_tokens: PositiveInt = 64
+    """The budget for the answer."""
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except (re.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"this is not a regular expression ({error})") from error
+        return pattern
+
+    @property
+    def open_ended(self) -> bool:
+        return not (self.expect or self.pattern or self.valid_json)
+
+
+class Guards(Spec):
+    """What is checked before and after the load of each launch."""
+
+    enabled: bool = True
+    """`guards: false` is short for `enabled: false`."""
+    sentinels: int = Field(default=6, ge=0, le=100)
+    """Prompts near the context limit, each with a key to recall. Half come before the load, half after."""
+    sentinel_tokens: int | None = Field(default=None, ge=256)
+    """Tests at this length where the context is longer, to save prefill time."""
+    goldens: list[Golden] = Field(default=[])
+    """Your own prompts. Unlike the built-in ones, each must be answered correctly."""
+    builtin: bool = True
+    """Whether the built-in goldens and the check of constrained JSON are asked too."""
+    reference: Words | None = None
+    """The profile whose answers to open-ended goldens the others must resemble."""
+    similarity: float = Field(default=0.5, ge=0, le=1)
+    """The least share of words, in order, that answers have in common with the reference's on average."""
+    reasoning_tokens: PositiveInt = 1024
+    """The further budget of a model that reasons although it is asked not to."""
+    timeout: PositiveFloat = 900
+    """Seconds to wait for one reply."""
+
+
+def _switch(value: object) -> object:
+    return value if isinstance(value, dict | Guards) else {"enabled": value}
+
+
+GuardsKey = Annotated[Guards, BeforeValidator(_switch, json_schema_input_type=Guards | bool)]

@@ -1,0 +1,39 @@
+"""What a plan needs of this machine, checked before anything starts."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchtrail.collect.engines import weights
+from benchtrail.collect.engines.command import compose
+from benchtrail.collect.engines.connection import target_at
+from benchtrail.collect.engines.spec import from_environment
+from benchtrail.collect.study.plan import Plan
+from benchtrail.errors import UserError
+
+
+def unmet_settings(plan: Plan) -> list[UserError]:
+    """Variables that are not set and certificates that cannot be read. These keep a study from starting."""
+    problems = []
+    for entry in plan.entries:
+        profile = entry.profile
+        try:
+            target_at(profile.url or "http://127.0.0.1", profile)
+            for text in [*profile.command, *profile.args, *profile.env.values()]:
+                from_environment(text)
+        except UserError as error:
+            problems.append(error)
+    return problems
+
+
+def missing_files(plan: Plan) -> Iterator[str]:
+    """Programs and models that are not here. Their profiles will be blocked, and the others run."""
+    for entry in plan.entries:
+        if entry.profile.launches:
+            command, model = compose(entry.profile), entry.profile.model or ""
+            if "${" not in command.words[0] and not shutil.which(Path(command.words[0]).expanduser()):
+                yield f"The program {command.words[0]} is not found."
+            if model.endswith(".gguf") and not command.run_at and not weights.files_of(model):
+                yield f"The model {model} is not found."
