@@ -12,13 +12,22 @@ from benchtrail.errors import UserError
 
 MOST_POINTS = 100
 STEEPEST_FAN_SLOPE = 0.08
-LIMITS = {
+LIMITS: dict[str, tuple[float, float, str]] = {
     "duty": (LEAST_DUTY, 100, "%"),
     "power": (10, 1000, "W"),
     "inlet": (0, 55, "°C"),
     "core": (0, 125, "°C"),
     "exhaust": (0, 125, "°C"),
 }
+ASSUMPTIONS: dict[str, tuple[float, float, str, str]] = {
+    "host_power": (0, 3000, "W", "drawn by the drives, CPUs and DIMMs."),
+    "card_flow": (2, 200, "W/K", "heat that the air through the card carries per kelvin."),
+    "onset_duty": (5, 100, "%", "the duty below which exhaust returns to the card."),
+    "full_airflow": (100, 5000, "LFM", "in the slot at full duty, and in proportion below."),
+    "thermal_mass": (100, 10_000, "J/K", "the thermal mass of the card."),
+    "slowdown": (40, 125, "°C", "where the card starts to throttle."),
+}
+"""The least and greatest value of each, its unit, and what it means."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +63,18 @@ def calibrate(points: Sequence[Point], assumed: Model | None = None) -> Model:
         model = replace(model, fan_slope=_best_slope(model, points))
     resistances = _resistances(model, points)
     for number, (point, resistance) in enumerate(zip(points, resistances, strict=True), 1):
-        if resistance < 0.01:
+        if resistance < 0.02:
             raise UserError(
                 f"A core at {point.core:g} °C is hardly warmer than the air that the model brings to the card.",
                 "Check the duty and the inlet temperature, and give the exhaust temperature if you have it.",
                 f"Point {number}",
             )
     return replace(model, resistance=fmean(resistances))
+
+
+def worst_miss(model: Model, points: Sequence[Point]) -> float:
+    """How many kelvin the model's core lies from the readings, at most."""
+    return max(abs(model.settle(point.settings).core - point.core) for point in points)
 
 
 def _check(point: Point, where: str) -> None:

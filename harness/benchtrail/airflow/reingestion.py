@@ -3,29 +3,29 @@
 Written by scripts/trace_reingestion.py, so that the thermal model needs no solver. A test traces it anew.
 """
 
-ONSET_RATIO = 1.13
-"""The card's flow over the crossflow at which exhaust first returns."""
+ONSET_RATIO = 1.23
+"""The card's flow over the crossflow at which half a percent of the exhaust returns."""
 
 SHARES = (
-    (1.00, 0.000),
-    (1.05, 0.005),
-    (1.10, 0.013),
-    (1.15, 0.021),
-    (1.20, 0.030),
-    (1.30, 0.057),
-    (1.40, 0.089),
-    (1.50, 0.116),
-    (1.60, 0.140),
-    (1.80, 0.180),
-    (2.00, 0.212),
-    (2.25, 0.244),
-    (2.50, 0.270),
-    (3.00, 0.308),
-    (3.50, 0.336),
-    (4.00, 0.356),
-    (5.00, 0.385),
-    (6.00, 0.404),
-    (8.00, 0.428),
-    (12.00, 0.452),
+    (0.80, 0.000),
+    (0.90, 0.001),
+    (1.00, 0.005),
+    (1.05, 0.011),
+    (1.10, 0.022),
+    (1.20, 0.060),
+    (1.30, 0.093),
+    (1.40, 0.122),
+    (1.60, 0.170),
+    (1.80, 0.206),
+    (2.00, 0.236),
+    (2.25, 0.265),
+    (2.50, 0.289),
+    (3.00, 0.324),
+    (3.50, 0.349),
+    (4.00, 0.368),
+    (5.00, 0.394),
+    (6.00, 0.412),
+    (8.00, 0.434),
+    (12.00, 0.456),
 )
 """Pairs of strain, which is that ratio in multiples of the onset's, and share."""

@@ -1,0 +1,70 @@
+"""The simulator's script and stylesheet, and the solved flow that goes into them."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from benchtrail.airflow import thermal
+from benchtrail.airflow.reingestion import SHARES
+from benchtrail.report.page import Page
+
+_PACKAGE = Path(__file__).parents[2]
+# A wheel carries sim/ inside the package; a checkout has it beside harness/.
+SIM = _PACKAGE / "sim" if (_PACKAGE / "sim").is_dir() else _PACKAGE.parents[1] / "sim"
+PHYSICS = ("thermal.js", "flow.js", "particles.js", "heat.js")
+_INTERFACE = ("palette.js", "view.js", "charts.js", "controls.js", "readouts.js", "python.js", "simulator.js")
+
+
+def publish(page: Page, name: str) -> str:
+    """Publishes airflow.js, airflow.css or worker.mjs, and gives the link to it."""
+    data = script().encode() if name == "airflow.js" else (SIM / name).read_text("utf-8").encode()
+    path = f"assets/benchtrail/airflow/{name}"
+    page.site.extra_files[path] = data
+    # The page and the script must match, so a browser may not keep an older one.
+    return f"{page.href(path)}?{hashlib.sha256(data).hexdigest()[:8]}"
+
+
+def script() -> str:
+    """One classic script, since modules and fetch() do not work from file://."""
+    return f'(() => {{\n"use strict";\n{source(*PHYSICS, *_INTERFACE)}}})();\n'
+
+
+def source(*names: str) -> str:
+    """Files of sim/, after the constants that they share with Python."""
+    shared = {
+        "fields": solved()["fields"],
+        "shares": SHARES,
+        "fanExponent": thermal.FAN_EXPONENT,
+        "fanSpeeds": thermal.FAN_SPEEDS,
+        "controlBand": thermal.CONTROL_BAND,
+        "leastDuty": thermal.LEAST_DUTY,
+    }
+    constants = f"const SHARED = {json.dumps(shared, separators=(',', ':'))};\n"
+    return "\n".join([constants, *((SIM / name).read_text("utf-8") for name in names)])
+
+
+@cache
+def solved() -> dict[str, Any]:
+    """Solving takes about a second, so the result is kept under the hash of the code that makes it."""
+    code = b"".join(path.read_bytes() for path in sorted((_PACKAGE / "airflow").glob("*.py")))
+    kept = user_cache_path("benchtrail") / f"airflow-{hashlib.sha256(code).hexdigest()[:16]}.json"
+    with contextlib.suppress(OSError, ValueError):
+        return dict(json.loads(kept.read_bytes()))
+
+    from benchtrail.airflow import fields
+
+    result = fields.solved()
+    with contextlib.suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        partial = kept.with_suffix(f".{os.getpid()}")
+        partial.write_text(json.dumps(result))
+        partial.replace(kept)
+    return result

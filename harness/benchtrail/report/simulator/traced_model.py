@@ -1,0 +1,133 @@
+"""The thermal model, calibrated from a report's own runs. Whatever it gives out is a traced value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from benchtrail.airflow.calibration import ASSUMPTIONS, LIMITS
+from benchtrail.airflow.thermal import Model
+from benchtrail.analysis import units
+from benchtrail.analysis.operations import apply
+from benchtrail.analysis.operations.airflow import CONSTANTS, RESULTS, fitted
+from benchtrail.analysis.value import Value, as_value, given
+from benchtrail.errors import CheckFailed, UserError, suggest
+from benchtrail.runs import Run, Selection
+from benchtrail.runs import labels as label_rules
+from benchtrail.runs.run import UnknownName
+
+READINGS = {
+    "duty": ("fan_duty", "%"),
+    "airflow": ("slot_airflow", "LFM"),
+    "power": ("gpu_power", "W"),
+    "inlet": ("inlet_temp", "°C"),
+    "core": ("gpu_temp", "°C"),
+    "exhaust": ("exhaust_temp", "°C"),
+}
+_SETTINGS: dict[str, tuple[float, float, str]] = {
+    name: LIMITS[name] for name in ("duty", "power", "inlet")
+} | {"floor": (0, 5000, "LFM")}
+
+
+class TracedModel:
+    """`model.resistance` is a fitted constant, `model.host_power` an assumption, `model.at(…)` a prediction."""
+
+    def __init__(self, runs: object, assumptions: Mapping[str, Value | float]) -> None:
+        rows = [_readings(run) for run in Selection.coerce(runs).as_written()]
+        self.points = _points(rows)
+        self.floor = max((row["airflow"] for row in rows if "airflow" in row), default=None)
+        for name in assumptions:
+            if name not in ASSUMPTIONS:
+                raise CheckFailed(f'"{name}" is not an assumption of the model.', suggest(name, ASSUMPTIONS))
+        self.assumed = {
+            name: _within(name, assumptions.get(name, getattr(Model, name)), *rule)
+            for name, rule in ASSUMPTIONS.items()
+        }
+        self.inputs = {
+            f"{name} {index}": value
+            for index, point in enumerate(self.points, 1)
+            for name, value in point.items()
+        } | self.assumed
+        try:
+            self.plain, self.plain_points = fitted({name: x.require() for name, x in self.inputs.items()})
+        except UserError as error:
+            raise CheckFailed(": ".join(filter(None, [error.where, error.what])), error.remedy) from error
+
+    def at(self, *, automatic: bool = False, **settings: Value | float) -> Prediction:
+        """The settled state. What is not given is as at the first measured point."""
+        first = self.points[0]
+        chosen = {"power": first["power"], "inlet": first["inlet"]}
+        chosen["duty"] = first["duty"] if "duty" in first else self._duty_of(first["airflow"])
+        for name, value in settings.items():
+            if name not in _SETTINGS:
+                raise CheckFailed(f'"{name}" is not a setting.', suggest(name, [*_SETTINGS, "automatic"]))
+            chosen[name] = _within(name, value, *_SETTINGS[name], f"the {name} of this case.")
+        return Prediction(self, chosen | ({"automatic": as_value(1)} if automatic else {}))
+
+    def trace(self, quantity: str, settings: Mapping[str, Value]) -> Value:
+        inputs = {**dict(sorted(settings.items())), **self.inputs}
+        return apply("airflow", *inputs.values(), quantity=quantity, inputs=", ".join(inputs))
+
+    def __getattr__(self, name: str) -> Value:
+        if name in CONSTANTS:
+            return self.trace(name, {})
+        if name in ASSUMPTIONS:
+            return self.assumed[name]
+        raise UnknownName(
+            f'The airflow model has no "{name}".', suggest(name, ["at", *CONSTANTS, *ASSUMPTIONS])
+        )
+
+    def _duty_of(self, airflow: Value) -> Value:
+        return (airflow / self.assumed["full_airflow"]).to("%")
+
+
+class Prediction:
+    def __init__(self, model: TracedModel, settings: dict[str, Value]) -> None:
+        self.model = model
+        self.settings = settings
+
+    def __getattr__(self, name: str) -> Value:
+        if name not in RESULTS:
+            raise UnknownName(f'The airflow model predicts no "{name}".', suggest(name, RESULTS))
+        return self.model.trace(name, self.settings)
+
+
+def _readings(run: Run) -> dict[str, Value]:
+    found = {}
+    for name, (metric, unit) in READINGS.items():
+        if not run.knows(metric) or not isinstance(value := run[metric], Value):
+            continue
+        if value.missing:
+            value = run.value(f"{metric}.mean")
+        if not value.missing:
+            found[name] = _in_unit(f"{metric} of {label_rules.describe(run.labels)}", value, unit)
+    return found
+
+
+def _points(rows: list[dict[str, Value]]) -> list[dict[str, Value]]:
+    points = [
+        {name: value for name, value in row.items() if name != "airflow" or "duty" not in row}
+        for row in rows
+        if "core" in row and "power" in row and ("duty" in row or "airflow" in row)
+    ]
+    inlet = next((row["inlet"] for row in rows if "inlet" in row), None)
+    if not points or inlet is None:
+        raise CheckFailed(
+            "None of these runs can calibrate the airflow model.",
+            "One needs gpu_temp [°C], gpu_power [W], inlet_temp [°C], and fan_duty [%] or slot_airflow [LFM].",
+        )
+    return [{**point, "inlet": point.get("inlet", inlet)} for point in points]
+
+
+def _in_unit(name: str, value: Value, unit: str) -> Value:
+    if value.unit in (unit, ""):
+        return value
+    if not units.convertible(value.unit, unit):
+        raise CheckFailed(f"The {name} is in {value.unit}.", f"The airflow model needs it in {unit}.")
+    return value.to(unit)
+
+
+def _within(name: str, chosen: Value | float, low: float, high: float, unit: str, why: str) -> Value:
+    value = _in_unit(name, chosen, unit) if isinstance(chosen, Value) else given(chosen, unit, why)
+    if not low <= value.require() <= high:
+        raise CheckFailed(f"{name}={value.text} is out of range.", f"Give from {low:g} to {high:g} {unit}.")
+    return value
