@@ -104,6 +104,7 @@ def _plan(context: click.Context, flags: dict[str, Any]) -> Plan:
 def _carry_out(plan: Plan, context: click.Context) -> int:
     from benchtrail.cli.live import live_progress
     from benchtrail.cli.run_table import print_runs
+    from benchtrail.cli.sweep_summary import print_sweep
     from benchtrail.collect.signals import interruptible
     from benchtrail.collect.study.runner import Runner
     from benchtrail.runs import Run, Selection
@@ -121,6 +122,7 @@ def _carry_out(plan: Plan, context: click.Context) -> int:
     runs = [*plan.done, *runner.runs]
     if runs:
         print_runs(Selection.of(Run(group, allow_failed=True) for group in by_labels(runs)))
+        print_sweep(Selection.of(Run(group) for group in by_labels(runs)))
         say(f"Stored in data/{plan.study}/. For a report page: benchtrail draft {plan.study}")
     if len({run.labels["profile"] for run in runs}) > 1:
         say(f"For verdicts: benchtrail compare --study {plan.study}")

@@ -14,15 +14,12 @@ from benchtrail.collect.load.measure import measure
 from benchtrail.collect.monitoring import Monitor, monitor
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.study.plan import Launch, Step
+from benchtrail.collect.telemetry.nvml import free_gpu_memory
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.stored import StoredRun
 from benchtrail.runs.writer import RunWriter
 
 LOG = "engine.log"
-
-
-def free_gpu_memory() -> int | None:
-    return None
 
 
 class Launcher:
@@ -80,8 +77,8 @@ class Launcher:
             run = self._open(step)
             if not self._died(run):
                 self._load(run, step, hardware)
-            if halted := getattr(hardware, "halted", None):
-                self._progress.say(f"{halted} The profile's other runs are left out.")
+            if hardware.halted:
+                self._progress.say(f"{hardware.halted} The profile's other runs are left out.")
                 self.ends_profile = True
                 return
             if not self._guards and step is not self._launch.steps[-1]:
