@@ -56,11 +56,7 @@ class Telemetry:
         return start, end if self._ended_well else max(end, last)
 
     def names(self) -> list[str]:
-        try:
-            columns = {column for device in self.recording.devices.values() for column in device}
-        except (ValueError, TypeError, KeyError):
-            # Reading it then says what is wrong with the file.
-            return ["gpu_temp"]
+        columns = {column for device in self.recording.devices.values() for column in device}
         return [
             name
             for name in BY_NAME

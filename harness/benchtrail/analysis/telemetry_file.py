@@ -14,7 +14,8 @@ import statistics
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import compress, pairwise
 
 # A column that is named after a metric is in that metric's unit. A counter only grows, from any start.
 GPU_COLUMNS = (
@@ -34,6 +35,8 @@ CHASSIS_COLUMNS = (
     *("inlet_temp", "exhaust_temp", "chassis_fan", "airflow"),
     "airflow_change",  # the LFM that was just set; 0 where the slot was handed back to the BMC
 )
+
+_KNOWN = {*GPU_COLUMNS, *ENGINE_COLUMNS, *CHASSIS_COLUMNS}
 
 POWER_CAP, SOFTWARE_THERMAL, HARDWARE_THERMAL = 0x4, 0x20, 0x40
 THERMAL_REASONS = SOFTWARE_THERMAL | HARDWARE_THERMAL
@@ -60,7 +63,7 @@ class Series:
     def __iter__(self) -> Iterator[tuple[int, float]]:
         return zip(self.times, self.values, strict=True)
 
-    @property
+    @cached_property
     def interval(self) -> float:
         """The usual time between samples; 0 with fewer than two."""
         return statistics.median([b - a for a, b in pairwise(self.times)] or [0])
@@ -100,24 +103,32 @@ class Recording:
 
 
 def parse(text: str) -> Recording:
-    known = {*GPU_COLUMNS, *ENGINE_COLUMNS, *CHASSIS_COLUMNS}
-    points: dict[tuple[bool, str, str], list[tuple[int, float]]] = {}
+    devices: dict[tuple[str, bool], list[list[str]]] = {}
     try:
-        for row in csv.DictReader(io.StringIO(text)):
-            time, idle, gpu = int(row["time"]), row.get("phase") == "idle", row.get("gpu") or ""
-            for column, cell in row.items():
-                if cell and column in known:
-                    series = points.setdefault((idle, gpu, column), [])
-                    series.extend((time, _number(word)) for word in cell.split())
+        header, *rows = [row for row in csv.reader(io.StringIO(text)) if row] or [["time"]]
     except csv.Error as error:
         raise ValueError(str(error)) from error
+    # A column that the file lacks reads from the empty cell that is added to each row.
+    time, gpu, phase = ([*header, name].index(name) for name in ("time", "gpu", "phase"))
+    for row in rows:
+        row += [""] * (len(header) + 1 - len(row))
+        devices.setdefault((row[gpu], row[phase] == "idle"), []).append(row)
     recording = Recording({}, {})
-    for (idle, gpu, column), series in sorted(points.items(), key=lambda item: item[0][1].zfill(9)):
-        (recording.idle if idle else recording.devices).setdefault(gpu, {})[column] = Series.of(series)
+    for (index, idle), samples in sorted(devices.items(), key=lambda item: int(item[0][0] or -1)):
+        samples.sort(key=lambda row: int(row[time]))
+        times = [int(row[time]) for row in samples]
+        for position, column in enumerate(header):
+            if column in _KNOWN and (series := _series(times, [row[position] for row in samples], column)):
+                (recording.idle if idle else recording.devices).setdefault(index, {})[column] = series
     return recording
 
 
-def _number(word: str) -> float:
-    if not math.isfinite(number := float(word)):
-        raise ValueError(f"{word} is not a reading")
-    return number
+def _series(times: list[int], cells: list[str], column: str) -> Series:
+    if column == "xid":
+        return Series.of(
+            (t, int(code)) for t, cell in zip(times, cells, strict=True) for code in cell.split()
+        )
+    series = Series(list(compress(times, cells)), list(map(float, filter(None, cells))))
+    if not all(map(math.isfinite, series.values)):
+        raise ValueError(f"{column} holds something that is not a reading")
+    return series

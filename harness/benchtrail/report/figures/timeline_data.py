@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from benchtrail.analysis import heat
-from benchtrail.analysis.recorded import CHUNKS, RecordedRun
+from benchtrail.analysis.recorded import CHUNKS, REQUESTS, RecordedRun
 from benchtrail.analysis.telemetry import Part
 from benchtrail.analysis.telemetry_file import HARDWARE_THERMAL, SOFTWARE_THERMAL, Series, Window
 
@@ -31,12 +33,10 @@ def thinned(series: Series, window: Window, buckets: int) -> Series:
     """The lowest and the highest sample of each stretch of time, and both ends."""
     if len(series) <= 2 * buckets:
         return series
-    groups: dict[int, list[int]] = {}
-    for index, time in enumerate(series.times):
-        groups.setdefault(_bucket(time, window, buckets), []).append(index)
-    extremes = {
-        pick(group, key=series.values.__getitem__) for group in groups.values() for pick in (min, max)
-    }
+    edges = (window[0] + (window[1] - window[0]) * step // buckets for step in range(1, buckets))
+    cuts = [0, *(bisect_left(series.times, edge) for edge in edges), len(series)]
+    groups = [range(start, end) for start, end in pairwise(cuts) if end > start]
+    extremes = {pick(group, key=series.values.__getitem__) for group in groups for pick in (min, max)}
     return Series.of((series.times[i], series.values[i]) for i in sorted({0, len(series) - 1, *extremes}))
 
 
@@ -78,7 +78,7 @@ def throughput(run: RecordedRun, window: Window) -> Series | None:
     if not run.requests or not run.requests.window:
         return None
     tokens = [0.0] * _THROUGHPUT_BINS
-    for time, count in _arrivals(run, {request.get("id"): request for request in run.requests.measured}):
+    for time, count in _arrivals(run):
         if window[0] <= time <= window[1]:
             tokens[_bucket(time, window, _THROUGHPUT_BINS)] += count
     length = (window[1] - window[0]) / _THROUGHPUT_BINS
@@ -88,7 +88,9 @@ def throughput(run: RecordedRun, window: Window) -> Series | None:
     )
 
 
-def _arrivals(run: RecordedRun, requests: dict[object, Any]) -> Iterable[tuple[int, float]]:
+def _arrivals(run: RecordedRun) -> Iterable[tuple[int, float]]:
+    """Requests that failed or were cancelled are in, since the GPU worked for their tokens too."""
+    requests = {request.get("id"): request for request in run.lines(REQUESTS)}
     if run.has(CHUNKS):
         replies = ((requests.get(record["id"]), record["times"]) for record in run.lines(CHUNKS))
     else:
