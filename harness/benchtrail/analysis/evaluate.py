@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
 
 from benchtrail.analysis import pooling, tables
 from benchtrail.analysis.formula import Formula
@@ -11,59 +13,93 @@ from benchtrail.analysis.operations import OPERATIONS, apply
 from benchtrail.analysis.readings import Source
 from benchtrail.analysis.recorded import MANIFEST, RecordedRun
 from benchtrail.analysis.value import Value, as_value, given
-from benchtrail.errors import UserError
+from benchtrail.errors import CheckFailed, UserError
 
 MAX_DEPTH = 200
+_SOURCE = re.compile(r"data/[^./\\][^/\\]*/(runs|tables)/[^./\\][^/\\]*")
+
+_Labels = frozenset[tuple[str, str]]
 
 
 class Evaluator:
-    """`read` takes a path within the site, such as `data/<study>/runs/<id>/requests.jsonl`."""
+    """`read` takes a path within the site, such as `data/<study>/runs/<id>/requests.jsonl`.
 
-    def __init__(self, read: Callable[[str], bytes]) -> None:
+    `paths` are the files that it can read. A run that was never sealed has no list of its own.
+    """
+
+    def __init__(self, read: Callable[[str], bytes], paths: Collection[str] = ()) -> None:
         self._read = read
-        self._runs: dict[str, RecordedRun] = {}
-        self._tables: dict[str, tables.Table] = {}
+        self._paths = paths
+        # Bounded, so that a site with thousands of runs is not held in memory at once.
+        self._run = lru_cache(256)(self.open_run)
+        self._rows = lru_cache(64)(self._index_rows)
+        self._leaf = lru_cache(4096)(self._read_leaf)
 
     def evaluate(self, formula: Formula, depth: int = 0) -> Value:
         if depth > MAX_DEPTH:
             raise UserError(f"The formula is nested more than {MAX_DEPTH} deep.")
+        return self.node(formula, [self.evaluate(arg, depth + 1) for arg in formula.get("args", ())])
+
+    def node(self, formula: Formula, operands: Sequence[Value]) -> Value:
+        """One step of a formula, given the values of its `args`."""
         match formula["op"]:
-            case "number":
-                return as_value(formula["value"])
-            case "given":
-                return given(formula["value"], formula["unit"], formula["why"])
-            case "metric":
-                return pooling.metric_value(formula, self.sources(formula))
-            case "label" | "fact":
-                return pooling.stated_value(formula, self.sources(formula))
-            case name if name in OPERATIONS:
+            case name if operands and name in OPERATIONS:
                 options = {key: value for key, value in formula.items() if key not in ("op", "args")}
-                return apply(name, *(self.evaluate(arg, depth + 1) for arg in formula["args"]), **options)
+                return apply(name, *operands, **options)
+            case "number" if "args" not in formula:
+                return as_value(formula["value"])
+            case "given" if "args" not in formula:
+                return given(formula["value"], formula["unit"], formula["why"])
+            case "metric" | "label" | "fact" if "args" not in formula:
+                return self._leaf(json.dumps(formula))
         raise UserError(f'The operation "{formula["op"]}" is not known.', "Upgrade benchtrail.")
 
     def sources(self, leaf: Formula) -> list[Source]:
-        """The runs that a leaf reads."""
+        """The runs that a leaf reads. Each must have the labels that the leaf shows the reader."""
+        labels, paths = leaf["labels"], leaf["sources"]
+        if not paths or len(set(paths)) < len(paths):
+            raise CheckFailed("The formula must name each of its sources once.")
         found: list[Source] = []
-        for path in leaf["sources"]:
-            if "/tables/" in path:
-                found.extend(self._rows(path, leaf["labels"]))
-            else:
-                found.append(self._run(path))
-        if not found:
-            raise UserError(f"No row has the labels {leaf['labels']}.", where=", ".join(leaf["sources"]))
+        for path in paths:
+            if not (kind := _SOURCE.fullmatch(path)):
+                raise CheckFailed(f'"{path}" is not a run or a table of the site.')
+            runs: Sequence[Source] = (
+                [self._run(path)] if kind[1] == "runs" else self._rows(path).get(without_repeat(labels), [])
+            )
+            if not (matching := [run for run in runs if has_labels(run, labels)]):
+                spelled = ", ".join(f"{name}={label}" for name, label in labels.items())
+                raise CheckFailed(f"The formula says {spelled}, and {path} does not have these labels.")
+            found.extend(matching)
         return found
 
-    def _run(self, path: str) -> RecordedRun:
-        if path not in self._runs:
-            manifest = json.loads(self._read(f"{path}/{MANIFEST}"))
-            self._runs[path] = RecordedRun(path, manifest, lambda name: self._read(f"{path}/{name}"))
-        return self._runs[path]
+    def open_run(self, path: str) -> RecordedRun:
+        manifest = json.loads(self._read(f"{path}/{MANIFEST}"))
+        manifest["labels"]["study"] = path.split("/")[1]
+        if manifest["status"] == "running":
+            names = (file.removeprefix(f"{path}/") for file in self._paths if file.startswith(f"{path}/"))
+            manifest.update(status="stopped", files=dict.fromkeys(names))
+        return RecordedRun(path, manifest, lambda name: self._read(f"{path}/{name}"))
 
-    def _rows(self, path: str, labels: dict[str, str]) -> list[tables.TableRun]:
-        if path not in self._tables:
-            self._tables[path] = tables.parse(self._read(path), path)
-        return [
-            run
-            for run in self._tables[path].runs
-            if {key: text for key, text in run.labels.items() if key != "repeat" or key in labels} == labels
-        ]
+    def open_table(self, path: str) -> tables.Table:
+        return tables.parse(self._read(path), path)
+
+    def _read_leaf(self, encoded: str) -> Value:
+        leaf = json.loads(encoded)
+        compute = pooling.metric_value if leaf["op"] == "metric" else pooling.stated_value
+        return compute(leaf, self.sources(leaf))
+
+    def _index_rows(self, path: str) -> dict[_Labels, list[tables.TableRun]]:
+        index: dict[_Labels, list[tables.TableRun]] = {}
+        for run in self.open_table(path).runs:
+            index.setdefault(without_repeat(run.labels), []).append(run)
+        return index
+
+
+def without_repeat(labels: Mapping[str, str]) -> _Labels:
+    """What the repeats of one run have in common."""
+    return frozenset(item for item in labels.items() if item[0] != "repeat")
+
+
+def has_labels(run: Source, labels: Mapping[str, str]) -> bool:
+    """Whether these are all of a run's labels. Where they name no repeat, any will do."""
+    return {key: text for key, text in run.labels.items() if key != "repeat" or key in labels} == labels

@@ -7,17 +7,16 @@ data is never read as Markdown or HTML, and every numeral left in the converted 
 from __future__ import annotations
 
 import hashlib
-import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
 from benchtrail.analysis.claims import Test
 from benchtrail.analysis.value import Value
+from benchtrail.report import links
 from benchtrail.runs.labels import Text
 
 if TYPE_CHECKING:
@@ -26,6 +25,10 @@ if TYPE_CHECKING:
 
 # Private-use characters, which mean nothing to Markdown and drop out of heading anchors.
 PLACEHOLDER = re.compile("\ue000([\ue010-\ue019]+)\ue001")
+SHOWN = re.compile(r'<[a-z]+ [^<>]*?\bdata-trail="([0-9a-f]+)"')
+"""Finds the id of each traced element."""
+_DEFERRED = re.compile(r"<!--bt-deferred-\d+-->")
+_SURROUNDINGS = re.compile(r"\b(git|now|environment|macros_info|update_date|random|lipsum)\b")
 _DIGITS = str.maketrans("0123456789", "".join(map(chr, range(0xE010, 0xE01A))))
 
 
@@ -66,35 +69,51 @@ class Page:
     where: Callable[[], str] = lambda: ""
     """The file and line of the expression being evaluated."""
     figures: int = 0
+    _deferred: dict[str, tuple[Callable[[], str], list[str]]] = field(default_factory=dict)
 
     @property
     def store(self) -> Store:
         return self.site.store
 
+    @property
+    def reads_surroundings(self) -> bool:
+        """Whether its Jinja may print what no file of the project decides, such as the time or the commit."""
+        tags = (
+            tag
+            for text, _ in self.texts.values()
+            for tag in re.findall(r"(?s)\{\{.*?\}\}(?!\s*[,)}\]])|\{%.*?%\}", text)
+        )
+        return any(_SURROUNDINGS.search(tag) for tag in tags)
+
     def href(self, path: str) -> str:
         """A link from this page to a file of the site."""
-        return quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{self.file}")))
+        return links.between(self.file, path)
 
     def trail_href(self, value: Value) -> str:
         return f"{self.href(self.trail)}#{value.id}" if self.trail != self.file else "#files"
 
     def register(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
-        """Lists a value in the trail, and gives the element that must then stand in the page."""
+        """Lists a value in the trail, and gives the element that must then stand in the page.
+
+        Other words than the value's own need a `claim`, or `verify` could not check them.
+        """
         text = value.text if text is None else text
         number = value.require()
         self.traced.setdefault((value.id, text), Traced(value, text, claim))
         spelled = int(number) if number % 1 == 0 and abs(number) < 2**53 else number
-        return Markup('<data value="{}" data-trail="{}">{}</data>').format(spelled, value.id, text)
+        return Markup(f'<data value="{spelled}" data-trail="{value.id}">{escape(text)}</data>')
 
     def link(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
         """A value, or words that rest on it, as a link to its trail."""
-        element = self.register(value, text, claim)
-        link = Markup('<a class="bt-value{}" data-origin="{}" href="{}" title="{}">{}</a>').format(
-            " bt-claim" if claim else "", value.origin, self.trail_href(value), tooltip(value), element
+        own = value.text
+        element = self.register(value, own if text is None else text, claim)
+        link = (
+            f'<a class="bt-value{" bt-claim" if claim else ""}" data-origin="{escape(value.origin)}" '
+            f'href="{self.trail_href(value)}" title="{escape(tooltip(value, own))}">{element}</a>'
         )
         if value.status != "ok":
-            link += Markup('<span class="bt-mark">{} run</span>').format(value.status)
-        return link
+            link += f'<span class="bt-mark">{escape(value.status)} run</span>'
+        return Markup(link)
 
     def words(self, text: object) -> Markup:
         """Text for use inside a macro's HTML. Unless it came from the data, it meets the number check."""
@@ -122,6 +141,26 @@ class Page:
         """What a macro returns for HTML that stands alone, such as a table."""
         return self.embed(Fragment(html, "", block=True))
 
+    def defer(self, make: Callable[[], str], shown: Iterable[str] = ()) -> Markup:
+        """Stands for HTML that is put in last, once the theme and the search index have seen the page.
+
+        `shown` are the ids of the values in it.
+        """
+        token = f"<!--bt-deferred-{len(self._deferred)}-->"
+        self._deferred[token] = (make, list(shown))
+        return Markup(token)
+
+    def complete(self, html: str) -> str:
+        """`html` with everything that was deferred."""
+        return _DEFERRED.sub(lambda m: str(self._deferred.get(m[0], (str,))[0]()), str(html))
+
+    def shown_in(self, html: str) -> dict[str, None]:
+        """The ids of the values in some HTML of this page, deferred ones too."""
+        tokens = (token for token in _DEFERRED.findall(html) if token in self._deferred)
+        return dict.fromkeys(
+            [*SHOWN.findall(html), *(i for token in tokens for i in self._deferred[token][1])]
+        )
+
     def download(self, content: bytes, suffix: str) -> str:
         """Publishes a file that is named by its content, and gives the link to it."""
         path = f"downloads/{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
@@ -135,8 +174,10 @@ class Page:
         return fragment.html
 
 
-def tooltip(value: Value) -> str:
-    parts = [value.text if value.unit_shown else f"{value.text} {value.unit}".strip(), value.origin]
+def tooltip(value: Value, text: str = "") -> str:
+    """`text` is the value's own, where that is at hand."""
+    text = text or value.text
+    parts = [text if value.unit_shown else f"{text} {value.unit}".strip(), value.origin]
     if value.count and not value.exact and (value.count > 1 or value.origin != "reported"):
         parts.append(f"n = {value.count:,}")
     if value.interval:

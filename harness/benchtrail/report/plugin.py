@@ -6,30 +6,60 @@ import gzip
 import logging
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment
+from jinja2 import BytecodeCache, Environment
+from jinja2.bccache import Bucket
 from markupsafe import escape
 from mkdocs.commands import build as mkdocs_build
 from mkdocs.commands import serve as mkdocs_serve
 from mkdocs.config import config_options, load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException, PluginError
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
 from mkdocs_macros.plugin import MacrosPlugin
 
 from benchtrail.errors import CheckFailed, Problems, UserError
-from benchtrail.report import links
-from benchtrail.report.site import STYLESHEET, Site
+from benchtrail.report import cache as caching
+from benchtrail.report import fingerprint, links
+from benchtrail.report.cache import Cache
+from benchtrail.report.figures import renderer
+from benchtrail.report.site import SCRIPT, STYLESHEET, Site
 from benchtrail.runs import Store
 
 # Material prints a notice about MkDocs 2, which this package's requirements rule out.
 os.environ.setdefault("NO_MKDOCS_2_WARNING", "true")
 
 _TITLE, _CONTENT = "\ue002", "\ue003"
+
+_PURE_PLUGINS = {"benchtrail", "search", "material/search"}
+_PURE_EXTENSION = re.compile(
+    r"(markdown\.extensions\.)?(abbr|admonition|attr_list|codehilite|def_list|extra|fenced_code|footnotes"
+    r"|md_in_html|meta|nl2br|sane_lists|smarty|tables|toc)|pymdownx\.(?!snippets|b64).*"
+)
+_IMPURE_SETTING = re.compile(rb"!ENV|INHERIT|!!python/\S*:(?!material\.|pymdownx\.)")
+
+
+class _CompiledTheme(BytecodeCache):
+    """Spares each rebuild under `serve` the compiling of the theme. Jinja checks the source's hash."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED_THEME = _CompiledTheme()
 
 
 class BenchtrailPlugin(MacrosPlugin):
@@ -47,18 +77,25 @@ class BenchtrailPlugin(MacrosPlugin):
         ("colors", config_options.DictOfItems(config_options.Choice(range(1, 9)), default={})),
     )
 
+    cache: Cache | None = None
+
     def on_config(self, config: MkDocsConfig) -> None:
         for key, option in MacrosPlugin.config_scheme:
             self.config.setdefault(key, option.default)
-        super().on_config(config)
+        super().on_config(config)  # type: ignore[no-untyped-call, unused-ignore]
         config.extra_css.insert(0, STYLESHEET)
+        config.extra_javascript.insert(0, SCRIPT)
         if config.theme.name == "material":
             config.theme["font"] = False
         self.data = Path(self.project_dir, self.config["data_dir"])
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         names = [str(name) for name in self.config["names"]]
-        self.site = Site(Store(self.data), names, self.config["unchecked"], self.config["colors"])
+        cache = self.cache or Cache(Path(self.project_dir, caching.FOLDER))
+        own_code = fingerprint.of_paths(_own_code(config))
+        self.site = Site(
+            Store(self.data), names, self.config["unchecked"], self.config["colors"], cache, own_code
+        )
         self._frames: dict[int, str] = {}
 
     def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
@@ -70,7 +107,7 @@ class BenchtrailPlugin(MacrosPlugin):
         return files
 
     def on_nav(self, nav: Navigation, config: MkDocsConfig, files: Files) -> None:
-        super().on_nav(nav, config, files)
+        super().on_nav(nav, config, files)  # type: ignore[no-untyped-call, unused-ignore]
         self._nav, self._files = nav, files
 
     def on_page_markdown(self, markdown: str, page: Page, config: MkDocsConfig, **_: Any) -> str:
@@ -104,31 +141,48 @@ class BenchtrailPlugin(MacrosPlugin):
             else html
         )
 
-    def on_env(self, env: Environment, **_: Any) -> None:
-        self._theme = env
-        if problems := self.site.problems():
-            raise PluginError(f"\n{Problems(problems)}")
+    def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
+        self._theme, env.bytecode_cache = env, _COMPILED_THEME
+        if self.site.problems():
+            # A figure that cannot be drawn belongs in the same list.
+            for page in self.site.pages.values():
+                page.complete("".join(fragment.html for fragment in page.fragments.values()))
+        self._stop_on_problems()
+        self._guarded(partial(self.site.write_trails, partial(self._frame, config)))
 
-    def on_post_page(self, output: str, **_: Any) -> str:
-        return _without_repository_facts(output)
+    @event_priority(100)
+    def on_post_page(self, output: str, *, page: Page, **_: Any) -> str:
+        return self.site.pages[page.file.dest_uri].complete(_without_repository_facts(output))
 
+    @event_priority(-200)
     def on_post_build(self, config: MkDocsConfig) -> None:
-        try:
-            self.site.write(Path(config.site_dir), lambda *page: self._frame(config, *page))
-        except UserError as error:
-            self.site.report(error)
-            raise PluginError(f"\n{error}") from error
+        self._guarded(partial(self.site.write, Path(config.site_dir), partial(self._frame, config)))
         # The day of the build would be the only thing that differs between two builds of one commit.
         if (sitemap := Path(config.site_dir, "sitemap.xml")).exists():
             undated = re.sub(rb"\s*<lastmod>.*?</lastmod>", b"", sitemap.read_bytes())
             sitemap.write_bytes(undated)
             sitemap.with_suffix(".xml.gz").write_bytes(gzip.compress(undated, mtime=0))
         super().on_post_build(config)
+        self.site.seal(Path(config.site_dir))
 
     def on_serve(self, server: Any, config: MkDocsConfig, **_: Any) -> None:
         self.data.mkdir(exist_ok=True)
-        for folder in filter(None, (self.data, self.config["include_dir"])):
-            server.watch(str(folder))
+        code = [path for path in _own_code(config) if path.exists()]
+        for path in filter(None, (self.data, self.config["include_dir"], *code)):
+            server.watch(str(path))
+        if self.site.cache.holds("figure"):
+            renderer.start()
+
+    def _stop_on_problems(self) -> None:
+        if problems := self.site.problems():
+            raise PluginError(f"\n{Problems(problems)}")
+
+    def _guarded(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except UserError as error:
+            self.site.report(error)
+        self._stop_on_problems()
 
     def _frame(self, config: MkDocsConfig, file: str, title: str, content: str) -> str:
         # The theme is rendered once for each folder depth, since a site may have thousands of run pages.
@@ -162,13 +216,13 @@ class _Warnings(logging.Handler):
         self.messages.append(record.getMessage())
 
 
-def load_project(project: Path) -> MkDocsConfig:
+def load_project(project: Path, site_url: str = "") -> MkDocsConfig:
     file = project / "mkdocs.yml"
     if not file.is_file():
         raise UserError("There is no mkdocs.yml in this folder.", "Start a project with: benchtrail init DIR")
     logging.getLogger("mkdocs").addHandler(warnings := _Warnings())
     try:
-        config = load_config(str(file), strict=True)
+        config = load_config(str(file), strict=True, site_url=site_url or None)
     except MkDocsException as error:
         what = "\n".join(warnings.messages) or error.format_message()
         raise UserError(what, "Correct the file and build again.", "mkdocs.yml") from error
@@ -179,10 +233,39 @@ def load_project(project: Path) -> MkDocsConfig:
     return config
 
 
-def build_site(config: MkDocsConfig, folder: Path) -> Site:
+def inputs(config: MkDocsConfig) -> list[Path] | None:
+    """Every file and folder that a build reads. None if the project runs code that could read anything."""
+    own = config.plugins["benchtrail"].config
+    settings = Path(config.config_file_path)
+    if (
+        any(path.exists() for path in _own_code(config))
+        or own["modules"]
+        or not set(config.plugins) <= _PURE_PLUGINS
+        or not all(_PURE_EXTENSION.fullmatch(str(name)) for name in config.markdown_extensions)
+        or _IMPURE_SETTING.search(settings.read_bytes())
+    ):
+        return None
+    folders = [
+        config.docs_dir,
+        settings.parent / own["data_dir"],
+        own["include_dir"],
+        config.theme.custom_dir,
+    ]
+    return [settings, *(Path(folder).absolute() for folder in folders if folder), *_own_code(config)]
+
+
+def _own_code(config: MkDocsConfig) -> list[Path]:
+    """Where the project's macros and hooks are, or would be."""
+    module = Path(config.config_file_path).parent / config.plugins["benchtrail"].config["module_name"]
+    hooks: Any = config.hooks
+    return [module, Path(f"{module}.py"), *(Path(hook.__file__) for hook in hooks.values())]
+
+
+def build_site(config: MkDocsConfig, folder: Path, cache: Cache | None = None) -> Site:
     """Builds into `folder`. A warning of MkDocs's own, such as a broken link, is a problem like any other."""
     config.site_dir = str(folder)
     plugin: Any = config.plugins["benchtrail"]
+    plugin.cache = cache
     logging.getLogger("mkdocs").addHandler(warnings := _Warnings())
     config.plugins.on_startup(command="build", dirty=False)
     try:

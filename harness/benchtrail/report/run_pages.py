@@ -1,4 +1,4 @@
-"""A page for every run and every table, and the index of them all."""
+"""A page for every run and every table."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from benchtrail.analysis import metrics, pooling
 from benchtrail.analysis.tables import Table
-from benchtrail.report import links, origins
+from benchtrail.report import origins
 from benchtrail.report.grid import Column, grid
 from benchtrail.report.histogram import histogram
 from benchtrail.report.page import Page
@@ -23,7 +23,8 @@ from benchtrail.runs.stored import StoredRun
 from benchtrail.runs.study import Study
 
 _STATISTICS = ("n", "min", "p50", "mean", "p90", "p99", "max")
-_SECTIONS = ("settings", "observed", "engine", "weights", "host", "tool")
+_MOST_ROWS = 5000
+_SECTIONS = ("imported", "settings", "observed", "engine", "weights", "host", "tool")
 
 
 def run_title(stored: StoredRun) -> str:
@@ -63,33 +64,22 @@ def run_html(page: Page, study: Study, stored: StoredRun) -> Markup:
         meaning=origins.MEANING,
         singles=[(metrics.title(value.formula["name"]), page.link(value)) for value in singles],
         distributions=grid(page, headings, [row(metric) for metric in sampled]) if sampled else "",
-        sections={name: dict(_flatten(stored.facts[name])) for name in _SECTIONS if stored.facts[name]},
+        sections={
+            name: facts for name in _SECTIONS if (facts := dict(_flatten(stored.facts.get(name) or {})))
+        },
         command=shlex.join(manifest.command),
         href=page.href,
     )
 
 
 def table_html(page: Page, study: Study, table: Table) -> Markup:
-    return render("source_table.html", study=study, table=table, href=page.href)
-
-
-def index_html(page: Page) -> Markup:
-    studies = []
-    for study in page.store.studies():
-        names = [n for n in label_rules.ordered_names(run.labels for run in study.stored) if n != "study"]
-        runs = sorted(
-            study.stored,
-            key=lambda run: (run.superseded, [label_rules.natural(run.labels.get(name)) for name in names]),
-        )
-        if runs or study.tables:
-            studies.append({"study": study, "labels": names, "runs": runs})
-    return render(
-        "run_index.html", studies=studies, href=page.href, page_of=links.source_page, words=metrics.words
-    )
+    return render("source_table.html", study=study, table=table, rows=table.rows[:_MOST_ROWS], href=page.href)
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, item in tree.items():
+        if key == "fingerprints":
+            continue
         if isinstance(item, list) and item and all(isinstance(part, dict) for part in item):
             item = dict(enumerate(item))
         if isinstance(item, dict):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,17 +12,32 @@ from typing import Any
 
 from markupsafe import Markup
 
-from benchtrail.analysis.evaluate import Evaluator
 from benchtrail.errors import Problems, UserError
-from benchtrail.report import links, number_check, origins, run_pages, trail
+from benchtrail.report import (
+    checksums,
+    links,
+    number_check,
+    origins,
+    panel,
+    run_index,
+    run_pages,
+    trail,
+    trail_page,
+)
+from benchtrail.report.cache import Cache
 from benchtrail.report.expand import expand
+from benchtrail.report.explain import Step, StoreEvaluator, explain
 from benchtrail.report.finish import finish
 from benchtrail.report.numerals import Scanner
 from benchtrail.report.page import Page
 from benchtrail.runs import Store
+from benchtrail.runs.stored import StoredRun
+from benchtrail.runs.study import Study
 
 ASSETS = Path(__file__).parent / "assets"
-STYLESHEET = "assets/benchtrail/benchtrail.css"
+PUBLISHED_ASSETS = "assets/benchtrail"
+STYLESHEET = f"{PUBLISHED_ASSETS}/benchtrail.css"
+SCRIPT = f"{PUBLISHED_ASSETS}/benchtrail.js"
 
 Frame = Callable[[str, str, str], str]
 """Puts the site's header and navigation around a generated page, given its file, title and content."""
@@ -36,6 +50,9 @@ class Site:
     unchecked: list[str] = field(default_factory=list)
     """Patterns of pages that the number check passes over."""
     colors: Mapping[str, int] = field(default_factory=dict)
+    cache: Cache = field(default_factory=Cache)
+    own_code: str = ""
+    """The hash of the Python that the project brings, such as its main.py."""
     pages: dict[str, Page] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
     extra_files: dict[str, bytes] = field(default_factory=dict)
@@ -68,12 +85,12 @@ class Site:
         return expand(page, page.texts[page.source][0], includes, variables, filters)
 
     def finish_page(self, page: Page, name: str, html: str, title: str, meta: Mapping[str, Any]) -> str:
-        """The final content of a page. `name` is its path within the docs folder."""
+        """The content of a page, but for what it has deferred. `name` is its path within the docs folder."""
         html, prose = finish(page, html)
         if meta.get("number_check", not any(fnmatch(name, pattern) for pattern in self.unchecked)):
             page.typed.append((str(meta.get("title", "")), f"{page.source}:1"))
             self._problems.extend(number_check.check(page, prose, self._scanner))
-        shown = set(re.findall(r'data-trail="(\w+)"', html))
+        shown = page.shown_in(html)
         page.traced = {key: traced for key, traced in page.traced.items() if key[0] in shown}
         self.titles[page.file] = title
         if page.traced:
@@ -81,50 +98,89 @@ class Site:
             legend = str(origins.legend(page))
             at_top = closing and meta.get("legend") != "bottom"
             html = before + closing + legend + after if at_top else html + legend
-        return html + "".join(page.head)
+        return html + _closing(page)
 
     def run_index(self, file: str) -> str:
-        return run_pages.index_html(Page(self, links.RUN_INDEX, file, file))
+        return run_index.page_html(Page(self, links.RUN_INDEX, file, file))
+
+    def write_trails(self, frame: Frame) -> None:
+        """Needs no finished figure, so it can fill the time in which they are drawn."""
+        evaluator = StoreEvaluator(self.store)
+        for page in self.pages.values():
+            if page.traced:
+                steps, title = _steps(page, evaluator), self.titles[page.file]
+                html = frame(page.trail, f"Trail: {title}", str(trail_page.page_html(page, title, steps)))
+                self.extra_files[page.trail] = html.encode()
+                self.extra_files[links.panel_data(page.file)] = panel.document(page, steps).encode()
 
     def write(self, folder: Path, frame: Frame) -> None:
-        """Adds everything that was not written in Markdown: trails, run pages, raw files and styles."""
-        encoded = [entry for page in self.pages.values() for entry in trail.entries(page)]
-        for page, title, content in self._generated_pages():
-            _write(folder / page.file, frame(page.file, title, str(content) + "".join(page.head)).encode())
-            encoded.extend(trail.entries(page))
-        _write(folder / "trail.json", trail.document(encoded))
+        """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
+        trail.write(folder, self._write_pages(folder, frame))
+        if any(page.traced for page in self.pages.values()) or any(s.stored for s in self.store.studies()):
+            root = Page(self, "", "index.html", "")
+            _write(folder / panel.RUNTIME, panel.runtime(root).encode())
         _write(folder / STYLESHEET, b"\n".join(path.read_bytes() for path in sorted(ASSETS.glob("*.css"))))
-        for path, data in self.extra_files.items():
-            _write(folder / path, data)
+        _write(folder / SCRIPT, b"\n".join(path.read_bytes() for path in sorted(ASSETS.glob("*.js"))))
+        for path in ASSETS.glob("*.mjs"):
+            _write(folder / PUBLISHED_ASSETS / path.name, path.read_bytes())
+        for name, data in self.extra_files.items():
+            _write(folder / name, data)
         for study in self.store.studies():
-            for path in study.hashes:
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self._data_file(path), folder / path)
+            for name in study.hashes:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self.store.file(name), folder / name)
+
+    def seal(self, folder: Path) -> None:
+        """The last step, once nothing more will change the site."""
+        checksums.write(folder)
+        self.cache.prune()
 
     @cached_property
     def _scanner(self) -> Scanner:
         return Scanner([*self.names, *number_check.names_in(self.store)])
 
-    def _data_file(self, path: str) -> Path:
-        return self.store.folder / path.removeprefix("data/")
-
-    def _generated_pages(self) -> Iterator[tuple[Page, str, Markup]]:
-        def blank(file: str) -> Page:
-            return Page(self, file, file, file)
-
+    def _write_pages(self, folder: Path, frame: Frame) -> Iterator[str]:
+        """Gives the entries of the trail as it goes, so that those of many runs are never held at once."""
         for page in self.pages.values():
             if page.traced:
-                evaluator = Evaluator(lambda path: self._data_file(path).read_bytes())
-                title = self.titles[page.file]
-                yield blank(page.trail), f"Trail: {title}", trail.page_html(page, title, evaluator)
+                yield from trail.entries(page, (folder / page.file).read_text(encoding="utf-8"))
         for study in self.store.studies():
             for run in study.stored:
-                page = blank(links.source_page(run.path))
-                yield page, run_pages.run_title(run), run_pages.run_html(page, study, run)
-                run.release()
+                file = links.source_page(run.path)
+                made = self._run_page(file, study, run)
+                _write(folder / file, frame(file, run_pages.run_title(run), made["html"]).encode())
+                _write(folder / links.panel_data(file), made["panel"].encode())
+                yield from made["entries"]
             for table in study.tables:
-                page = blank(links.source_page(table.path))
-                yield page, table.path.rpartition("/")[2], run_pages.table_html(page, study, table)
+                file = links.source_page(table.path)
+                html = run_pages.table_html(Page(self, file, file, file), study, table)
+                _write(folder / file, frame(file, table.path.rpartition("/")[2], str(html)).encode())
+
+    def _run_page(self, file: str, study: Study, run: StoredRun) -> dict[str, Any]:
+        """From the cache where it can be, so that a build parses only the runs that its pages use."""
+        key = self.cache.key("run", run.hashes, run.status, run.superseded, study.title, self.own_code)
+        made: dict[str, Any] | None = self.cache.get(key)
+        if made is None:
+            page = Page(self, file, file, file)
+            html = page.complete(run_pages.run_html(page, study, run)) + _closing(page)
+            data = panel.document(page, _steps(page, StoreEvaluator(self.store)))
+            made = {"html": html, "panel": data, "entries": list(trail.entries(page, html))}
+            self.cache.put(key, made)
+        run.release()
+        return made
+
+
+def _steps(page: Page, evaluator: StoreEvaluator) -> dict[str, Step]:
+    steps: dict[str, Step] = {}
+    for (trail_id, _), traced in page.traced.items():
+        if trail_id not in steps:
+            steps[trail_id] = explain(traced.value.formula, evaluator, traced.value)
+    return steps
+
+
+def _closing(page: Page) -> str:
+    pointer = Markup('<span hidden data-panel="{}"></span>').format(page.href(links.panel_data(page.file)))
+    return (str(pointer) if page.traced else "") + "".join(page.head)
 
 
 def _write(path: Path, data: bytes) -> None:

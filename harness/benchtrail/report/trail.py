@@ -1,112 +1,68 @@
-"""The trail of every value: `trail.json` for programs, and a page for people."""
+"""`trail.json`: every value of the site, for programs."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
+from benchtrail.analysis.formula import sources
+from benchtrail.report.page import SHOWN, Page, Traced
 
-from benchtrail.analysis import metrics
-from benchtrail.analysis.evaluate import Evaluator
-from benchtrail.analysis.formula import Formula, sources
-from benchtrail.analysis.operations import OPERATIONS
-from benchtrail.report import links, origins
-from benchtrail.report.page import Page, Traced
-from benchtrail.report.templating import render
-from benchtrail.runs import labels as label_rules
-
+FILE = "trail.json"
 FORMAT = 1
 """Covers the grammar of formulas and the definitions of the metrics."""
 
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
-def entry(page: Page, traced: Traced) -> dict[str, Any]:
+
+def facts(traced: Traced) -> dict[str, Any]:
+    """The part of an entry that is checked against the formula."""
     value = traced.value
+    display = {"decimals": value.places, "unit": value.unit_shown} | (
+        {"signed": True} if value.signed else {}
+    )
     optional = {
-        "interval": value.interval and asdict(value.interval),
+        "interval": value.interval and vars(value.interval),
         "method": value.method,
         "notes": value.notes,
         "status": value.status != "ok" and value.status,
-        "claim": traced.claim and {key: x for key, x in asdict(traced.claim).items() if x is not None},
+        "claim": traced.claim and {key: x for key, x in vars(traced.claim).items() if x is not None},
     }
     return {
-        "id": value.id,
-        "page": page.file,
         "text": traced.text,
         "value": value.number,
         "unit": value.unit,
         "n": value.count,
         "origin": value.origin,
         "formula": value.formula,
-        "files": [
-            {"path": path, "sha256": digest} for path, digest in page.store.files(value.formula).items()
-        ],
-        "display": {"decimals": value.places, "unit": value.unit_shown},
+        "display": display,
         **{key: item for key, item in optional.items() if item},
     }
 
 
-def entries(page: Page) -> list[str]:
-    return [json.dumps(entry(page, traced), separators=(",", ":")) for traced in page.traced.values()]
+def entries(page: Page, html: str) -> Iterator[str]:
+    """`places` counts the page's traced elements from zero, so that a value cannot be moved unnoticed."""
+    places: dict[str, list[int]] = {}
+    for place, trail_id in enumerate(SHOWN.findall(html)):
+        places.setdefault(trail_id, []).append(place)
+
+    @cache
+    def files(*paths: str) -> list[dict[str, str]]:
+        return [{"path": path, "sha256": digest} for path, digest in page.store.hashes(paths).items()]
+
+    for (trail_id, _), traced in page.traced.items():
+        if trail_id in places:
+            location = {"files": files(*sources(traced.value.formula)), "places": places[trail_id]}
+            yield encode({"id": trail_id, "page": page.file, **facts(traced), **location})
 
 
-def document(encoded: Iterable[str]) -> bytes:
+def write(folder: Path, encoded: Iterable[str]) -> None:
     """One value a line, so that two builds can be compared with any diff tool."""
-    return f'{{"format": {FORMAT}, "values": [\n'.encode() + ",\n".join(encoded).encode() + b"\n]}\n"
-
-
-@dataclass
-class Step:
-    """One node of a formula, in words."""
-
-    result: str
-    words: str
-    definition: str = ""
-    labels: str = ""
-    pages: list[tuple[str, str]] = field(default_factory=list)
-    children: list[Step] = field(default_factory=list)
-
-
-def explain(formula: Formula, evaluator: Evaluator) -> Step:
-    value = evaluator.evaluate(formula)
-    step = Step(value.gap.word if value.gap else value.text, "")
-    if "args" in formula:
-        step.words = OPERATIONS[formula["op"]].words.format_map(formula)
-        step.children = [explain(argument, evaluator) for argument in formula["args"]]
-    elif formula["op"] in ("given", "number"):
-        step.words = f"assumed: {formula['why']}" if formula["op"] == "given" else "a constant"
-    else:
-        name = formula["name"]
-        step.words = metrics.title(name) if formula["op"] == "metric" else f"the {name} of the run"
-        if formula["op"] == "metric":
-            step.definition = metrics.lookup(metrics.split(name)[0], value.unit).definition
-        step.labels = label_rules.describe(formula["labels"])
-        step.pages = [(path.rpartition("/")[2], links.source_page(path)) for path in formula["sources"]]
-    return step
-
-
-def page_html(page: Page, title: str, evaluator: Evaluator) -> Markup:
-    """Every value of `page`, each under its own anchor."""
-    by_id: dict[str, list[Traced]] = {}
-    for traced in page.traced.values():
-        by_id.setdefault(traced.value.id, []).append(traced)
-    sections = []
-    for uses in by_id.values():
-        value = uses[0].value
-        runs = [run for path in sources(value.formula) if (run := page.store.stored(path))]
-        sections.append(
-            {
-                "value": value,
-                "claims": [(use.text, use.claim.words(value.unit)) for use in uses if use.claim],
-                "step": explain(value.formula, evaluator),
-                "citations": origins.citations(page, [value]),
-                "findings": list({f.message: f for run in runs for f in run.manifest.findings}.values()),
-                "files": page.store.files(value.formula),
-            }
-        )
-    here = Page(page.site, page.source, page.trail, page.trail)
-    return render(
-        "trail.html", title=title, back=page.file, sections=sections, href=here.href, meaning=origins.MEANING
-    )
+    with (folder / FILE).open("w", encoding="ascii", newline="\n") as file:
+        file.write(f'{{"format": {FORMAT}, "values": [')
+        for index, line in enumerate(encoded):
+            file.write(f"{',' if index else ''}\n{line}")
+        file.write("\n]}\n")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchtrail.analysis.formula import Formula, sources
+from benchtrail.analysis.readings import Source
+from benchtrail.analysis.tables import Table
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.run import Run
@@ -20,6 +23,7 @@ class Store:
         self.folder = Path(folder)
         self._studies: dict[str, Study] = {}
         self._stored: dict[str, StoredRun] = {}
+        self._current: dict[tuple[str, bool], Selection] = {}
         folders = (path.name for path in self.folder.glob("*") if path.is_dir() and path.name[0] != ".")
         self.names = sorted(folders, key=label_rules.natural)
 
@@ -41,17 +45,11 @@ class Store:
     def runs(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Selection:
         """The current runs that have these labels. `id=` pins runs, superseded ones too."""
         found = self.study(study).check()
-        pinned = labels.pop("id", None)
-        candidates = found.current if pinned is None else _pin(found, pinned)
-        if not candidates:
-            raise CheckFailed(
-                f'The study "{study}" has no runs or tables yet.', "Measure or import some first."
-            )
-        groups = by_labels(candidates)
-        everything = Selection.of(
-            Run(group, allow_failed=allow_failed, pinned=pinned is not None) for group in groups
-        )
-        return everything.where(**labels)
+        if (pinned := labels.pop("id", None)) is not None:
+            return _select(found, _pin(found, pinned), allow_failed, pinned=True).where(**labels)
+        if (key := (study, bool(allow_failed))) not in self._current:
+            self._current[key] = _select(found, found.current, allow_failed, pinned=False)
+        return self._current[key].where(**labels)
 
     def run(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:
         """The one current run that has these labels, with its repeats pooled."""
@@ -62,13 +60,35 @@ class Store:
         self.study(path.split("/")[1])
         return self._stored.get(path)
 
+    def table(self, path: str) -> Table:
+        """The table that a formula's source names."""
+        return next(table for table in self.study(path.split("/")[1]).tables if table.path == path)
+
+    def file(self, path: str) -> Path:
+        """Where a file lies that the site has under `path`."""
+        return self.folder / path.removeprefix("data/")
+
     def files(self, formula: Formula) -> dict[str, str]:
         """The SHA-256 of every file behind a formula, by path."""
+        return self.hashes(sources(formula))
+
+    def hashes(self, paths: Iterable[str]) -> dict[str, str]:
+        """The SHA-256 of every file of these runs and tables, by path."""
         files: dict[str, str] = {}
-        for path in sources(formula):
+        for path in paths:
             run = self.stored(path)
             files.update(run.hashes if run else {path: self.study(path.split("/")[1]).hashes[path]})
         return files
+
+
+def _select(study: Study, candidates: Sequence[Source], allow_failed: bool, *, pinned: bool) -> Selection:
+    if not candidates:
+        raise CheckFailed(
+            f'The study "{study.name}" has no runs or tables yet.', "Measure or import some first."
+        )
+    return Selection.of(
+        Run(group, allow_failed=allow_failed, pinned=pinned) for group in by_labels(candidates)
+    )
 
 
 def _pin(study: Study, wanted: object) -> list[StoredRun]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchtrail.analysis import tables
+from benchtrail.analysis.evaluate import without_repeat
 from benchtrail.analysis.readings import Source
 from benchtrail.errors import Problems, UserError
 from benchtrail.runs import citation
@@ -85,9 +86,7 @@ def by_labels(runs: Iterable[S]) -> list[list[S]]:
     """Runs that differ in nothing but `repeat`, together."""
     groups: dict[frozenset[tuple[str, str]], list[S]] = {}
     for run in runs:
-        groups.setdefault(frozenset(item for item in run.labels.items() if item[0] != "repeat"), []).append(
-            run
-        )
+        groups.setdefault(without_repeat(run.labels), []).append(run)
     return list(groups.values())
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from markupsafe import Markup
 
 from benchtrail.analysis.value import Value
+from benchtrail.errors import CheckFailed
 from benchtrail.report import origins
 from benchtrail.report.figures import svg
 from benchtrail.report.grid import Cell, Column, grid
@@ -47,10 +48,12 @@ def publish(page: Page, figure: Figure, title: str | None) -> Markup:
     heading = page.words(title) if title else figure.title
     description = f"{Markup(heading).striptags() if title else heading}. {figure.description}"
     links = [(page.trail_href(value), value.id, f"{name}: {tooltip(value)}") for name, value in figure.points]
-    drawings = [
-        svg.embed(svg.render(figure.draw(width)), f"f{page.figures}w{width}", description, links)
-        for width in figure.widths
-    ]
+    drawings = [_drawing(page, figure, width, description, links) for width in figure.widths]
+    table = grid(page, figure.columns, figure.rows)
+    in_table = page.shown_in(table)
+    for _, value in figure.points:
+        if value.id not in in_table:
+            page.register(value)
     values = [cell for row in figure.rows for cell in row if isinstance(cell, Value) and not cell.missing]
     scopes = dict.fromkeys(value.interval.scope_text for _, value in figure.points if value.interval)
     notes = [
@@ -66,10 +69,30 @@ def publish(page: Page, figure: Figure, title: str | None) -> Markup:
         legend=figure.legend if len(figure.legend) > 1 else (),
         origins=origins.present(values),
         notes=notes,
-        table=grid(page, figure.columns, figure.rows),
+        table=page.defer(lambda: table, [*in_table, *(value.id for _, value in figure.points)]),
         download=page.download(_csv(figure.csv_rows or _value_rows(page, figure)), ".csv"),
     )
     return page.block(html)
+
+
+def _drawing(
+    page: Page, figure: Figure, width: int, description: str, links: Sequence[tuple[str, str, str]]
+) -> Markup:
+    from altair.utils.schemapi import debug_mode
+
+    # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
+    with debug_mode(False):
+        finish = svg.begin(figure.draw(width), page.site.cache)
+    prefix, where = f"f{page.figures}w{width}", page.where()
+
+    def make() -> str:
+        try:
+            return svg.embed(finish(), prefix, description, links)
+        except CheckFailed as error:
+            page.site.report(CheckFailed(error.what, error.remedy, where))
+            return ""
+
+    return page.defer(make)
 
 
 def _value_rows(page: Page, figure: Figure) -> list[Sequence[object]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,8 @@ from benchtrail.report.grid import Cell, Column
 from benchtrail.report.page import Page
 from benchtrail.runs import Selection
 from benchtrail.runs.labels import Text, is_number
+
+_AXIS_ROOM = 56
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,20 @@ def _check_distinct(
         )
 
 
+@dataclass(frozen=True)
+class _Look:
+    """All that decides a chart but its data."""
+
+    levels: tuple[Any, ...]
+    x_title: str
+    y_title: str
+    log_x: bool | None
+    log_y: bool
+    zero: bool
+    whiskers: bool
+    rules: bool
+
+
 def _draw(
     data: list[dict[str, Any]],
     rules: list[dict[str, Any]],
@@ -119,42 +136,52 @@ def _draw(
     y_title: str,
     axes: Axes,
     width: int,
-) -> Any:
+) -> dict[str, Any]:
+    levels = tuple(dict.fromkeys(row["x"] for row in data))
+    whiskers = any("low" in row for row in data)
+    look = _Look(levels, x_title, y_title, axes.log_x, axes.log_y, axes.zero, whiskers, bool(rules))
+    # Altair copies a chart's data at every step, so the data joins it last.
+    return {**_chart(look, width), "datasets": {"points": data, "rules": rules}}
+
+
+@lru_cache(maxsize=512)
+def _chart(look: _Look, width: int) -> dict[str, Any]:
     import altair as alt
 
-    y_scale = alt.Scale(type="log") if axes.log_y else alt.Scale(zero=axes.zero, nice=True)
-    y_axis = alt.Axis(domain=False, ticks=False, tickCount=5, format=",~r")
-    base = alt.Chart(alt.InlineData(values=data)).encode(
-        x=_x_encoding([row["x"] for row in data], x_title, axes.log_x, width),
-        color=alt.Color(
-            "slot:N", scale=alt.Scale(domain=list(range(svg.SLOTS)), range=svg.PALETTE), legend=None
-        ),
+    slots = list(range(svg.SLOTS))
+    y_scale = alt.Scale(type="log") if look.log_y else alt.Scale(zero=look.zero, nice=True)
+    y_axis = alt.Axis(domain=False, ticks=False, tickCount=5, format=",~r", labelLimit=0)
+    base = alt.Chart(alt.NamedData("points")).encode(
+        x=_x_encoding(list(look.levels), look.x_title, look.log_x, width),
+        color=alt.Color("slot:N", scale=alt.Scale(domain=slots, range=svg.PALETTE), legend=None),
     )
-    y = alt.Y("y:Q", title=y_title, scale=y_scale, axis=y_axis)
-    shape = alt.Shape("slot:N", scale=alt.Scale(domain=list(range(svg.SLOTS)), range=svg.SHAPES), legend=None)
-    size = 70 if len({row["x"] for row in data}) * 22 < width else 22
+    y = alt.Y("y:Q", title=look.y_title, scale=y_scale, axis=y_axis)
+    shape = alt.Shape("slot:N", scale=alt.Scale(domain=slots, range=svg.SHAPES), legend=None)
+    size = 70 if len(look.levels) * 22 < width else 22
     layers = [
-        base.mark_line(strokeWidth=2.25, strokeJoin="round").encode(y=y),
+        base.mark_line(strokeWidth=2.25, strokeJoin="round", aria=False).encode(y=y),
         base.mark_point(filled=True, size=size, opacity=1, stroke=svg.PAPER, strokeWidth=1).encode(
             y=y, shape=shape, description="point:N"
         ),
     ]
-    if any("low" in row for row in data):
+    if look.whiskers:
         ends = base.transform_filter("isValid(datum.low)").encode(y="low:Q", y2="high:Q")
-        layers.insert(0, ends.mark_rule(strokeWidth=2, opacity=0.55, strokeCap="round"))
-    if rules:
-        reference = alt.Chart(alt.InlineData(values=rules)).encode(y="y:Q")
+        layers.insert(0, ends.mark_rule(strokeWidth=2, opacity=0.55, strokeCap="round", aria=False))
+    if look.rules:
+        reference = alt.Chart(alt.NamedData("rules")).encode(y="y:Q")
         words = reference.mark_text(align="left", x=4, dy=-8, fontSize=12, color=svg.MUTED).encode(
             text="words:N"
         )
         layers = [reference.mark_rule(strokeDash=[4, 4]), words, *layers]
-    return alt.layer(*layers).properties(width=width, height=240 if width == NARROW else 300, autosize="fit")
+    # Fitting the axes into the width would lay the chart out twice. The page scales it by the small difference.
+    chart = alt.layer(*layers, width=width - _AXIS_ROOM, height=195 if width == NARROW else 255)
+    specification: dict[str, Any] = chart.to_dict(validate=False)
+    return specification
 
 
-def _x_encoding(places: list[Any], title: str, log: bool | None, width: int) -> Any:
+def _x_encoding(levels: list[Any], title: str, log: bool | None, width: int) -> Any:
     import altair as alt
 
-    levels = list(dict.fromkeys(places))
     if isinstance(levels[0], str):
         axis = alt.Axis(labelAngle=0 if sum(map(len, levels)) * 8 < width - 80 else -35, labelLimit=140)
         return alt.X("x:N", title=title, sort=levels, axis=axis)
@@ -167,9 +194,5 @@ def _x_encoding(places: list[Any], title: str, log: bool | None, width: int) -> 
         raise CheckFailed("A log axis cannot show zero or less.", "Leave log_x= out.")
     ticks: dict[str, Any] = {"values": levels} if whole else {"tickCount": width // 90}
     scale = alt.Scale(type="log" if log else "linear", zero=False, nice=False, padding=16)
-    return alt.X(
-        "x:Q",
-        title=title,
-        scale=scale,
-        axis=alt.Axis(grid=False, format=",~r", labelOverlap="greedy", labelFlush=False, **ticks),
-    )
+    axis = alt.Axis(grid=False, format=",~r", labelOverlap="greedy", labelFlush=False, labelLimit=0, **ticks)
+    return alt.X("x:Q", title=title, scale=scale, axis=axis)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from benchtrail.errors import CheckFailed
+from benchtrail.report.cache import Cache
+from benchtrail.report.figures import renderer
 
 SLOTS = 8
 INK, MUTED, GRID, PAPER = "var(--bt-ink)", "var(--bt-muted)", "var(--bt-grid)", "var(--bt-paper)"
@@ -46,8 +49,13 @@ _CONFIG: dict[str, Any] = {
 _POINT = re.compile(r'<path aria-label="bt-point-(\d+)"([^>]*?)/>')
 _TAG = re.compile(r"<[^>]+>")
 _NOISE = re.compile(
-    r' (?:class|role|aria-[a-z]+|pointer-events|xmlns(?::xlink)?|version)="[^"]*"| opacity="1"'
+    r' (?:class|role|aria-[a-z]+|pointer-events|xmlns(?::xlink)?|version)="(?!bt-point-\d+")[^"]*"| opacity="1"'
 )
+# Vega leaves an empty background and foreground in every group.
+_EMPTY = re.compile(r'<path class="(back|fore)ground"(?!.* (fill|stroke)=")')
+_VEGA_ID = re.compile(r'( id="|url\(#)((?:clip|gradient_)\d+)')
+_OWN_ID = re.compile(r'( id="|url\(#)bt-own-')
+_LONG_NUMBER = re.compile(r"(\d\.\d\d)\d+")
 
 
 def point(index: int) -> str:
@@ -56,48 +64,62 @@ def point(index: int) -> str:
 
 
 def render(chart: Any) -> str:
-    import vl_convert
+    return begin(chart, Cache())()
 
+
+def begin(chart: Any, cache: Cache) -> Callable[[], str]:
+    """Starts to draw an Altair chart or its dictionary. What it gives waits for the SVG."""
     specification = chart if isinstance(chart, dict) else chart.to_dict(validate=False)
-    own = specification.get("config", {})
-    if own.get("view") == {"continuousWidth": 300, "continuousHeight": 300}:
-        del own["view"]
+    # Altair's default theme sets a size, which is no wish of the author's.
+    default = ("view", {"continuousWidth": 300, "continuousHeight": 300})
     merged = {
-        key: {**_CONFIG[key], **x} if isinstance(_CONFIG.get(key), dict) else x for key, x in own.items()
+        key: {**_CONFIG[key], **x} if isinstance(_CONFIG.get(key), dict) else x
+        for key, x in specification.get("config", {}).items()
+        if (key, x) != default
     }
-    try:
-        return vl_convert.vegalite_to_svg({**specification, "config": _CONFIG | merged}, allowed_base_urls=[])
-    except ValueError as error:
-        reason = next((line for line in str(error).splitlines() if "Error" in line), str(error))
-        raise CheckFailed(
-            f"This chart cannot be drawn: {reason.strip()}", "Check its encodings and fields."
-        ) from error
+    encoded = json.dumps({**specification, "config": _CONFIG | merged})
+    if drawing := cache.get(key := cache.key("figure", encoded)):
+        return lambda: str(drawing)
+    future = renderer.submit(encoded)
+
+    def finish() -> str:
+        if error := future.result().get("error"):
+            reason = next((line for line in error.splitlines() if "Error" in line), error)
+            raise CheckFailed(
+                f"This chart cannot be drawn: {reason.strip()}", "Check its encodings and fields."
+            )
+        cache.put(key, tidied := _tidy(future.result()["svg"]))
+        return tidied
+
+    return finish
 
 
 def embed(drawing: str, prefix: str, description: str, links: Sequence[tuple[str, str, str]]) -> Markup:
     """Makes the SVG fit a page, and each of its points a link, given as address, trail id and title."""
-    ids: dict[str, str] = {}
 
-    def rename(match: re.Match[str]) -> str:
+    def link(mark: re.Match[str]) -> str:
+        if int(mark[1]) >= len(links):
+            return f"<path{mark[2]}/>"
+        href, trail, title = map(escape, links[int(mark[1])])
+        return f'<a href="{href}" tabindex="-1"><path data-trail="{trail}"{mark[2]}><title>{title}</title></path></a>'
+
+    opening, _, body = _POINT.sub(link, _OWN_ID.sub(rf"\1{prefix}-", drawing)).partition(">")
+    return Markup(f'{opening} role="group" aria-label="{escape(description)}">{body}')
+
+
+def _tidy(drawing: str) -> str:
+    ids: dict[str, int] = {}
+
+    def renumber(match: re.Match[str]) -> str:
         # Vega numbers clip paths and gradients from a counter that runs across the whole process.
-        return match[1] + ids.setdefault(match[2], f"{prefix}-{len(ids)}")
+        return f"{match[1]}bt-own-{ids.setdefault(match[2], len(ids))}"
 
     def tidy(tag: re.Match[str]) -> str:
-        if (mark := _POINT.fullmatch(tag[0])) and int(mark[1]) < len(links):
-            href, trail, title = links[int(mark[1])]
-            shape = Markup(tidy_attributes(mark[2]))
-            element = '<a href="{}" tabindex="-1"><path data-trail="{}"{}><title>{}</title></path></a>'
-            return Markup(element).format(href, trail, shape, title)
-        # Vega leaves an empty background and foreground in every group.
-        return (
-            ""
-            if re.match(r'<path class="(back|fore)ground"(?!.* (fill|stroke)=")', tag[0])
-            else tidy_attributes(tag[0])
-        )
+        if _EMPTY.match(tag[0]):
+            return ""
+        text = _VEGA_ID.sub(renumber, _NOISE.sub("", tag[0]))
+        if not _POINT.match(text):
+            text = re.sub(r' aria-label="[^"]*"', "", text)
+        return _LONG_NUMBER.sub(r"\1", text)
 
-    def tidy_attributes(text: str) -> str:
-        text = re.sub(r'( id="|url\(#)((?:clip|gradient_)\d+)', rename, _NOISE.sub("", text))
-        return re.sub(r"(\d\.\d\d)\d+", r"\1", text)
-
-    opening, _, body = _TAG.sub(tidy, drawing).partition(">")
-    return Markup('{} role="group" aria-label="{}">{}').format(Markup(opening), description, Markup(body))
+    return _TAG.sub(tidy, drawing)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import click
+
+from benchtrail.cli.terminal import printable, say
+from benchtrail.errors import CheckFailed
+
+
+@click.command("trace")
+@click.argument("trail_id", metavar="ID")
+@click.option(
+    "--site-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="site",
+    show_default=True,
+    help="The built site, or a copy of one.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Its entries in trail.json, as a list.")
+def command(trail_id: str, site_dir: Path, as_json: bool) -> None:
+    """Show one number's formula, runs and files, and recompute it.
+
+    ID is the number's trail id, the start of that, or a link to the number.
+    """
+    from benchtrail.report.review import trace
+    from benchtrail.report.review.published import Published
+    from benchtrail.report.review.verify import Verifier
+
+    site = Published(site_dir)
+    uses = trace.find(site, trail_id)
+    results = list(map(Verifier(site).entry, uses))
+    faults = list(dict.fromkeys(fault for _, found in results for fault in found))
+    if as_json:
+        click.echo(json.dumps(uses, indent=2))
+    else:
+        click.echo(printable("\n".join(trace.describe(site, uses, None if faults else results[0][0]))))
+    if faults:
+        raise CheckFailed("The raw files do not bear this number out.", "\n".join(faults))
+    say("\nRecomputed from the raw files: it matches." if uses[0]["files"] else "\nIt rests on no raw file.")

@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from benchtrail.cli.terminal import DATA, say
+from benchtrail.errors import Problems, UserError
+
+
+@click.command("verify")
+@click.argument("site_dir", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+def command(site_dir: Path | None) -> None:
+    """Check the hashes of the data, or every number of a built site.
+
+    SITE_DIR may be a copy of anybody's site. Each value is recomputed from the site's own raw files and
+    compared with what its page shows. None of the site's code is run.
+    """
+    click.echo(_data() if site_dir is None else _site(site_dir))
+
+
+def _site(folder: Path) -> str:
+    from benchtrail.report.review.verify import verify_site
+
+    checked = verify_site(folder)
+    return (
+        f"Verified: {_counted(checked.values, 'value')} on {_counted(checked.pages, 'page')}, "
+        f"{_counted(checked.claims, 'claim')} among them, follow from {_counted(checked.files, 'raw file')}."
+    )
+
+
+def _data() -> str:
+    from benchtrail.runs import Store
+
+    if not DATA.is_dir():
+        raise UserError(
+            "There is no data/ in this folder.", "To check a built site, name it: benchtrail verify SITE_DIR"
+        )
+    studies = Store(DATA).studies()
+    if problems := [problem for study in studies for problem in study.problems]:
+        raise Problems(problems)
+    sealed = []
+    for study in studies:
+        for run_id in study.in_progress:
+            say(f"data/{study.name}/runs/{run_id} is still being measured, and is left out.")
+        for run in study.stored:
+            if run.manifest.seal:
+                sealed.append(run)
+            else:
+                say(f"{run.path} was never sealed, so it has no hashes to check.")
+    files, tables = sum(len(run.hashes) for run in sealed), sum(len(study.tables) for study in studies)
+    return (
+        f"Verified: {_counted(files, 'file')} of {_counted(len(sealed), 'run')} have their recorded hashes, "
+        f"and {_counted(tables, 'table')} can be read."
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,52 @@
+// The parts of the panel are made as elements, never as HTML, so that text from data stays text.
+
+/**
+ * @param {string} tag A name with any classes, as in `p.bt-remark`.
+ * @param {...any} content Text, elements, lists of either, and objects of attributes. Empty ones are skipped.
+ * @returns {HTMLElement}
+ */
+export function make(tag, ...content) {
+  const [name, ...classes] = tag.split(".");
+  const drawn = ["svg", "path", "rect", "line"].includes(name);
+  const element = drawn ? document.createElementNS("http://www.w3.org/2000/svg", name) : document.createElement(name);
+  if (classes.length) element.classList.add(...classes);
+  for (const part of content.flat(Infinity).filter(Boolean)) {
+    if (part.constructor !== Object) element.append(part);
+    else for (const [key, value] of Object.entries(part)) element.setAttribute(key, value);
+  }
+  return element;
+}
+
+/**
+ * @param {string} path Within the site.
+ * @returns {string} Its address, wherever the site is served from.
+ */
+export function address(path) {
+  return new URL(`../../${path.split("/").map(encodeURIComponent).join("/")}`, import.meta.url).href;
+}
+
+/**
+ * @param {string} url
+ * @returns {Promise<Response>} As the server has it now, since an old copy would pass for a changed file.
+ */
+export async function load(url) {
+  const response = await fetch(url, { cache: "no-cache" });
+  if (!response.ok) throw new Error(`${new URL(url).pathname} could not be fetched (status ${response.status}).`);
+  return response;
+}
+
+/**
+ * @param {string[]} headings
+ * @param {any[][]} rows
+ * @returns {HTMLElement}
+ */
+export function table(headings, rows) {
+  const head = make("tr", headings.map((heading) => make("th", { scope: "col" }, heading)));
+  const body = rows.map((row) => make("tr", row.map((cell) => make("td", cell))));
+  return make("div.bt-scroll", { tabindex: 0 }, make("table.bt-table", make("thead", head), make("tbody", body)));
+}
+
+export const section = (title, ...content) => make("section", title && make("h3", title), content);
+export const remark = (...content) => make("p.bt-remark", content);
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const fileName = (path) => path.split("/").at(-1);

@@ -1,0 +1,58 @@
+"""Results of earlier builds, each under the hash of all that it was made from and of the code that made it."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import json
+import secrets
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from benchtrail.report import fingerprint
+
+FOLDER = Path(".cache", "benchtrail")
+
+
+class Cache:
+    """An entry that is missing, damaged or cannot be written is simply made again. No folder, no cache."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._used: set[str] = set()
+
+    def key(self, kind: str, *inputs: object) -> str:
+        made_from = json.dumps([fingerprint.of_code(), *inputs])
+        key = f"{kind}-{hashlib.sha256(made_from.encode()).hexdigest()}"
+        self._used.add(key)
+        return key
+
+    def get(self, key: str) -> Any:
+        """What was put there, or None. The checksum of gzip and the key inside guard against damage."""
+        if self._folder:
+            with suppress(OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
+                return json.loads(gzip.decompress((self._folder / key).read_bytes()))[key]
+        return None
+
+    def put(self, key: str, content: object) -> None:
+        if not self._folder:
+            return
+        with suppress(OSError):
+            if not self._folder.is_dir():
+                self._folder.mkdir(parents=True, exist_ok=True)
+                (self._folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            temporary = self._folder / f"{key}.{secrets.token_hex(4)}"
+            temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), 1))
+            temporary.replace(self._folder / key)
+
+    def holds(self, kind: str) -> bool:
+        return bool(self._folder and any(self._folder.glob(f"{kind}-*")))
+
+    def prune(self) -> None:
+        """Removes what this build had no use for, so that the cache stays the size of one site."""
+        for path in self._folder.glob("*-*") if self._folder else ():
+            if path.name not in self._used:
+                with suppress(OSError):
+                    path.unlink()

@@ -1,0 +1,77 @@
+"""Draws charts in other processes while the build goes on. vl-convert holds the interpreter's lock."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+Answer = dict[str, str]
+"""Holds `svg` or `error`."""
+
+# A process takes as long to start as it takes to draw this many charts.
+_WORTH_ANOTHER = 24
+_MOST = max(min((os.cpu_count() or 1) - 1, 4), 1)
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.child = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("render_process.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # A time axis must not depend on where the site is built.
+            env={**os.environ, "TZ": "UTC"},
+        )
+        self.asked = self.answered = 0
+        # A thread each way keeps both pipes moving, and the answers in the order of the questions.
+        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        atexit.register(self._end)
+
+    def submit(self, chart: str) -> Future[Answer]:
+        self.asked += 1
+        self._writer.submit(self._write, chart)
+        return self._reader.submit(self._read)
+
+    def _write(self, chart: str) -> None:
+        assert self.child.stdin
+        self.child.stdin.write(f"{chart}\n".encode())
+        self.child.stdin.flush()
+
+    def _read(self) -> Answer:
+        assert self.child.stdout
+        # Vega may log to the same stream, so an answer begins with a record separator.
+        line = next((line for line in self.child.stdout if line.startswith(b"\x1e")), b"")
+        self.answered += 1
+        if not line.endswith(b"\n"):
+            return {"error": f"the process that draws figures ended with the status {self.child.wait()}."}
+        answer: Answer = json.loads(line[1:])
+        return answer
+
+    def _end(self) -> None:
+        self.child.kill()
+        with suppress(OSError, ValueError):
+            self.child.communicate()
+
+
+_processes: list[_Process] = []
+
+
+def start() -> None:
+    """Gets a process ready, where a chart is likely to follow."""
+    _processes[:] = [process for process in _processes if process.child.poll() is None] or [_Process()]
+
+
+def submit(chart: str) -> Future[Answer]:
+    """`chart` is a Vega-Lite specification, as JSON on one line."""
+    start()
+    process = min(_processes, key=lambda process: process.asked - process.answered)
+    if process.asked - process.answered >= _WORTH_ANOTHER and len(_processes) < _MOST:
+        _processes.append(process := _Process())
+    return process.submit(chart)

@@ -1,0 +1,130 @@
+"""A copy of a built site, which somebody else may have made."""
+
+from __future__ import annotations
+
+import json
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from benchtrail.analysis.evaluate import Evaluator
+from benchtrail.errors import CheckFailed, UserError
+from benchtrail.report import checksums, fingerprint, trail
+
+MAX_TRAIL_BYTES = 2**30
+MAX_FILE_BYTES = 2**31
+RESTORE = "Get a fresh copy of the site, or build it again."
+
+Entry = dict[str, Any]
+
+
+class _File(BaseModel):
+    path: str
+    sha256: str
+
+
+class _Entry(BaseModel):
+    """What must hold of an entry before it can be looked at."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    id: str = Field(pattern="^[0-9a-f]{1,64}$")
+    page: str
+    text: str
+    value: float
+    unit: str
+    n: int | None
+    origin: str
+    formula: dict[str, Any]
+    files: list[_File]
+    places: list[int]
+    claim: dict[str, Any] = {}
+
+
+class Published:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._hashes: dict[str, str] = {}
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Its plain files. Only these are ever opened."""
+        paths = sorted(checksums.files_in(self.folder))
+        for path in paths:
+            if (self.folder / path).is_symlink() or not (self.folder / path).is_file():
+                raise CheckFailed(
+                    "this is a link or a device, which could lead out of the site. A built site has none.",
+                    RESTORE,
+                    self.where(path),
+                )
+        return frozenset(paths)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        if not (self.folder / trail.FILE).exists():
+            raise UserError(
+                f"there is no {trail.FILE} here, so this is not a built site.",
+                "Build one with benchtrail build, or name its folder.",
+                str(self.folder),
+            )
+        return read_trail(self._file(trail.FILE))
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.read, self.paths)
+
+    def where(self, path: str, line: int | None = None) -> str:
+        return f"{self.folder}/{path}" + (f":{line}" if line else "")
+
+    def read(self, path: str) -> bytes:
+        if (file := self._file(path)).stat().st_size > MAX_FILE_BYTES:
+            raise UserError(
+                f"this file is larger than {MAX_FILE_BYTES >> 30} GiB.", RESTORE, self.where(path)
+            )
+        return file.read_bytes()
+
+    def sha256(self, path: str) -> str | None:
+        """None for anything but a file of the site."""
+        if path in self.paths and path not in self._hashes:
+            self._hashes[path] = fingerprint.of_file(self.folder / path)
+        return self._hashes.get(path)
+
+    def _file(self, path: str) -> Path:
+        if path not in self.paths:
+            raise CheckFailed(f'"{path}" is not a file of the site.', RESTORE)
+        return self.folder / path
+
+
+def read_trail(file: Path) -> list[Entry]:
+    where = str(file)
+    if not file.is_file() or file.stat().st_size > MAX_TRAIL_BYTES:
+        raise UserError(f"this is not a file of at most {MAX_TRAIL_BYTES >> 30} GiB.", RESTORE, where)
+    try:
+        document = json.loads(file.read_bytes(), object_pairs_hook=_interned)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"this is not JSON ({error}).", RESTORE, where) from error
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > trail.FORMAT:
+        what = f"this trail is in format {version}, and this benchtrail reads up to format {trail.FORMAT}."
+        raise UserError(what, "Upgrade benchtrail.", where)
+    if version != trail.FORMAT or not isinstance(document.get("values"), list):
+        raise UserError(
+            "this has no format number and values, so benchtrail did not write it.", RESTORE, where
+        )
+    entries: list[Entry] = document["values"]
+    for index, entry in enumerate(entries):
+        try:
+            _Entry.model_validate(entry)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, ("values", index, *first["loc"])))
+            raise UserError(f'"{key}" cannot be read: {first["msg"]}.', RESTORE, where) from error
+    return entries
+
+
+def _interned(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # Paths and hashes recur in thousands of entries.
+    return {key: sys.intern(item) if type(item) is str else item for key, item in pairs}

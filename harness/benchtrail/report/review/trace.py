@@ -1,0 +1,85 @@
+"""One value's trail, as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from benchtrail.analysis.claims import Test
+from benchtrail.analysis.recompute import as_displayed
+from benchtrail.analysis.recorded import RecordedRun
+from benchtrail.analysis.tables import TableRun
+from benchtrail.analysis.value import Value
+from benchtrail.errors import UserError
+from benchtrail.report import origins
+from benchtrail.report.explain import Step, explain
+from benchtrail.report.review.published import Entry, Published
+from benchtrail.runs import labels as label_rules
+
+
+def find(site: Published, wanted: str) -> list[Entry]:
+    """Every use of a value, given its id, the start of that, or a link to it."""
+    start = re.sub(r"^.*#(trail-)?", "", wanted.strip()).lower()
+    found = [entry for entry in site.entries if entry["id"].startswith(start)] if start else []
+    ids = list(dict.fromkeys(entry["id"] for entry in found))
+    if not ids:
+        raise UserError(
+            f'No value of {site.folder} has the id "{start}".',
+            "Copy a number's link, or the id at the foot of its panel. If the page is new, build the site first.",
+        )
+    if len(ids) > 1:
+        raise UserError(
+            f'{len(ids)} ids begin with "{start}".', f"Give more of it, as in {ids[0]} or {ids[1]}."
+        )
+    return found
+
+
+def describe(site: Published, uses: Sequence[Entry], value: Value | None) -> Iterator[str]:
+    """`value` is what the files give, if they bear the entry out."""
+    entry = uses[0]
+    if value is None:
+        yield f"{entry['text']}  {entry['id']}"
+    else:
+        value = as_displayed(value, {**entry["display"], "unit": True})
+        step = explain(entry["formula"], site.evaluator, value)
+        yield f"{step.result}  {entry['id']}"
+        yield from _block("", _facts(uses, value, step))
+        yield from _block("Formula", _tree(step, "", ""))
+        definitions = {leaf.words: leaf.definition for leaf in step.leaves() if leaf.definition}
+        yield from _block("Definitions", (f"{name}: {text}" for name, text in definitions.items()))
+    yield from _block("Files (SHA-256)", (f"{file['sha256']}  {file['path']}" for file in entry["files"]))
+
+
+def _facts(uses: Sequence[Entry], value: Value, step: Step) -> Iterator[str]:
+    facts = [("Unrounded", f"{value.number} {value.unit}".strip()), ("Origin", origins.MEANING[value.origin])]
+    if not value.exact:
+        facts.append(("Samples", "not known" if value.count is None else f"{value.count:,}"))
+    if value.interval:
+        facts.append(("Interval", f"{value.interval_text} (95 %, {value.interval.scope_text})"))
+    if value.status != "ok":
+        facts.append(("Status", f"from a {value.status} run"))
+    facts += [("Note", note) for note in filter(None, (value.method, *value.notes))]
+    runs = (run for leaf in step.leaves() for run in leaf.sources if isinstance(run, RecordedRun))
+    facts += [
+        ("Finding", str(finding.get("message"))) for run in runs for finding in run.facts.get("findings", ())
+    ]
+    for use in uses:
+        test = f", a claim that it is {Test(**use['claim']).words(value.unit)}" if "claim" in use else ""
+        facts.append(("Shown", f'on {use["page"]} as "{use["text"]}"{test}'))
+    return (f"{name:<10} {text}" for name, text in dict.fromkeys(facts))
+
+
+def _tree(step: Step, lead: str, indent: str) -> Iterator[str]:
+    yield f"{lead}{step.result}  {step.words}"
+    if step.sources:
+        yield f"{indent}  {label_rules.describe(step.labels)}"
+    for source in step.sources:
+        yield f"{indent}  {source.path}" + (f":{source.lines[0]}" if isinstance(source, TableRun) else "")
+    for child in step.children:
+        last = child is step.children[-1]
+        yield from _tree(child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  "))
+
+
+def _block(title: str, lines: Iterator[str]) -> Iterator[str]:
+    if body := [f"  {line}" for line in lines]:
+        yield from ["", *filter(None, [title]), *body]

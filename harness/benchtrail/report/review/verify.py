@@ -1,0 +1,174 @@
+"""Checks a published site against nothing but its own files."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchtrail.analysis.evaluate import has_labels, without_repeat
+from benchtrail.analysis.formula import Formula, leaves, sources
+from benchtrail.analysis.recompute import recompute
+from benchtrail.analysis.value import Value
+from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.report import checksums, trail
+from benchtrail.report.review import shown
+from benchtrail.report.review.published import RESTORE, Entry, Published
+from benchtrail.runs import Store
+from benchtrail.runs.stored import StoredRun
+
+MOST_LISTED = 40
+
+
+@dataclass(frozen=True)
+class Checked:
+    values: int
+    claims: int
+    pages: int
+    files: int
+
+
+def verify_site(folder: Path) -> Checked:
+    """Raises every problem, each with its place."""
+    site = Published(folder)
+    verifier = Verifier(site)
+    problems = list(verifier.problems())
+    if len(problems) > MOST_LISTED:
+        more = f"{len(problems):,} problems, of which these are the first {MOST_LISTED}."
+        raise CheckFailed("\n\n".join([*map(str, problems[:MOST_LISTED]), more]))
+    if problems:
+        raise Problems(problems)
+    return Checked(
+        len(site.entries),
+        sum("claim" in entry for entry in site.entries),
+        len({entry["page"] for entry in site.entries}),
+        sum(path.startswith("data/") for path in verifier.listed),
+    )
+
+
+class Verifier:
+    def __init__(self, site: Published) -> None:
+        self._site = site
+        self._pages: dict[str, list[Entry]] = defaultdict(list)
+        for entry in site.entries:
+            self._pages[entry["page"]].append(entry)
+        self.listed = checksums.parse(site.read(checksums.FILE)) if checksums.FILE in site.paths else {}
+        self._store = Store(site.folder / "data")
+        self._current: dict[str, dict[object, list[StoredRun]]] = {}
+        self._blamed: set[str] = set()
+        """Files for which a problem has been given, so that it is not given again in other words."""
+
+    def problems(self) -> Iterator[UserError]:
+        yield from self._raw_files()
+        pages = (path for path in sorted(self._site.paths) if path.lower().endswith((".html", ".htm")))
+        for page in dict.fromkeys([*self._pages, *pages]):
+            yield from self._page(page)
+        yield from self._checksums()
+
+    def entry(self, entry: Entry) -> tuple[Value | None, list[str]]:
+        """What the files give for one entry, and what is wrong with it."""
+        value, faults = recompute(entry, self._site.evaluator)
+        faults += self._hash_faults(entry)
+        if not faults:
+            try:
+                faults += self._source_faults(entry)
+            except UserError as error:
+                faults.append(f"Its runs cannot be read. {error.what}")
+        return value, faults
+
+    def _raw_files(self) -> Iterator[UserError]:
+        resting: dict[str, list[Entry]] = defaultdict(list)
+        for entry in self._site.entries:
+            for file in entry["files"]:
+                if self._changed(file["path"], file["sha256"]):
+                    resting[file["path"]].append(entry)
+        for path, entries in resting.items():
+            self._blamed.add(path)
+            what = (
+                "has changed: its SHA-256 hash is not the recorded one"
+                if path in self._site.paths
+                else "is missing"
+            )
+            first = f'"{entries[0]["text"]}" on {entries[0]["page"]}'
+            others = f" and {len(entries) - 1:,} more values rest" if len(entries) > 1 else " rests"
+            yield CheckFailed(
+                f"this raw file {what}. {first}{others} on it.", RESTORE, self._site.where(path)
+            )
+        for name in self._store.names:
+            # The docs folder may have a data folder of its own.
+            if any(path.startswith((f"data/{name}/runs/", f"data/{name}/tables/")) for path in self.listed):
+                for problem in self._store.study(name).problems:
+                    if (path := problem.where.partition(":")[0]) not in self._blamed:
+                        self._blamed.add(path)
+                        yield CheckFailed(problem.what, problem.remedy, self._site.where(problem.where))
+
+    def _changed(self, path: str, recorded: str) -> bool:
+        """Where the checksums take the file's side, it is the entry that has changed."""
+        return self.listed.get(path, "") == recorded != self._site.sha256(path)
+
+    def _page(self, page: str) -> Iterator[UserError]:
+        if page not in self._site.paths:
+            self._blamed.add(page)
+            what = f'it lists values for "{page}", which is not a file of the site.'
+            yield CheckFailed(what, RESTORE, self._site.where(trail.FILE))
+            return
+        entries, values = self._pages.get(page, []), {}
+        html = self._site.read(page)
+        found = shown.elements(html) if entries or b"data-trail" in html.lower() else []
+        lines = {element.id: element.line for element in reversed(found)}
+        for entry in entries:
+            if any(file["path"] in self._blamed for file in entry["files"]):
+                continue
+            value, faults = self.entry(entry)
+            if value is not None:
+                values[entry["id"]] = value
+            if faults:
+                self._blamed.add(trail.FILE)
+                place = f"{page}:{lines[entry['id']]}" if entry["id"] in lines else page
+                what = f'the entry {entry["id"]} ("{entry["text"]}" on {place}) is wrong.'
+                yield CheckFailed(what, "\n".join(faults), self._site.where(trail.FILE))
+        for line, fault in shown.faults(found, entries, values):
+            self._blamed.add(page)
+            yield CheckFailed(fault, where=self._site.where(page, line))
+
+    def _hash_faults(self, entry: Entry) -> Iterator[str]:
+        for file in entry["files"]:
+            if (found := self._site.sha256(file["path"])) is None:
+                yield f'"{file["path"]}" is not a file of the site.'
+            elif found != file["sha256"]:
+                yield f"{file['path']} does not have the hash that is recorded for it."
+
+    def _source_faults(self, entry: Entry) -> Iterator[str]:
+        expected = self._store.hashes(sources(entry["formula"]))
+        if wrong := sorted(expected.keys() ^ {file["path"] for file in entry["files"]}):
+            yield f"Its list of files {'lacks' if wrong[0] in expected else 'should not have'} {wrong[0]}."
+        for leaf in leaves(entry["formula"]):
+            if runs := [run for path in leaf.get("sources", ()) if (run := self._store.stored(path))]:
+                due = leaf["pinned"] if "pinned" in leaf else [run.id for run in self._current_runs(leaf)]
+                if not isinstance(due, list) or sorted(map(str, due)) != sorted(run.id for run in runs):
+                    named = ", ".join(run.id for run in runs)
+                    yield f"It reads {named}, which is not what its labels select: {due or 'nothing'}."
+
+    def _current_runs(self, leaf: Formula) -> list[StoredRun]:
+        """So that neither a superseded attempt nor the best of several repeats can be passed off as the run."""
+        if (study := leaf["labels"]["study"]) not in self._current:
+            index = self._current.setdefault(study, defaultdict(list))
+            for run in self._store.study(study).stored:
+                if not run.superseded:
+                    index[without_repeat(run.labels)].append(run)
+        alike = self._current[study][without_repeat(leaf["labels"])]
+        return [run for run in alike if has_labels(run, leaf["labels"])]
+
+    def _checksums(self) -> Iterator[UserError]:
+        if trail.FILE not in self.listed:
+            what = f"this list of hashes is missing, or does not have {trail.FILE}."
+            yield CheckFailed(what, RESTORE, self._site.where(checksums.FILE))
+        for path, recorded in self.listed.items():
+            if path not in self._blamed and (found := self._site.sha256(path)) != recorded:
+                if found is None:
+                    what = f'it lists "{path}", which is not a file of the site.'
+                    yield CheckFailed(what, RESTORE, self._site.where(checksums.FILE))
+                else:
+                    what = f"this was changed after the build: its hash is not the one in {checksums.FILE}."
+                    yield CheckFailed(what, RESTORE, self._site.where(path))

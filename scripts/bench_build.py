@@ -1,0 +1,232 @@
+"""How long a site takes to build, beside Quarto where that is installed.
+
+    python scripts/bench_build.py [report] [quarto] [serve] [scale]
+
+report  Ten pages with 20 numbers and 20 line figures, each figure from its own table of 60 rows. `cold` has
+        no cache and no site; `unchanged` follows it at once; `table changed` follows an edit of one table.
+quarto  The same pages and tables in Quarto, with pandas and Altair drawing static SVG, and `freeze: auto`.
+        `unchanged` is its frozen render. QUARTO names the program if it is not on the PATH.
+serve   The same project under `benchtrail serve`: the time from saving a page or a table until the server
+        answers with the new text.
+scale   A cold build of 100 and of 1,000 runs of 100 requests, each run with its page. Memory is the peak of
+        the resident memory of the build and its children together, sampled every 20 ms.
+
+Times are wall times of whole commands, start-up included. Every repeat is a row. Pyodide is published, from
+the user's cache. All inputs are generated from a fixed seed and thrown away. Each part writes its own table
+under data/performance/tables/, and BENCH_REPEATS sets the number of repeats.
+"""
+
+from __future__ import annotations
+
+import csv
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+from benchtrail.report.starter import ensure_site
+from benchtrail.runs.writer import RunWriter, new_id
+
+TABLES = Path(__file__).resolve().parents[1] / "data" / "performance" / "tables"
+BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
+REPEATS = int(os.environ.get("BENCH_REPEATS", "3"))
+PAGES, FIGURES, ROWS, REQUESTS = 10, 2, 60, 100
+
+Row = dict[str, object]
+
+OUR_SECTION = """
+{{% set rows = runs("bench", table="{table}") %}}
+The best throughput is {{{{ rows.best("throughput").throughput }}}}.
+
+{{{{ line(rows, x="load", y="throughput", title="Throughput of {table}") }}}}
+"""
+QUARTO_SECTION = """
+```{{python}}
+rows = pd.read_csv("data/bench/tables/{table}.csv").rename(columns={{"throughput [tok/s]": "throughput"}})
+```
+
+The best throughput is `{{python}} f"{{rows.throughput.max():.1f}}"` tok/s.
+
+```{{python}}
+alt.Chart(rows, title="Throughput of {table}").mark_line(point=True).encode(x="load", y="throughput")
+```
+"""
+QUARTO_HEAD = """---
+title: Report
+---
+
+```{python}
+import altair as alt
+import pandas as pd
+
+_ = alt.renderers.enable("svg")
+```
+"""
+
+
+def write_table(project: Path, table: str, best: float | None = None) -> None:
+    noise = random.Random(table)
+    numbers = [round(900 * load / (load + 12) + noise.gauss(0, 9), 1) for load in range(1, ROWS + 1)]
+    numbers[-1] = best or numbers[-1]
+    path = project / "data" / "bench" / "tables" / f"{table}.csv"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("load,throughput [tok/s]\n" + "".join(f"{i},{x}\n" for i, x in enumerate(numbers, 1)))
+
+
+def write_pages(project: Path, folder: Path, suffix: str, head: str, section: str) -> None:
+    folder.mkdir(exist_ok=True)
+    for page in range(PAGES):
+        tables = [f"t{page * FIGURES + figure}" for figure in range(FIGURES)]
+        for table in tables:
+            write_table(project, table)
+        text = head + "".join(section.format(table=table) for table in tables)
+        (folder / f"{f'page{page}' if page else 'index'}{suffix}").write_text(text)
+
+
+def write_report(project: Path) -> None:
+    write_pages(project, project / "docs", ".md", "# Report\n", OUR_SECTION)
+    ensure_site(project)
+
+
+def write_runs(project: Path, count: int) -> None:
+    noise, attempt = random.Random(count), new_id()
+    for index in range(count):
+        labels = {"study": "bench", "profile": f"p{index // 20}", "concurrency": index % 20 + 1, "repeat": 1}
+        with RunWriter(project / "data", labels, "simulated", attempt) as run:
+            requests, chunks, sent = [], [], 0
+            for number in range(REQUESTS):
+                times = [sent + round(noise.lognormvariate(11, 0.3))]
+                for _ in range(63):
+                    times.append(times[-1] + noise.randrange(15_000, 25_000))
+                stamps = {"scheduled": sent, "sent": sent, "first": times[0], "last": times[-1]}
+                requests.append({"id": number, **stamps, "prompt_tokens": 512, "output_tokens": len(times)})
+                chunks.append({"id": number, "times": times})
+                sent = times[-1]
+            run.append("requests.jsonl", requests)
+            run.append("chunks.jsonl.gz", chunks)
+    ensure_site(project)
+    page = '# Report\n\n{{ line(runs("bench", profile="p0"), x="concurrency", y="ttft.p50") }}\n'
+    (project / "docs" / "index.md").write_text(page)
+
+
+def timed(command: list[str], project: Path) -> float:
+    start = time.perf_counter()
+    finished = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    if finished.returncode:
+        sys.exit(finished.stderr)
+    return round(time.perf_counter() - start, 2)
+
+
+def clear(project: Path, *folders: str) -> None:
+    for folder in folders:
+        shutil.rmtree(project / folder, ignore_errors=True)
+
+
+def three_builds(project: Path, tool: str, command: list[str], site: str, *caches: str) -> Iterator[Row]:
+    for repeat in range(1, REPEATS + 1):
+        clear(project, site, *caches)
+        write_table(project, "t0")
+        for case in ("cold", "unchanged", "table changed"):
+            if case == "table changed":
+                write_table(project, "t0", best=987.6)
+            seconds = timed(command, project)
+            stale = case == "table changed" and "987.6" not in (project / site / "index.html").read_text()
+            number = "stale" if stale else "current"
+            yield {"tool": tool, "case": case, "repeat": repeat, "time [s]": seconds, "number [text]": number}
+
+
+def report(project: Path) -> Iterator[Row]:
+    write_report(project)
+    yield from three_builds(project, "benchtrail", [*BENCHTRAIL, "build"], "site", ".cache")
+
+
+def quarto(project: Path) -> Iterator[Row]:
+    if not (program := shutil.which(os.environ.get("QUARTO", "quarto"))):
+        print("Quarto is not installed, so its table is left as it is.", file=sys.stderr)
+        return
+    version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
+    write_pages(project, project, ".qmd", QUARTO_HEAD, QUARTO_SECTION)
+    settings = "project: {type: website}\nexecute: {freeze: auto, echo: false}\n"
+    (project / "_quarto.yml").write_text(settings)
+    tool = f"Quarto {version.strip()}"
+    yield from three_builds(project, tool, [program, "render"], "_site", "_freeze", ".quarto")
+
+
+def serve(project: Path) -> Iterator[Row]:
+    write_report(project)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    def wait_for(text: str, client: httpx.Client) -> float:
+        start = time.perf_counter()
+        while (waited := time.perf_counter() - start) < 60:
+            with suppress(httpx.TransportError):
+                if text in client.get(f"http://127.0.0.1:{port}/").text:
+                    return round(waited := time.perf_counter() - start, 2)
+            time.sleep(0.03)
+        sys.exit(f'The server did not show "{text}" in {waited:.0f} s.')
+
+    command = [*BENCHTRAIL, "serve", "--port", str(port)]
+    with subprocess.Popen(command, cwd=project, stderr=subprocess.DEVNULL) as server:
+        try:
+            with httpx.Client(trust_env=False, timeout=60) as client:
+                wait_for("Report", client)
+                for repeat in range(1, REPEATS + 1):
+                    time.sleep(1 + repeat / 7)
+                    with (project / "docs" / "index.md").open("a") as page:
+                        page.write(f"\nThis is edit{repeat}.\n")
+                    yield {"edit": "page", "repeat": repeat, "time [s]": wait_for(f"edit{repeat}", client)}
+                    time.sleep(1 + repeat / 7)
+                    write_table(project, "t0", best=(best := 900.5 + repeat))
+                    yield {"edit": "table", "repeat": repeat, "time [s]": wait_for(f"{best} tok/s", client)}
+        finally:
+            server.terminate()
+
+
+def scale(project: Path) -> Iterator[Row]:
+    for count in (100, 1000):
+        clear(project, "data", "site", ".cache")
+        write_runs(project, count)
+        start, peak = time.perf_counter(), 0
+        build = psutil.Popen([*BENCHTRAIL, "build"], cwd=project, stderr=subprocess.DEVNULL)
+        while build.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in (build, *build.children(recursive=True))))
+            time.sleep(0.02)
+        if build.returncode:
+            sys.exit(f"The build of {count} runs failed.")
+        yield {"runs": count, "time [s]": round(time.perf_counter() - start, 1), "memory [MiB]": peak >> 20}
+
+
+PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {p.__name__: p for p in (report, quarto, serve, scale)}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"There is no part {unknown.pop()}. Choose from: {', '.join(PARTS)}.")
+    for name in names or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            rows = []
+            for row in PARTS[name](Path(folder)):
+                print(name, *row.values(), sep="\t", flush=True)
+                rows.append(row)
+        if rows:
+            TABLES.mkdir(parents=True, exist_ok=True)
+            with (TABLES / f"build_{name}.csv").open("w", newline="") as file:
+                writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+                writer.writeheader()
+                writer.writerows(rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
