@@ -95,21 +95,23 @@ class Page:
     def register(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
         """Lists a value in the trail, and gives the element that must then stand in the page.
 
-        Other words than the value's own need a `claim`, or `verify` could not check them.
+        Other words than the value's own are a claim: without a test, that the value is what it is now.
         """
-        text = value.text if text is None else text
-        number = value.require()
+        number, own = value.require(), value.text
+        if text is None:
+            text = own
+        elif text != own and claim is None:
+            claim = Test(between=value.span or (number, number))
         self.traced.setdefault((value.id, text), Traced(value, text, claim))
         spelled = int(number) if number % 1 == 0 and abs(number) < 2**53 else number
         return Markup(f'<data value="{spelled}" data-trail="{value.id}">{escape(text)}</data>')
 
     def link(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
         """A value, or words that rest on it, as a link to its trail."""
-        own = value.text
-        element = self.register(value, own if text is None else text, claim)
+        element = self.register(value, text, claim)
         link = (
             f'<a class="bt-value{" bt-claim" if claim else ""}" data-origin="{escape(value.origin)}" '
-            f'href="{self.trail_href(value)}" title="{escape(tooltip(value, own))}">{element}</a>'
+            f'href="{self.trail_href(value)}" title="{escape(tooltip(value))}">{element}</a>'
         )
         if value.status != "ok":
             link += f'<span class="bt-mark">{escape(value.status)} run</span>'
@@ -174,10 +176,8 @@ class Page:
         return fragment.html
 
 
-def tooltip(value: Value, text: str = "") -> str:
-    """`text` is the value's own, where that is at hand."""
-    text = text or value.text
-    parts = [text if value.unit_shown else f"{text} {value.unit}".strip(), value.origin]
+def tooltip(value: Value) -> str:
+    parts = [value.text if value.unit_shown else f"{value.text} {value.unit}".strip(), value.origin]
     if value.count and not value.exact and (value.count > 1 or value.origin != "reported"):
         parts.append(f"n = {value.count:,}")
     if value.interval:

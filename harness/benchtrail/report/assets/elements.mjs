@@ -49,4 +49,6 @@ export function table(headings, rows) {
 export const section = (title, ...content) => make("section", title && make("h3", title), content);
 export const remark = (...content) => make("p.bt-remark", content);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// Twelve digits, since the rest is the noise of binary fractions.
+export const unrounded = (number) => String(Number.isInteger(number) ? number : Number(number.toPrecision(12)));
 export const fileName = (path) => path.split("/").at(-1);

@@ -49,16 +49,21 @@ export function tree(root, data) {
     return [make("a", { href: address(data.sources[path].page) + line }, fileName(path)), " "];
   };
   const chip = ([name, label]) => [make("span.bt-chip", make("span", name), ` ${label}`), " "];
+  // Labels that every run has stand once, so that those which differ stand out.
+  const reading = all.filter((leaf) => leaf.labels);
+  const shared = ([name, label]) => reading.length > 1 && reading.every((leaf) => leaf.labels[name] === label);
+  const common = Object.entries(reading[0]?.labels ?? {}).filter(shared);
+  const own = (step) => Object.entries(step.labels).filter((label) => !shared(label));
   const branch = (step) =>
     make(
       "li",
       make("strong", step.result),
       ` ${step.words}`,
-      step.sources && make("div.bt-from", Object.entries(step.labels).map(chip), step.sources.map((path) => link(path, step))),
+      step.sources && make("div.bt-from", own(step).map(chip), step.sources.map((path) => link(path, step))),
       drawn && step.marked && distribution(step, data),
       step.children && make("ul", step.children.map(branch)),
     );
   const metrics = [...new Set(all.map((leaf) => leaf.metric).filter(Boolean))];
   const defined = (metric) => remark(make("code", metric), ` ${data.definitions[metric]}`);
-  return [make("ul.bt-formula", branch(root)), ...metrics.map(defined)];
+  return [make("ul.bt-formula", branch(root)), common.length > 0 && make("p.bt-from.bt-shared", "All from ", common.map(chip)), ...metrics.map(defined)];
 }

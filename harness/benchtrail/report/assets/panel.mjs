@@ -1,9 +1,10 @@
 // The panel that shows one value's trail. values.js loads it on the first click.
-import { address, fileName, load, make, remark, section } from "./elements.mjs";
+import { address, fileName, load, make, remark, section, unrounded } from "./elements.mjs";
 import { distribution, leaves, tree } from "./formula.mjs";
 import { recomputeSection } from "./recompute.mjs";
 import { rawRows, reportedRows } from "./records.mjs";
 
+const MARGIN = 28;
 const dialog = make("dialog.bt-panel.md-typeset", { "aria-labelledby": "bt-panel-title" });
 const loaded = new Map();
 let opener = null;
@@ -31,9 +32,22 @@ export async function open(id, clicked) {
   if (!dialog.isConnected) document.body.append(dialog);
   // On a wide screen the page stays in reach, so that the next number is one click away.
   if (!dialog.open) dialog[matchMedia("(max-width: 44em)").matches ? "showModal" : "show"]();
+  makeRoom();
   dialog.scrollTop = 0;
   dialog.querySelector("h2").focus({ preventScroll: true });
   history.replaceState(history.state, "", `#trail-${id}`);
+}
+
+/** Slides the page out from under the panel, as far as its margin allows. Narrowing it would lose the reader's place. */
+function makeRoom() {
+  const [page, text] = [".md-main__inner", ".md-content__inner"].map((selector) => document.querySelector(selector));
+  if (!page || !text) return;
+  const { left, right } = text.getBoundingClientRect();
+  const moved = -parseFloat(getComputedStyle(page).left) || 0;
+  const needed = right + MARGIN - (document.documentElement.clientWidth - dialog.offsetWidth);
+  const distance = dialog.open && !dialog.matches(":modal") ? moved + Math.min(needed, left - MARGIN) : 0;
+  page.style.left = `${-Math.max(distance, 0)}px`;
+  page.classList.toggle("bt-aside", distance > 0);
 }
 
 /**
@@ -112,7 +126,7 @@ function heading(value) {
       "dl.bt-figures",
       !value.exact && figure("Samples", value.n?.toLocaleString("en") ?? "not known"),
       !value.exact && figure(["95 % interval", value.range?.[1]].filter(Boolean).join(", "), value.range?.[0] ?? "none can be given"),
-      figure("Unrounded", String(value.value)),
+      figure("Unrounded", unrounded(value.value)),
     ),
     value.method && remark(`Method: ${value.method}`),
     value.origin !== "given" && value.notes?.map((note) => remark(note)),
@@ -145,11 +159,13 @@ function files(sources) {
 
 dialog.addEventListener("close", () => {
   if (dialog.open) return;
+  makeRoom();
   opener?.classList.remove("bt-chosen");
   opener?.focus({ preventScroll: true });
   if (location.hash.startsWith("#trail-")) history.replaceState(history.state, "", location.pathname + location.search);
 });
 // Only the backdrop is the dialog itself: its parts cover the rest.
 dialog.addEventListener("click", (event) => event.target === dialog && dialog.matches(":modal") && dialog.close());
+window.addEventListener("resize", makeRoom);
 document.addEventListener("keydown", (event) => event.key === "Escape" && dialog.open && dialog.close());
 window.document$?.subscribe(() => dialog.open && !location.hash.startsWith("#trail-") && dialog.close());

@@ -1,5 +1,5 @@
 // The Recompute button, and the worker behind it.
-import { address, counted, fileName, load, make, remark, section } from "./elements.mjs";
+import { address, counted, fileName, load, make, remark, section, unrounded } from "./elements.mjs";
 
 let runtime = null;
 let worker = null;
@@ -41,7 +41,7 @@ function judge({ text, value, changed, differences }, entry) {
     return ["mismatch", "✗ Mismatch", [...files, ...differences, ...same]];
   }
   const hashes = `${counted(entry.files.length, "file")} had the recorded hash.`;
-  return ["match", "✓ Match", [`Your browser computed ${text} (${value})${entry.claim ? ", and the claim holds" : ""}. ${hashes}`]];
+  return ["match", "✓ Match", [`Your browser computed ${text} (${unrounded(value)})${entry.claim ? ", and the claim holds" : ""}. ${hashes}`]];
 }
 
 /**

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from benchtrail.analysis import display
 from benchtrail.analysis.claims import Test
 from benchtrail.analysis.recompute import as_displayed
 from benchtrail.analysis.recorded import RecordedRun
@@ -51,7 +52,7 @@ def describe(site: Published, uses: Sequence[Entry], value: Value | None) -> Ite
 
 
 def _facts(uses: Sequence[Entry], value: Value, step: Step) -> Iterator[str]:
-    facts = [("Unrounded", f"{value.number} {value.unit}".strip()), ("Origin", origins.MEANING[value.origin])]
+    facts = [("Unrounded", display.with_unit(f"{value.number:.12g}", value.unit)), ("Origin", origins.MEANING[value.origin])]
     if not value.exact:
         facts.append(("Samples", "not known" if value.count is None else f"{value.count:,}"))
     if value.interval:
