@@ -6,11 +6,11 @@ import re
 
 import numpy as np
 import pytest
-from support.browser import serving
-from support.project import Project
 
 from benchtrail.analysis.claims import Test as Claim
 from benchtrail.runs import Store
+from support.browser import serving
+from support.project import Project
 
 HOSTILE = "<img src=x onerror=alert(1)> {{ 7*7 }} a|b *c* [d](e)"
 PAGE = """

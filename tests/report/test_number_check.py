@@ -13,8 +13,8 @@ scanner = Scanner(["RTX 5060 Ti", "30B", "Mistral 7B"])
     "text",
     [
         "407", "69.4tok/s", "3× faster", "(12)", "~430 ms", "−5", "$20", "x=7", "fast—407", "about .5 s", "½ of it",
-        "the 2nd run", "RTX 5060 Ti gives 5060", "on 8-bit", "in 2048 tokens", "in 2000 ms", "it may 20 times", "速度407",
-        "４０７", "Mistral 7B and 7B", "30B.5", "on May 5.5", "12/25",
+        "the 2nd run", "RTX 5060 Ti gives 5060", "on 8-bit", "in 2048 tokens", "in 2000 ms", "it may 20 times",
+        "速度407", "４０７", "Mistral 7B and 7B", "30B.5", "on May 5.5", "12/25",
     ],
 )  # fmt: skip
 def test_a_word_that_begins_with_a_numeral_is_found(text):
@@ -24,8 +24,9 @@ def test_a_word_that_begins_with_a_numeral_is_found(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "Q4_K_M", "p99", "R740", "Qwen3.5-9B", "top-5", "v1.2.3", "2026-12-25", "2026-12-25T14:30:00Z", "25 December 2026",
-        "December 25, 2026", "August 2026", "measured in 2026.", "25.12.2026", "https://example.org/1/2?x=3",
+        "Q4_K_M", "p99", "R740", "Qwen3.5-9B", "top-5", "v1.2.3", "2026-12-25", "2026-12-25T14:30:00Z",
+        "25 December 2026", "December 25, 2026", "August 2026", "measured in 2026.", "25.12.2026",
+        "https://example.org/1/2?x=3",
         "the RTX\n5060 Ti's fan", "a 30B model", "30B-class", "m²",
     ],
 )  # fmt: skip

@@ -107,7 +107,7 @@ class Value:
             else:
                 text = f"{spell(low)}{' to ' if low < 0 or self.signed else '–'}{spell(high)}"
         if self.approximate:
-            text = f"~{text}"
+            text = f"~{text}" if text[0].isdigit() else f"~ {text}"
         return display.with_unit(text, self.unit) if self.unit_shown else text
 
     @property

@@ -80,6 +80,7 @@ def _typed_by_hand(shown: str, where: str) -> CheckFailed:
     return CheckFailed(
         f'"{shown}" is typed by hand.',
         'Take it from the data, as in {{ run("study", profile="name").decode_rate.p50 }},\n'
-        f'or declare it with given({number}, "{unit}", "why"). If it is part of a name, list that under names:.',
+        f'or declare it with given({number}, "{unit}", "why").\n'
+        "If it is part of a name, list that name under names: in mkdocs.yml.",
         where,
     )

@@ -48,7 +48,10 @@ def plan(
     slots = series.slots(page, runs, drawn, by[0] if len(by) == 1 else None)
     unit = series.first_present([point.value for point in points]).unit
     return _figure(
-        bars, slots, " and ".join(map(metrics.words, naming)), series.axis_title(page, y_title, y, unit)
+        bars,
+        slots,
+        metrics.words(naming[0]) if len(naming) == 1 else "Name",
+        series.axis_title(page, y_title, y, unit),
     )
 
 

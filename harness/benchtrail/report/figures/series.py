@@ -77,15 +77,15 @@ def slots(page: Page, runs: Selection, series: Sequence[str], label: str | None)
             dict.fromkeys(name_of(run, [label]) for run in everything.sort_by(label) if label in run.labels)
         )
     chosen: dict[str, int] = {}
-    wishes = [
-        {name: slot - 1 for name, slot in page.site.colors.items()},
-        {name: slot for slot, name in enumerate(in_study)} if len(in_study) <= SLOTS else {},
-    ]
-    for wish in wishes:
+    site_wide = {name: slot - 1 for name, slot in page.site.colors.items()}
+    # A colour that stands for something across the site is the last to be lent to another named series.
+    order = sorted(range(SLOTS), key=lambda slot: any(names) and slot in site_wide.values())
+    others = [name for name in in_study if name not in site_wide]
+    for wish in (site_wide, dict(zip(others, order, strict=False)) if len(in_study) <= SLOTS else {}):
         for name in names:
             if name in wish and name not in chosen and wish[name] not in chosen.values():
                 chosen[name] = wish[name]
-    free = (slot for slot in range(SLOTS) if slot not in chosen.values())
+    free = (slot for slot in order if slot not in chosen.values())
     return {name: chosen[name] if name in chosen else chosen.setdefault(name, next(free)) for name in names}
 
 
