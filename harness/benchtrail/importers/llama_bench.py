@@ -72,7 +72,8 @@ def read_markdown(source: SourceFile) -> list[Result] | None:
     header: list[str] = []
     tests: list[Document] = []
     without_build = 0
-    for number, line in enumerate(source.text.splitlines(), 1):
+    lines = source.text.splitlines()
+    for number, line in enumerate(lines, 1):
         line, where = line.strip(), f"{source.path}:{number}"
         row = [cell.strip() for cell in line.strip("|").split("|")]
         if build := re.match(r"build: (\w+) \(\d+\)", line):
@@ -82,7 +83,7 @@ def read_markdown(source: SourceFile) -> list[Result] | None:
         elif line.startswith("|") and {"test", "t/s"} <= set(map(str.lower, row)):
             header = [_SHORT_HEADINGS.get(cell.lower(), cell.lower()) for cell in row]
         elif header and line.startswith("|") and line.strip("|-: "):
-            if not line.endswith("|"):
+            if not line.endswith("|") or (len(row) < len(header) and number == len(lines)):
                 raise sheets.cut_off(where)
             tests.append(Document(_markdown_fields(header, row, where), where))
     return [_result(source, test) for test in tests] if header else None

@@ -33,6 +33,8 @@ class Names:
         """Adds labels until no two results, and no result and earlier run, share theirs by accident."""
         if replace:
             self._replace(results)
+        for result in results if repeats else ():
+            result.labels.setdefault("repeat", "1")
         added: dict[str, None] = {}
         for group, earlier in self._clashes(results):
             added |= dict.fromkeys(_by_settings(group, earlier))

@@ -79,10 +79,12 @@ class Result:
                 self.label(**{f"given_{name}" if taken or name[0].isdigit() else name: value})
 
     def put(self, name: str, *numbers: float | None, unit: str | None = None) -> None:
-        """A figure, or samples. With none that is finite, the value is missing whatever the records say."""
+        """A figure, or samples. With none that could have been measured, the value is missing whatever the records say."""
         metric, statistic = metrics.split(name)
         unit = "" if statistic == "n" else metrics.lookup(metric).unit if unit is None else unit
-        self.values[name, unit or "count"] = [x for x in numbers if x is not None and math.isfinite(x)]
+        self.values[name, unit or "count"] = [
+            x for x in numbers if x is not None and (x == 0 or 1e-20 < x < 1e20)
+        ]
 
     def put_statistics(
         self, metric: str, statistics: Mapping[str, float | None], count: int | None, unit: str | None = None

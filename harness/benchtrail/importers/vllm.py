@@ -43,7 +43,7 @@ def _result(source: SourceFile, document: Document) -> Result:
     result.settings = scalars(settings | {"backend": fields.get("backend") or fields.get("endpoint_type")})
     serving.fill(result, document, summary)
     if summary.spec_decode_acceptance_length:
-        result.put("draft_acceptance", summary.spec_decode_acceptance_rate, unit="%")
+        result.put("draft_acceptance", summary.spec_decode_acceptance_rate)
         result.put("accept_length", summary.spec_decode_acceptance_length, unit="tok")
     with suppress(ValueError, OverflowError):
         # The date is taken when the file is written, just after the run.

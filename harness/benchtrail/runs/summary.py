@@ -41,7 +41,7 @@ def value_names(run: Run) -> list[str]:
             known = metrics.METRICS.get(name)
             if sampled and (known.kind == "distribution" if known else isinstance(reading, Samples)):
                 names.update(dict.fromkeys(f"{name}.{statistic}" for statistic in metrics.STATISTICS))
-            else:
+            elif not (name.endswith(".n") and metrics.lookup(name[:-2]).kind == "single"):
                 names[name] = None
     return list(names)
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 def command(study: str | None, as_json: bool, everything: bool, columns: tuple[str, ...]) -> None:
     """List the current runs and their metrics."""
     from benchtrail.cli.run_table import print_runs
+    from benchtrail.cli.sweep_summary import print_sweep
     from benchtrail.runs import Run, Selection, Store, summary
     from benchtrail.runs.study import by_labels
 
@@ -50,7 +51,10 @@ def command(study: str | None, as_json: bool, everything: bool, columns: tuple[s
     if as_json:
         click.echo(json.dumps([summary.to_json(run) for run in runs], indent=2))
     elif runs:
-        print_runs(runs, [column for name in columns for column in _columns(runs, name)], ids=everything)
+        names = [column for name in columns for column in _columns(runs, name)]
+        print_runs(runs, names, ids=everything)
+        if study and not everything and not columns:
+            print_sweep(Selection(run for run in runs if run.stored))
     else:
         say(
             f"There are no runs under data/{study or ''} yet. Add some with benchtrail run or benchtrail import."
