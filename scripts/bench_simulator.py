@@ -1,0 +1,90 @@
+"""What the airflow simulator costs a reader. Writes data/performance/tables/simulator.csv.
+
+The airflow page is built on its own and opened from a file in headless Chromium, without a GPU, in a window
+of 1280 × 1100 that shows both views. At each fan duty it runs for a second to warm up, and then the page's
+clock times every animation callback of the simulator for 240 frames. That is script time: the browser's own
+painting comes after it. The size is that of the simulator's markup, script with its flow data, and
+stylesheet, each gzipped at level 6.
+"""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+from benchtrail.report.starter import ensure_site
+
+ROOT = Path(__file__).parent.parent
+TABLE = ROOT / "data/performance/tables/simulator.csv"
+DUTIES, FRAMES = (20, 30, 75), 240
+TIME_FRAMES = """window.costs = [];
+const ask = requestAnimationFrame;
+window.requestAnimationFrame = (callback) => ask((now) => {
+    const start = performance.now();
+    callback(now);
+    if (callback.name === "frame") costs.push([now, performance.now() - start]);
+});"""
+
+
+def build(folder: Path) -> Path:
+    shutil.copytree(ROOT / "data/rtx-5060-ti", folder / "data/rtx-5060-ti")
+    ensure_site(folder)
+    (folder / "docs/manual").mkdir()
+    (folder / "docs/manual/simulator.md").write_text("# Manual")
+    shutil.copy(ROOT / "docs/airflow.md", folder / "docs")
+    environment = os.environ | {"BENCHTRAIL_NO_PYODIDE": "1"}
+    subprocess.run([sys.executable, "-m", "benchtrail", "build"], cwd=folder, env=environment, check=True)
+    return folder / "site"
+
+
+def gzipped_kilobytes(site: Path) -> float:
+    markup = re.findall(
+        rb'(?s)<section class="bt-air".*?</section>', (site / "airflow/index.html").read_bytes()
+    )
+    files = [path.read_bytes() for path in site.glob("assets/benchtrail/airflow/*")]
+    return sum(len(gzip.compress(part, 6)) for part in [*markup, *files]) / 1000
+
+
+def frame_costs(site: Path) -> list[list[object]]:
+    rows: list[list[object]] = []
+    with sync_playwright() as playwright:
+        path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        page = browser.new_page(viewport={"width": 1280, "height": 1100})
+        page.add_init_script(TIME_FRAMES)
+        for duty in DUTIES:
+            page.goto(f"{(site / 'airflow/index.html').as_uri()}?duty={duty}")
+            page.wait_for_timeout(1000)
+            page.evaluate("costs.length = 0")
+            page.wait_for_function(f"costs.length >= {FRAMES}", polling=500, timeout=120_000)
+            times, costs = np.array(page.evaluate("costs")[:FRAMES]).T
+            rate = 1000 * (FRAMES - 1) / (times[-1] - times[0])
+            rows.append([duty, *(f"{x:.1f}" for x in np.percentile(costs, [50, 95])), FRAMES, f"{rate:.0f}"])
+    return rows
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        site = build(Path(folder))
+        size, rows = gzipped_kilobytes(site), frame_costs(site)
+    header = ["duty", "frame_script.p50 [ms]", "frame_script.p95 [ms]", "frame_script.n [count]"]
+    TABLE.parent.mkdir(parents=True, exist_ok=True)
+    with TABLE.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*header, "frame_rate [Hz]", "gzipped_size [kB]"])
+        writer.writerows([*row, f"{size:.1f}"] for row in rows)
+    print(TABLE.read_text(encoding="utf-8"), end="")
+
+
+if __name__ == "__main__":
+    main()
