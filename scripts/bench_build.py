@@ -12,7 +12,7 @@ scale   A cold build of 100 and of 1,000 runs of 100 requests, each run with its
         the resident memory of the build and its children together, sampled every 20 ms.
 
 Times are wall times of whole commands, start-up included. Every repeat is a row. Pyodide is published, from
-the user's cache. All inputs are generated from a fixed seed and thrown away. Each part writes its own table
+the user's cache; one untimed build fetches it and compiles Python's bytecode. All inputs are generated from a fixed seed and thrown away. Each part writes its own table
 under data/performance/tables/, and BENCH_REPEATS sets the number of repeats.
 """
 
@@ -41,6 +41,9 @@ TABLES = Path(__file__).resolve().parents[1] / "data" / "performance" / "tables"
 BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
 REPEATS = int(os.environ.get("BENCH_REPEATS", "3"))
 PAGES, FIGURES, ROWS, REQUESTS = 10, 2, 60, 100
+
+# An installed package has its bytecode, whatever this shell says about writing it.
+ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 Row = dict[str, object]
 
@@ -121,7 +124,7 @@ def write_runs(project: Path, count: int) -> None:
 
 def timed(command: list[str], project: Path) -> float:
     start = time.perf_counter()
-    finished = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    finished = subprocess.run(command, cwd=project, env=ENVIRONMENT, capture_output=True, text=True)
     if finished.returncode:
         sys.exit(finished.stderr)
     return round(time.perf_counter() - start, 2)
@@ -147,6 +150,7 @@ def three_builds(project: Path, tool: str, command: list[str], site: str, *cache
 
 def report(project: Path) -> Iterator[Row]:
     write_report(project)
+    timed([*BENCHTRAIL, "build"], project)
     yield from three_builds(project, "benchtrail", [*BENCHTRAIL, "build"], "site", ".cache")
 
 
@@ -177,7 +181,7 @@ def serve(project: Path) -> Iterator[Row]:
         sys.exit(f'The server did not show "{text}" in {waited:.0f} s.')
 
     command = [*BENCHTRAIL, "serve", "--port", str(port)]
-    with subprocess.Popen(command, cwd=project, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(command, cwd=project, env=ENVIRONMENT, stderr=subprocess.DEVNULL) as server:
         try:
             with httpx.Client(trust_env=False, timeout=60) as client:
                 wait_for("Report", client)
@@ -198,7 +202,7 @@ def scale(project: Path) -> Iterator[Row]:
         clear(project, "data", "site", ".cache")
         write_runs(project, count)
         start, peak = time.perf_counter(), 0
-        build = psutil.Popen([*BENCHTRAIL, "build"], cwd=project, stderr=subprocess.DEVNULL)
+        build = psutil.Popen([*BENCHTRAIL, "build"], cwd=project, env=ENVIRONMENT, stderr=subprocess.DEVNULL)
         while build.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_info().rss for p in (build, *build.children(recursive=True))))

@@ -20,7 +20,7 @@ class Cache:
     """An entry that is missing, damaged or cannot be written is simply made again. No folder, no cache."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
+        self.folder = folder
         self._used: set[str] = set()
 
     def key(self, kind: str, *inputs: object) -> str:
@@ -31,28 +31,31 @@ class Cache:
 
     def get(self, key: str) -> Any:
         """What was put there, or None. The checksum of gzip and the key inside guard against damage."""
-        if self._folder:
+        if self.folder:
             with suppress(OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
-                return json.loads(gzip.decompress((self._folder / key).read_bytes()))[key]
+                return json.loads(gzip.decompress((self.folder / key).read_bytes()))[key]
         return None
 
     def put(self, key: str, content: object) -> None:
-        if not self._folder:
+        if not self.folder:
             return
         with suppress(OSError):
-            if not self._folder.is_dir():
-                self._folder.mkdir(parents=True, exist_ok=True)
-                (self._folder / ".gitignore").write_text("*\n", encoding="utf-8")
-            temporary = self._folder / f"{key}.{secrets.token_hex(4)}"
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            temporary = self.folder / f"{key}.{secrets.token_hex(4)}"
             temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), 1))
-            temporary.replace(self._folder / key)
+            temporary.replace(self.folder / key)
+
+    def has(self, key: str) -> bool:
+        return bool(self.folder and (self.folder / key).exists())
 
     def holds(self, kind: str) -> bool:
-        return bool(self._folder and any(self._folder.glob(f"{kind}-*")))
+        return bool(self.folder and any(self.folder.glob(f"{kind}-*")))
 
     def prune(self) -> None:
         """Removes what this build had no use for, so that the cache stays the size of one site."""
-        for path in self._folder.glob("*-*") if self._folder else ():
+        for path in self.folder.glob("*-*") if self.folder else ():
             if path.name not in self._used:
                 with suppress(OSError):
                     path.unlink()

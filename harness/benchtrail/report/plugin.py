@@ -92,7 +92,8 @@ class BenchtrailPlugin(MacrosPlugin):
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         names = [str(name) for name in self.config["names"]]
         cache = self.cache or Cache(Path(self.project_dir, caching.FOLDER))
-        own_code = fingerprint.of_paths(_own_code(config))
+        code = [path for path in _own_code(config) if path.exists()]
+        own_code = fingerprint.of_paths(code) if code else ""
         self.site = Site(
             Store(self.data), names, self.config["unchecked"], self.config["colors"], cache, own_code
         )

@@ -38,7 +38,8 @@ def run_title(stored: StoredRun) -> str:
 
 def run_html(page: Page, study: Study, stored: StoredRun) -> Markup:
     run = Run([stored], allow_failed=True, pinned=True)
-    present = [name for name in summary.value_names(run) if run.value(name).count != 0]
+    wanted = (name for name in summary.value_names(run) if metrics.split(name)[1] in ("", *_STATISTICS))
+    present = [name for name in wanted if run.value(name).count != 0]
     sampled = list(dict.fromkeys(metric for metric, statistic in map(metrics.split, present) if statistic))
     singles = [run.value(name) for name in present if "." not in name and not run.value(name).missing]
 

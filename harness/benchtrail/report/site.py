@@ -19,6 +19,7 @@ from benchtrail.report import (
     number_check,
     origins,
     panel,
+    run_helper,
     run_index,
     run_pages,
     trail,
@@ -52,7 +53,7 @@ class Site:
     colors: Mapping[str, int] = field(default_factory=dict)
     cache: Cache = field(default_factory=Cache)
     own_code: str = ""
-    """The hash of the Python that the project brings, such as its main.py."""
+    """The hash of the Python that the project brings, such as its main.py, if it brings any."""
     pages: dict[str, Page] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
     extra_files: dict[str, bytes] = field(default_factory=dict)
@@ -115,7 +116,10 @@ class Site:
 
     def write(self, folder: Path, frame: Frame) -> None:
         """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
-        trail.write(folder, self._write_pages(folder, frame))
+        keys = (self._run_key(study, run) for study in self.store.studies() for run in study.stored)
+        to_make = sum(not self.cache.has(key) for key in keys) if self.cache.folder and not self.own_code else 0
+        with run_helper.helping(self.store.folder, self.cache.folder or Path(), to_make):
+            trail.write(folder, self._write_pages(folder, frame))
         if any(page.traced for page in self.pages.values()) or any(s.stored for s in self.store.studies()):
             root = Page(self, "", "index.html", "")
             _write(folder / panel.RUNTIME, panel.runtime(root).encode())
@@ -147,7 +151,7 @@ class Site:
         for study in self.store.studies():
             for run in study.stored:
                 file = links.source_page(run.path)
-                made = self._run_page(file, study, run)
+                made = self.run_page(study, run)
                 _write(folder / file, frame(file, run_pages.run_title(run), made["html"]).encode())
                 _write(folder / links.panel_data(file), made["panel"].encode())
                 yield from made["entries"]
@@ -156,9 +160,12 @@ class Site:
                 html = run_pages.table_html(Page(self, file, file, file), study, table)
                 _write(folder / file, frame(file, table.path.rpartition("/")[2], str(html)).encode())
 
-    def _run_page(self, file: str, study: Study, run: StoredRun) -> dict[str, Any]:
+    def _run_key(self, study: Study, run: StoredRun) -> str:
+        return self.cache.key("run", run.hashes, run.status, run.superseded, study.title, self.own_code)
+
+    def run_page(self, study: Study, run: StoredRun) -> dict[str, Any]:
         """From the cache where it can be, so that a build parses only the runs that its pages use."""
-        key = self.cache.key("run", run.hashes, run.status, run.superseded, study.title, self.own_code)
+        key, file = self._run_key(study, run), links.source_page(run.path)
         made: dict[str, Any] | None = self.cache.get(key)
         if made is None:
             page = Page(self, file, file, file)
