@@ -13,18 +13,31 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from smollm2_to_gguf import convert
 
-ENGINES = Path(__file__).resolve().parent.parent / ".engines"
-PACKAGES = ("llama.cpp=9222=cpu*", "ollama=0.24.0=cpu*")
+ENGINES = (Path(__file__).parent.parent / ".engines").resolve()
+# Each has a prefix of its own: beside llama.cpp's libggml, Ollama aborts when it loads a model.
+PACKAGES = {
+    "llama.cpp": ("llama.cpp=9222=cpu*", ("llama-server", "llama-quantize")),
+    "ollama": ("ollama=0.24.0=cpu*", ("ollama",)),
+}
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def main() -> None:
-    if not all((ENGINES / "bin" / program).exists() for program in ("llama-server", "ollama")):
+def install(prefix: Path, package: str, programs: tuple[str, ...]) -> None:
+    if not (prefix / "bin" / programs[0]).exists():
         if not shutil.which("micromamba"):
             sys.exit("The engines come from conda-forge. Install micromamba, then run make engines again.")
         subprocess.run(
-            ["micromamba", "create", "-qy", "-p", ENGINES, "-c", "conda-forge", *PACKAGES], check=True
+            ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package], check=True
         )
+    (ENGINES / "bin").mkdir(exist_ok=True)
+    for program in programs:
+        (link := ENGINES / "bin" / program).unlink(missing_ok=True)
+        link.symlink_to(Path("..", prefix.name, "bin", program))
+
+
+def main() -> None:
+    for folder, (package, programs) in PACKAGES.items():
+        install(ENGINES / folder, package, programs)
     models = ENGINES / "models"
     models.mkdir(exist_ok=True)
     # Written under another name first, so that an interrupted install leaves no half model.

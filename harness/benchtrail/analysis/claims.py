@@ -40,6 +40,8 @@ class Test:
             parts.append(f"above {spell(self.above)}")
         if self.below is not None:
             parts.append(f"below {spell(self.below)}")
-        if self.between is not None:
+        if self.between is not None and self.between[0] == self.between[1]:
+            parts.append(f"exactly {spell(self.between[0])}")
+        elif self.between is not None:
             parts.append(f"between {spell(self.between[0])} and {spell(self.between[1])}")
         return " and ".join(parts)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from benchtrail.analysis import display, metrics, stats, units
 from benchtrail.analysis.formula import Formula
@@ -68,7 +69,13 @@ def fact(run: Source, path: str) -> object:
 def pooled_samples(runs: Sequence[Source], metric: str) -> list[float]:
     """Every sample of a metric, sorted."""
     samples = (_as_samples(run.reading(metric)) for run in runs)
-    return sorted(x for reading in samples if reading for x in reading.values)
+    return list(_merged([reading for reading in samples if reading]))
+
+
+def _merged(repeats: list[Samples]) -> Sequence[float]:
+    if len(repeats) == 1:
+        return repeats[0].ordered
+    return sorted(chain.from_iterable(repeat.ordered for repeat in repeats))
 
 
 def _blank(formula: Formula, runs: Sequence[Source]) -> Value:
@@ -158,7 +165,7 @@ def _from_totals(blank: Value, name: str, totals: list[Total]) -> Value:
 
 def _from_samples(blank: Value, name: str, repeats: list[Samples]) -> Value:
     metric, statistic = metrics.split(name)
-    ordered = sorted(x for repeat in repeats for x in repeat.values)
+    ordered = _merged(repeats)
     value = replace(
         blank,
         unit=repeats[0].unit,
@@ -185,7 +192,7 @@ def _from_samples(blank: Value, name: str, repeats: list[Samples]) -> Value:
     return replace(value, decimals=0) if counted else value
 
 
-def _estimate(value: Value, statistic: str, ordered: list[float], repeats: list[Samples]) -> Value:
+def _estimate(value: Value, statistic: str, ordered: Sequence[float], repeats: list[Samples]) -> Value:
     """A mean or a percentile, with its interval."""
     percent = float(statistic[1:]) if statistic.startswith("p") else None
     take: Callable[[Sequence[float]], float] = (
@@ -193,7 +200,7 @@ def _estimate(value: Value, statistic: str, ordered: list[float], repeats: list[
     )
     number, interval = take(ordered), None
     if len(repeats) > 1:
-        interval = _across_repeats(number, [take(sorted(repeat.values)) for repeat in repeats])
+        interval = _across_repeats(number, [take(repeat.ordered) for repeat in repeats])
     elif repeats[0].independent and len(ordered) > 1:
         if percent is None:
             interval = _around(number, stats.mean_margin(ordered), ordered[0] >= 0)

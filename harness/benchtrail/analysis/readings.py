@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 from benchtrail.analysis.value import Gap
@@ -17,6 +19,10 @@ class Samples:
     independent: bool = True
     """False for a series in which each sample follows the last, where a within-run interval would lie."""
     note: str = ""
+
+    @cached_property
+    def ordered(self) -> Sequence[float]:
+        return array("d", sorted(self.values))
 
 
 @dataclass(frozen=True)

@@ -86,13 +86,13 @@ class Value:
             raise CheckFailed(self.gap.reason, self.gap.remedy)
         return self.number
 
-    @property
+    @cached_property
     def places(self) -> int:
         if self.decimals is not None:
             return self.decimals
         return display.decimals_for(self.require(), self.digits)
 
-    @property
+    @cached_property
     def text(self) -> str:
         def spell(number: float) -> str:
             return display.spell(number, self.places, signed=self.signed)
