@@ -79,7 +79,7 @@ class Result:
                 self.label(**{f"given_{name}" if taken or name[0].isdigit() else name: value})
 
     def put(self, name: str, *numbers: float | None, unit: str | None = None) -> None:
-        """A figure, or samples. With none that could have been measured, the value is missing whatever the records say."""
+        """A figure, or samples. With no plausible one, the value is missing whatever the records say."""
         metric, statistic = metrics.split(name)
         unit = "" if statistic == "n" else metrics.lookup(metric).unit if unit is None else unit
         self.values[name, unit or "count"] = [
