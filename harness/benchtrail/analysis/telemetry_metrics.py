@@ -9,7 +9,7 @@ from benchtrail.analysis.metric import Metric
 
 # fmt: off
 TELEMETRY_METRICS = (
-    Metric("gpu_temp", "GPU temperature", "°C", "lower", "Core temperature, sampled."),
+    Metric("gpu_temp", "GPU temperature", "°C", "lower", "Core temperature, sampled.", digits=2),
     Metric("gpu_power", "GPU power", "W", "lower", "Board power of one GPU, sampled."),
     Metric("gpu_util", "GPU utilisation", "%", "", "Share of the time in which any kernel ran, sampled."),
     Metric("gpu_memory", "GPU memory", "MiB", "lower", "GPU memory in use, sampled."),
@@ -23,8 +23,8 @@ TELEMETRY_METRICS = (
            "CPU time of the engine and its child processes, where 100 is one core, sampled."),
     Metric("engine_memory", "Engine RAM", "MiB", "lower",
            "Resident memory of the engine and its child processes, summed, sampled."),
-    Metric("inlet_temp", "Inlet temperature", "°C", "", "Air at the front of the chassis, sampled."),
-    Metric("exhaust_temp", "Exhaust temperature", "°C", "", "Air at the back of the chassis, sampled."),
+    Metric("inlet_temp", "Inlet temperature", "°C", "", "Air at the front of the chassis, sampled.", digits=2),
+    Metric("exhaust_temp", "Exhaust temperature", "°C", "", "Air at the back of the chassis, sampled.", digits=2),
     Metric("chassis_fan", "Chassis fans", "rpm", "", "Mean speed of the chassis fans, sampled."),
     Metric("airflow", "Slot airflow", "LFM", "",
            "The airflow asked of the GPU's slot, in linear feet a minute, sampled while the harness sets it."),
@@ -49,7 +49,7 @@ TELEMETRY_METRICS = (
            "met at least one flagged sample.", "single"),
     Metric("plateau_temp", "Plateau", "°C", "lower",
            "Median core temperature over the later half of the samples under load, if that half is level "
-           "within one degree. Of several GPUs, the hottest.", "single"),
+           "within one degree. Of several GPUs, the hottest.", "single", 2),
     Metric("xid_errors", "Xid errors", "", "lower", "Errors that the GPU's driver reported.", "single"),
     Metric("gpu_energy", "GPU energy", "J", "lower",
            "Energy of all sampled GPUs from the first request to the last token: by their energy counters, "

@@ -18,7 +18,7 @@ from benchtrail.collect.target import Target
 from benchtrail.collect.telemetry import waits
 from benchtrail.collect.telemetry.gate import HEAT
 from benchtrail.collect.telemetry.plan import CHASSIS, GPU, for_server
-from benchtrail.collect.telemetry.recorder import Recorder
+from benchtrail.collect.telemetry.recorder import MissedErrors, Recorder
 from benchtrail.collect.telemetry.sampler import Sample, Sampler
 from benchtrail.collect.telemetry.spec import CooldownSpec, GateSpec, TelemetrySpec
 from benchtrail.errors import UserError
@@ -63,6 +63,8 @@ class Monitor:
         self.sampler = sampler
         self._spec, self._progress, self._controller = spec, progress, controller
         self._simulated_bmc = simulated_bmc
+        self._missed = MissedErrors()
+        sampler.listen(self._missed)
         self._idle = waits.idle_baseline(sampler, spec.telemetry.idle, progress)
 
     @contextmanager
@@ -84,7 +86,9 @@ class Monitor:
             )
             recorder.write(self._idle, "idle")
             stack.callback(self._conclude, recorder)
-            stack.enter_context(self.sampler.listening(recorder))
+            stack.enter_context(self.sampler.listening(recorder, instead_of=self._missed))
+            for sample in self._missed.take():
+                recorder.sample(sample)
             stack.enter_context(self._marking_airflow(run, recorder))
             self._take_sample(recorder)
             yield

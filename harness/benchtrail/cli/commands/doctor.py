@@ -3,26 +3,30 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from benchtrail.cli import monitor_options as options
 from benchtrail.cli.terminal import printable, say
+from benchtrail.errors import UserError
+
+if TYPE_CHECKING:
+    from benchtrail.collect.target import Target
 
 
 @click.command("doctor", params=[options.SAME_HOST, *options.BMC])
 @click.option("--url", help="Also look at the server at this address.")
+@click.option("--api-key-env", metavar="VARIABLE", help="The environment variable that holds its API key.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list of checks, for programs.")
-def command(url: str | None, as_json: bool, **flags: Any) -> None:
+def command(url: str | None, api_key_env: str | None, as_json: bool, **flags: Any) -> None:
     """Say what this machine can measure. It changes nothing."""
-    from benchtrail.collect.engines.identify import identify
     from benchtrail.collect.host import describe_host
     from benchtrail.collect.monitoring import Monitoring
     from benchtrail.collect.telemetry import survey
 
     spec, host = Monitoring(**options.fields(flags)), describe_host()
-    target = identify(url, None, None)[0] if url else None
+    target = _server(url, api_key_env) if url else None
     checks = [
         survey.Check(
             "Machine", "Latency and throughput", True, f"from {host['cores']} cores of {host['cpu']}"
@@ -42,3 +46,19 @@ def command(url: str | None, as_json: bool, **flags: Any) -> None:
     unasked = ["a server with --url"] * (not url) + ["the chassis with --bmc"] * (not spec.bmc)
     if unasked:
         say(f"Not looked at: name {', and '.join(unasked)}.")
+
+
+def _server(url: str, api_key_env: str | None) -> Target:
+    from pydantic import ValidationError
+
+    from benchtrail.collect.engines.connection import target_at
+    from benchtrail.collect.engines.identify import identify
+    from benchtrail.collect.engines.spec import Server
+
+    try:
+        server = Server(url=url, api_key_env=api_key_env)
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = f"--{first['loc'][0]}".replace("_", "-")
+        raise UserError(first["msg"].removeprefix("Value error, ").rstrip(".") + ".", where=flag) from error
+    return identify(target_at(url, server), None)[0]

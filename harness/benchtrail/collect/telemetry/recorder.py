@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import threading
+from collections import deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
@@ -64,7 +65,7 @@ class Recorder(Listener):
             return
         self._noted.add(trip.code)
         time = self._clock(sample) if sample else self._run.now()
-        message = f"{trip.what}, {max(time, 0) / 1e6:.1f} s into the run."
+        message = f"{trip.what}, {abs(time) / 1e6:.1f} s {'before' if time < 0 else 'into'} the run."
         stops = self._acts and not self.stopped_by
         if stops:
             self.stopped_by = trip
@@ -81,3 +82,17 @@ class Recorder(Listener):
 
 def _spell(cell: object) -> object:
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+class MissedErrors(Listener):
+    """The driver reports an Xid only once, so one that comes between runs is kept for the next."""
+
+    def __init__(self) -> None:
+        self._samples: deque[Sample] = deque(maxlen=64)
+
+    def sample(self, sample: Sample) -> None:
+        if sample.row.get("xid", "0") != "0":
+            self._samples.append(Sample(sample.time, {key: sample.row[key] for key in ("gpu", "xid")}))
+
+    def take(self) -> list[Sample]:
+        return [self._samples.popleft() for _ in range(len(self._samples))]

@@ -126,15 +126,20 @@ class Sampler:
                     return f"GPU {gpu} gave no reading for more than {self._overdue_s:g} s"
         return None
 
-    @contextmanager
-    def listening(self, listener: Listener) -> Iterator[None]:
+    def listen(self, listener: Listener | None, instead_of: Listener | None = None) -> None:
+        """The exchange falls between two samples, so that none is lost or heard twice."""
         with self._changed:
-            self._listeners.append(listener)
+            self._listeners = [
+                each for each in (*self._listeners, listener) if each and each is not instead_of
+            ]
+
+    @contextmanager
+    def listening(self, listener: Listener, instead_of: Listener | None = None) -> Iterator[None]:
+        self.listen(listener, instead_of)
         try:
             yield
         finally:
-            with self._changed:
-                self._listeners.remove(listener)
+            self.listen(instead_of, listener)
 
     def sample_now(self) -> None:
         """Waits for a sample from after this call, so that the counters enclose what lies between two calls."""

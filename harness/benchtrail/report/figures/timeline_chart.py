@@ -1,4 +1,7 @@
-"""Draws a timeline: panels on one time axis, with marks on the top one."""
+"""Draws a timeline: panels on one time axis, with marks on the top one.
+
+It is written as plain Vega-Lite, since Altair copies a chart's data at every step of building it.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +14,11 @@ from benchtrail.report.figures.figure import NARROW
 from benchtrail.report.figures.timeline_data import Mark
 
 _AXIS_WIDTH = 44
-_LABEL_WIDTH = 56
+_LABEL_WIDTH, _LABEL_ROWS = 52, 3
 _UNITS = (("s", 1e6, 180), ("min", 60e6, 180), ("h", 3600e6, float("inf")))
 _CHANGE_COLOR = "var(--bt-good)"
+
+_Spec = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Timeline:
     peak: Mark | None = None
     limits: dict[str, float] = field(default_factory=dict)
     changes: list[tuple[int, str]] = field(default_factory=list)
+    y_min: float | None = None
+    """Where the top panel begins. What is below lies along its foot."""
 
     @property
     def unit(self) -> tuple[str, float]:
@@ -52,110 +59,107 @@ class Timeline:
         return max(width * 4 // 3 // max(lines, 4), 8)
 
 
-def draw(timeline: Timeline, width: int) -> Any:
-    import altair as alt
-
+def draw(timeline: Timeline, width: int) -> _Spec:
     charts = []
     for index, panel in enumerate(timeline.panels):
         top, last = index == 0, index == len(timeline.panels) - 1
-        x = alt.X(
-            "x:Q",
-            title=f"Time ({timeline.unit[0]})" if last else None,
-            scale=alt.Scale(domain=[0, timeline.place(timeline.window[1]) or 1], nice=False),
-            axis=alt.Axis(grid=False, labels=last, ticks=last, tickCount=width // 80, format=",~r"),
-        )
-        y = alt.Y(
-            "y:Q",
-            title=None,
-            scale=_y_scale(panel, [*timeline.limits.values()] if top else []),
-            axis=alt.Axis(domain=False, ticks=False, tickCount=4 if top else 2, format=",~r", minExtent=38),
-        )
-        layers = [*_changes(timeline, x, width, labelled=top), _lines(timeline, panel, x, y, width)]
-        title = alt.Title(panel.title, anchor="start", fontSize=12, fontWeight=400, color=svg.MUTED, offset=4)
-        height = (150 if width == NARROW else 190) if top else 58
+        height = (160 if width == NARROW else 200) if top else 58
+        x = {
+            "title": f"Time ({timeline.unit[0]})" if last else None,
+            "scale": {"domain": [0, timeline.place(timeline.window[1]) or 1], "nice": False},
+            "axis": {"grid": False, "labels": last, "ticks": last, "tickCount": width // 80, "format": ",~r"},
+        }
+        y = {
+            "title": None,
+            "scale": {"domain": _y_domain(timeline, panel, top), "nice": False, "clamp": True},
+            "axis": {"domain": False, "ticks": False, "tickCount": 4 if top else 2, "minExtent": 38},
+        }
+        layers = [*_changes(timeline, width, height if top else None), _lines(timeline, panel, width, x, y)]
+        title = {"anchor": "start", "fontSize": 12, "fontWeight": 400, "color": svg.MUTED, "offset": 4}
         charts.append(
-            alt.layer(*layers, *(_marks(timeline, x, y, width) if top else ())).properties(
-                width=width - _AXIS_WIDTH - 10, height=height, title=title
-            )
+            {
+                "title": {"text": panel.title, **title},
+                "width": width - _AXIS_WIDTH - 10,
+                "height": height,
+                "layer": [*layers, *(_marks(timeline, width) if top else ())],
+            }
         )
-    return alt.vconcat(*charts, spacing=12)
+    return {"vconcat": charts, "spacing": 12}
 
 
-def _chart(rows: list[dict[str, Any]]) -> Any:
-    import altair as alt
-
-    return alt.Chart(alt.InlineData(values=rows))
-
-
-def _by_slot(channel: Any, choices: list[str]) -> Any:
-    import altair as alt
-
-    return channel("slot:N", scale=alt.Scale(domain=list(range(svg.SLOTS)), range=choices), legend=None)
+def _layer(rows: list[_Spec], kind: str, encoding: _Spec | None = None, **mark: object) -> _Spec:
+    """Each of `x` and `y` that the rows have is encoded."""
+    places = {name: {"field": name, "type": "quantitative"} for name in "xy" if name in rows[0]}
+    channels = {name: {**places.get(name, {}), **more} for name, more in (encoding or {}).items()}
+    return {"data": {"values": rows}, "mark": {"type": kind, **mark}, "encoding": places | channels}
 
 
-def _y_scale(panel: Panel, limits: list[float]) -> Any:
-    import altair as alt
+def _by_slot(choices: list[str]) -> _Spec:
+    scale = {"domain": list(range(svg.SLOTS)), "range": choices}
+    return {"field": "slot", "type": "nominal", "scale": scale, "legend": None}
 
-    values = [*limits, *(pick(line.values) for line in panel.lines.values() for pick in (min, max))]
+
+def _y_domain(timeline: Timeline, panel: Panel, top: bool) -> list[float]:
+    values = [pick(line.values) for line in panel.lines.values() for pick in (min, max)]
+    values += timeline.limits.values() if top else []
     low, high = 0 if panel.from_zero else min(values), max(values)
     room = (high - low) or abs(high) / 10 or 1
-    return alt.Scale(domain=[low if panel.from_zero else low - room / 20, high + room / 9], nice=False)
+    if top and timeline.y_min is not None and timeline.y_min < high:
+        return [timeline.y_min, high + (high - timeline.y_min) / 8]
+    return [low if panel.from_zero else low - room / 20, high + room / 8]
 
 
-def _lines(timeline: Timeline, panel: Panel, x: Any, y: Any, width: int) -> Any:
-    import altair as alt
-
+def _lines(timeline: Timeline, panel: Panel, width: int, x: _Spec, y: _Spec) -> _Spec:
     rows = [
         {"x": timeline.place(time), "y": value, "slot": timeline.slots[device], "line": f"{device}/{number}"}
         for device, series in panel.lines.items()
-        for number, stretch in enumerate(
+        for number, part in enumerate(
             timeline_data.stretches(series, timeline.window, timeline.buckets(width))
         )
-        for time, value in stretch
+        for time, value in part
     ]
-    line = _chart(rows).mark_line(strokeWidth=1.4, strokeJoin="round", strokeCap="round", aria=False)
-    return line.encode(x=x, y=y, color=_by_slot(alt.Color, svg.PALETTE), detail="line:N")
+    encoding = {"x": x, "y": y, "color": _by_slot(svg.PALETTE), "detail": {"field": "line"}}
+    return _layer(rows, "line", encoding, strokeWidth=1.4, strokeJoin="round", strokeCap="round", aria=False)
 
 
-def _changes(timeline: Timeline, x: Any, width: int, labelled: bool) -> list[Any]:
+def _changes(timeline: Timeline, width: int, height: int | None) -> list[_Spec]:
+    """With the panel's height they get labels, along its foot."""
     if not timeline.changes:
         return []
     start, length = timeline.window[0], max(timeline.window[1] - timeline.window[0], 1)
     plot = width - _AXIS_WIDTH
     # One rule for every few pixels at most: a loop that ran for days may have made hundreds of changes.
-    by_pixel = {(time - start) * plot // length // 8 * 8: (time, words) for time, words in timeline.changes}
-    rules = _chart([{"x": timeline.place(time)} for time, _ in by_pixel.values()]).encode(x=x)
-    layers = [rules.mark_rule(color=_CHANGE_COLOR, strokeDash=[2, 3])]
-    taken = [float("-inf")] * 3
-    for pixel, (time, words) in by_pixel.items() if labelled else ():
+    by_pixel = {(time - start) * plot // length // 6 * 6: (time, words) for time, words in timeline.changes}
+    rows = [{"x": timeline.place(time)} for time, _ in by_pixel.values()]
+    layers = [_layer(rows, "rule", color=_CHANGE_COLOR, strokeDash=[2, 3], opacity=0.8)]
+    free_from = [float("-inf")] * _LABEL_ROWS
+    for pixel, (time, words) in by_pixel.items():
         flipped = pixel > plot - _LABEL_WIDTH
         left = pixel - _LABEL_WIDTH * flipped
-        if (row := next((row for row, end in enumerate(taken) if end <= left), None)) is not None:
-            taken[row] = left + _LABEL_WIDTH + 8
-            label = _chart([{"x": timeline.place(time)}]).mark_text(
-                text=words,
-                align="right" if flipped else "left",
-                dx=-3 if flipped else 3,
-                y={"expr": f"height - {9 + 14 * (2 - row if len(by_pixel) > 1 else 0)}"},
-                fontSize=11,
-                color=_CHANGE_COLOR,
-            )
-            layers.append(label.encode(x=x))
+        row = next((row for row, edge in enumerate(free_from) if edge <= left), None)
+        if height and row is not None:
+            free_from[row] = left + _LABEL_WIDTH + 6
+            place = {"align": "right", "dx": -3} if flipped else {"align": "left", "dx": 3}
+            at = [{"x": timeline.place(time)}]
+            layers += _label(at, words, _CHANGE_COLOR, {**place, "y": height - 10 - 14 * row})
     return layers
 
 
-def _marks(timeline: Timeline, x: Any, y: Any, width: int) -> list[Any]:
-    import altair as alt
+def _label(rows: list[_Spec], words: str, color: str, place: _Spec) -> list[_Spec]:
+    """Drawn over a halo, so that a line behind it does not strike it out."""
+    halo = {"stroke": svg.PAPER, "strokeWidth": 4, "strokeJoin": "round"}
+    return [
+        _layer(rows, "text", None, text=words, fontSize=11, color=color, **place, **x) for x in (halo, {})
+    ]
 
+
+def _marks(timeline: Timeline, width: int) -> list[_Spec]:
     layers = []
     for rank, (words, limit) in enumerate(sorted(timeline.limits.items(), key=lambda item: -item[1])):
-        rule = _chart([{"y": limit}]).encode(y=y)
-        label = rule.mark_text(
-            text=words, align="left", x=4, dy=9 if rank else -8, fontSize=11, color=svg.MUTED
-        )
-        layers += [rule.mark_rule(strokeDash=[4, 4]), label]
+        layers.append(_layer([{"y": limit}], "rule", strokeDash=[4, 4]))
+        layers += _label([{"y": limit}], words, svg.MUTED, {"align": "left", "x": 4, "dy": 9 if rank else -9})
     highest = max(max(line.values) for line in timeline.panels[0].lines.values())
-    for marks, size, most in ((timeline.looks, 26, width // 8), (timeline.flags, 40, width // 4)):
+    for marks, size, most in ((timeline.looks, 34, width // 8), (timeline.flags, 44, width // 4)):
         rows = [
             {
                 "x": timeline.place(mark.time),
@@ -165,16 +169,14 @@ def _marks(timeline: Timeline, x: Any, y: Any, width: int) -> list[Any]:
             for mark in timeline_data.merged(marks, timeline.window, most)
         ]
         if rows:
-            points = _chart(rows).mark_point(filled=True, size=size, opacity=1, aria=False)
-            color, shape = _by_slot(alt.Color, svg.PALETTE), _by_slot(alt.Shape, svg.SHAPES)
-            layers.append(points.encode(x=x, y=y, color=color, shape=shape))
+            looks = {"color": _by_slot(svg.PALETTE), "shape": _by_slot(svg.SHAPES)}
+            layers.append(_layer(rows, "point", looks, filled=True, size=size, opacity=1, aria=False))
     if peak := timeline.peak:
-        ring = _chart([{"x": timeline.place(peak.time), "y": peak.value, "point": svg.point(0)}]).encode(
-            x=x, y=y
-        )
+        ring = [{"x": timeline.place(peak.time), "y": peak.value, "point": svg.point(0)}]
+        link = {"description": {"field": "point"}}
         layers.append(
-            ring.mark_point(size=150, stroke=svg.INK, fill="transparent", strokeWidth=1.2, opacity=1).encode(
-                description="point:N"
+            _layer(
+                ring, "point", link, size=170, stroke=svg.INK, fill="transparent", strokeWidth=1.2, opacity=1
             )
         )
     return layers

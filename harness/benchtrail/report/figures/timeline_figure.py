@@ -32,12 +32,15 @@ _MOST_CHANGES_LISTED = 12
 _Named = list[tuple[str, Value]]
 
 
-def plan(run: Run, names: Sequence[str] | None, limit: Value | None, poll: Run | None) -> Figure:
+def plan(
+    run: Run, names: Sequence[str] | None, limit: Value | None, poll: Run | None, y_min: float | None
+) -> Figure:
     part = _recording(run)
     panels = _panels(run, part, names)
     top, gpus = panels[0], list(part.gpus)
     slots = {gpu: _GPU_SLOTS[n] if len(gpus) <= len(_GPU_SLOTS) else 0 for n, gpu in enumerate(gpus)}
     timeline = Timeline(part.window, panels, {"": _POLL_SLOT if len(gpus) > 1 else 0, **slots, **_FLAG_SLOTS})
+    timeline.y_min = y_min
     timeline.flags = timeline_data.flags(part, top.lines)
     legend = [(f"GPU {gpu}", slot) for gpu, slot in slots.items()]
     legend = legend if 1 < len(gpus) <= len(_GPU_SLOTS) else [("Samples", 0)]
@@ -152,6 +155,8 @@ def _airflow(run: Run, part: Part) -> tuple[list[tuple[int, str]], _Named]:
 def _notes(run: Run, timeline: Timeline) -> Iterator[str]:
     if timeline.peak:
         yield "The ring is the peak."
+    if timeline.y_min is not None:
+        yield "Readings below the top panel's axis lie along its foot."
     if timeline.changes:
         yield "Upright lines: the airflow asked of the slot."
     if any(len(line) > 2 * timeline.buckets(WIDE) for p in timeline.panels for line in p.lines.values()):

@@ -47,6 +47,7 @@ def timeline(
     title: str | None = None,
     limit: Value | None = None,
     poll: Interval | None = None,
+    y_min: float | None = None,
 ) -> Markup:
     """Temperature, power, clock and throughput on one time axis, with flags, limits and airflow marked."""
     if limit is not None and not isinstance(limit, Value):
@@ -55,7 +56,8 @@ def timeline(
         )
     one, names = _one(run), [panels] if isinstance(panels, str) else panels
     slower = None if poll is None else polled(page, one, poll)
-    return publish(page, timeline_figure.plan(one, names, limit, slower), title)
+    foot = None if y_min is None else as_value(y_min).require()
+    return publish(page, timeline_figure.plan(one, names, limit, slower, foot), title)
 
 
 @macro
