@@ -7,6 +7,8 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,16 +29,22 @@ def build(project: Path, site_dir: Path | None = None, site_url: str = "", *, ca
         return f"{last['message']} Nothing had changed."
     if not cache.holds("figure") and _seems_to_have_figures(project):
         renderer.start()
-    # A build makes many objects and few cycles, so looking for them at the usual pace is wasted time.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000, 20, 20)
-    try:
+    with rare_garbage_collection():
         message, record = _build(project, site_dir, site_url, cache)
-    finally:
-        gc.set_threshold(*thresholds)
     if record and key == _key(cache, project, site_dir, site_url):
         cache.put(key, record)
     return message
+
+
+@contextmanager
+def rare_garbage_collection() -> Iterator[None]:
+    """A build makes many objects and few cycles, so looking for them at the usual pace is wasted time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _key(cache: Cache, project: Path, site_dir: Path | None, site_url: str) -> str:

@@ -7,10 +7,12 @@ data is never read as Markdown or HTML, and every numeral left in the converted 
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup, escape
 
@@ -31,6 +33,8 @@ _DEFERRED = re.compile(r"<!--bt-deferred-\d+-->")
 _SURROUNDINGS = re.compile(r"\b(git|now|environment|macros_info|update_date|random|lipsum)\b")
 _DIGITS = str.maketrans("0123456789", "".join(map(chr, range(0xE010, 0xE01A))))
 
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 @dataclass(frozen=True)
 class Fragment:
@@ -48,6 +52,35 @@ class Traced:
     value: Value
     text: str
     claim: Test | None = None
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """The part of its entry in the trail that is checked against the formula."""
+        value = self.value
+        display = {"decimals": value.places, "unit": value.unit_shown} | (
+            {"signed": True} if value.signed else {}
+        )
+        optional = {
+            "interval": value.interval and vars(value.interval),
+            "method": value.method,
+            "notes": value.notes,
+            "status": value.status != "ok" and value.status,
+            "claim": self.claim and {key: x for key, x in vars(self.claim).items() if x is not None},
+        }
+        return {
+            "text": self.text,
+            "value": value.number,
+            "unit": value.unit,
+            "n": value.count,
+            "origin": value.origin,
+            "formula": value.formula,
+            "display": display,
+            **{key: item for key, item in optional.items() if item},
+        }
+
+    @cached_property
+    def encoded(self) -> str:
+        return encode(self.facts)
 
 
 @dataclass

@@ -9,9 +9,9 @@ from benchtrail.analysis import metrics, pooling, recorded
 from benchtrail.analysis.readings import Source
 from benchtrail.analysis.tables import TableRun
 from benchtrail.analysis.telemetry import TELEMETRY_METRICS
-from benchtrail.report import histogram, links, origins, pyodide, trail
+from benchtrail.report import histogram, links, origins, pyodide
 from benchtrail.report.explain import Step
-from benchtrail.report.page import Page
+from benchtrail.report.page import Page, encode
 from benchtrail.report.run_pages import run_title
 from benchtrail.runs.stored import StoredRun
 
@@ -24,7 +24,7 @@ _CODE = ("analysis", "airflow", "errors.py")
 def runtime(root: Page) -> str:
     """Where Recompute finds Python and the code to run. `root` is a page at the top of the site."""
     folder = pyodide.publish(root)
-    return trail.encode({"pyodide": folder, "code": folder and pyodide.bundle(root, *_CODE)})
+    return encode({"pyodide": folder, "code": folder and pyodide.bundle(root, *_CODE)})
 
 
 def document(page: Page, steps: Mapping[str, Step]) -> str:
@@ -34,18 +34,18 @@ def document(page: Page, steps: Mapping[str, Step]) -> str:
     for (trail_id, _), traced in page.traced.items():
         value = traced.value
         if trail_id not in values:
-            values[trail_id] = {"uses": [], "step": shared.step(steps[trail_id]), **trail.facts(traced)}
+            values[trail_id] = {"uses": [], "step": shared.step(steps[trail_id]), **traced.facts}
             # As text, since JavaScript would read 2.0 as 2, and the id of the formula would change.
-            values[trail_id]["formula"] = trail.encode(value.formula)
+            values[trail_id]["formula"] = encode(value.formula)
             if value.exact:
                 values[trail_id]["exact"] = True
             if value.interval:
                 values[trail_id]["range"] = [value.interval_text, value.interval.scope_text]
         if traced.claim or traced.text != values[trail_id]["text"]:
-            use = {key: x for key, x in trail.facts(traced).items() if key in ("text", "display", "claim")}
+            use = {key: x for key, x in traced.facts.items() if key in ("text", "display", "claim")}
             test = {"test": traced.claim.words(value.unit)} if traced.claim else {}
             values[trail_id]["uses"].append(use | test)
-    return trail.encode(
+    return encode(
         {
             "trail": page.trail if page.trail != page.file else None,
             "origins": origins.MEANING,

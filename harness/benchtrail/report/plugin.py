@@ -9,10 +9,9 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from jinja2 import BytecodeCache, Environment
-from jinja2.bccache import Bucket
+from jinja2 import Environment
 from markupsafe import escape
 from mkdocs.commands import build as mkdocs_build
 from mkdocs.commands import serve as mkdocs_serve
@@ -27,7 +26,7 @@ from mkdocs_macros.plugin import MacrosPlugin
 
 from benchtrail.errors import CheckFailed, Problems, UserError
 from benchtrail.report import cache as caching
-from benchtrail.report import fingerprint, links
+from benchtrail.report import fingerprint, links, theme
 from benchtrail.report.cache import Cache
 from benchtrail.report.figures import renderer
 from benchtrail.report.site import SCRIPT, STYLESHEET, Site
@@ -46,22 +45,6 @@ _PURE_EXTENSION = re.compile(
 _IMPURE_SETTING = re.compile(rb"!ENV|INHERIT|!!python/\S*:(?!material\.|pymdownx\.)")
 
 
-class _CompiledTheme(BytecodeCache):
-    """Spares each rebuild under `serve` the compiling of the theme. Jinja checks the source's hash."""
-
-    def __init__(self) -> None:
-        self._code: dict[str, bytes] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.bytecode_to_string()
-
-
-_COMPILED_THEME = _CompiledTheme()
-
-
 class BenchtrailPlugin(MacrosPlugin):
     """Keeps the macros plugin's `extra` variables, `main.py` and includes, and renders strictly."""
 
@@ -78,6 +61,8 @@ class BenchtrailPlugin(MacrosPlugin):
     )
 
     cache: Cache | None = None
+    served: ClassVar[Store | None] = None
+    """The data of the last build under `serve`, where every build has a plugin of its own."""
 
     def on_config(self, config: MkDocsConfig) -> None:
         for key, option in MacrosPlugin.config_scheme:
@@ -87,6 +72,7 @@ class BenchtrailPlugin(MacrosPlugin):
         config.extra_javascript.insert(0, SCRIPT)
         if config.theme.name == "material":
             config.theme["font"] = False
+        config.theme.get_env = partial(theme.quicker, config.theme.get_env)  # type: ignore[method-assign]
         self.data = Path(self.project_dir, self.config["data_dir"])
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
@@ -94,8 +80,11 @@ class BenchtrailPlugin(MacrosPlugin):
         cache = self.cache or Cache(Path(self.project_dir, caching.FOLDER))
         code = [path for path in _own_code(config) if path.exists()]
         own_code = fingerprint.of_paths(code) if code else ""
+        store = Store(self.data, BenchtrailPlugin.served)
+        if BenchtrailPlugin.served:
+            BenchtrailPlugin.served = store
         self.site = Site(
-            Store(self.data), names, self.config["unchecked"], self.config["colors"], cache, own_code
+            store, names, self.config["unchecked"], self.config["colors"], cache, own_code
         )
         self._frames: dict[int, str] = {}
 
@@ -143,7 +132,7 @@ class BenchtrailPlugin(MacrosPlugin):
         )
 
     def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
-        self._theme, env.bytecode_cache = env, _COMPILED_THEME
+        self._theme = env
         if self.site.problems():
             # A figure that cannot be drawn belongs in the same list.
             for page in self.site.pages.values():
@@ -167,6 +156,7 @@ class BenchtrailPlugin(MacrosPlugin):
         self.site.seal(Path(config.site_dir))
 
     def on_serve(self, server: Any, config: MkDocsConfig, **_: Any) -> None:
+        BenchtrailPlugin.served = self.site.store
         self.data.mkdir(exist_ok=True)
         code = [path for path in _own_code(config) if path.exists()]
         for path in filter(None, (self.data, self.config["include_dir"], *code)):

@@ -12,6 +12,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from benchtrail.analysis.formula import sources
 from benchtrail.errors import Problems, UserError
 from benchtrail.report import (
     checksums,
@@ -109,10 +110,14 @@ class Site:
         evaluator = StoreEvaluator(self.store)
         for page in self.pages.values():
             if page.traced:
-                steps, title = _steps(page, evaluator), self.titles[page.file]
-                html = frame(page.trail, f"Trail: {title}", str(trail_page.page_html(page, title, steps)))
-                self.extra_files[page.trail] = html.encode()
-                self.extra_files[links.panel_data(page.file)] = panel.document(page, steps).encode()
+                title = self.titles[page.file]
+                key = self.cache.key("trail", title, self.own_code, _shown(page), self._data_behind(page))
+                if (made := self.cache.get(key)) is None:
+                    steps = _steps(page, evaluator)
+                    made = [trail_page.page_html(page, title, steps), panel.document(page, steps)]
+                    self.cache.put(key, made)
+                self.extra_files[page.trail] = frame(page.trail, f"Trail: {title}", str(made[0])).encode()
+                self.extra_files[links.panel_data(page.file)] = made[1].encode()
 
     def write(self, folder: Path, frame: Frame) -> None:
         """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
@@ -142,6 +147,13 @@ class Site:
     @cached_property
     def _scanner(self) -> Scanner:
         return Scanner([*self.names, *number_check.names_in(self.store)])
+
+    def _data_behind(self, page: Page) -> object:
+        """The files that a page's values read, and what the site says of them that is not in them."""
+        paths = dict.fromkeys(path for traced in page.traced.values() for path in sources(traced.value.formula))
+        studies = map(self.store.study, dict.fromkeys(path.split("/")[1] for path in paths))
+        context = [(s.title, repr(s.source), [run.id for run in s.stored if run.superseded]) for s in studies]
+        return self.store.hashes(paths), context
 
     def _write_pages(self, folder: Path, frame: Frame) -> Iterator[str]:
         """Gives the entries of the trail as it goes, so that those of many runs are never held at once."""
@@ -183,6 +195,12 @@ def _steps(page: Page, evaluator: StoreEvaluator) -> dict[str, Step]:
         if trail_id not in steps:
             steps[trail_id] = explain(traced.value.formula, evaluator, traced.value)
     return steps
+
+
+def _shown(page: Page) -> object:
+    """A page's values as they are shown, and the blocks that they stand in."""
+    blocks = [(fragment.html, fragment.block, list(page.shown_in(fragment.html))) for fragment in page.fragments.values()]
+    return page.file, blocks, [traced.encoded for traced in page.traced.values()]
 
 
 def _closing(page: Page) -> str:

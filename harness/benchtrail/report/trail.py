@@ -2,45 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from benchtrail.analysis.formula import sources
-from benchtrail.report.page import SHOWN, Page, Traced
+from benchtrail.report.page import SHOWN, Page, encode
 
 FILE = "trail.json"
 FORMAT = 1
 """Covers the grammar of formulas and the definitions of the metrics."""
-
-encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def facts(traced: Traced) -> dict[str, Any]:
-    """The part of an entry that is checked against the formula."""
-    value = traced.value
-    display = {"decimals": value.places, "unit": value.unit_shown} | (
-        {"signed": True} if value.signed else {}
-    )
-    optional = {
-        "interval": value.interval and vars(value.interval),
-        "method": value.method,
-        "notes": value.notes,
-        "status": value.status != "ok" and value.status,
-        "claim": traced.claim and {key: x for key, x in vars(traced.claim).items() if x is not None},
-    }
-    return {
-        "text": traced.text,
-        "value": value.number,
-        "unit": value.unit,
-        "n": value.count,
-        "origin": value.origin,
-        "formula": value.formula,
-        "display": display,
-        **{key: item for key, item in optional.items() if item},
-    }
 
 
 def entries(page: Page, html: str) -> Iterator[str]:
@@ -50,13 +21,16 @@ def entries(page: Page, html: str) -> Iterator[str]:
         places.setdefault(trail_id, []).append(place)
 
     @cache
-    def files(*paths: str) -> list[dict[str, str]]:
-        return [{"path": path, "sha256": digest} for path, digest in page.store.hashes(paths).items()]
+    def files(*paths: str) -> str:
+        return encode([{"path": path, "sha256": digest} for path, digest in page.store.hashes(paths).items()])
+
+    name = encode(page.file)
 
     for (trail_id, _), traced in page.traced.items():
         if trail_id in places:
-            location = {"files": files(*sources(traced.value.formula)), "places": places[trail_id]}
-            yield encode({"id": trail_id, "page": page.file, **facts(traced), **location})
+            # Joined as text, so that the parts which thousands of entries share are encoded once.
+            location = f'"files":{files(*sources(traced.value.formula))},"places":{places[trail_id]}'
+            yield f'{{"id":"{trail_id}","page":{name},{traced.encoded[1:-1]},{location}}}'
 
 
 def write(folder: Path, encoded: Iterable[str]) -> None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from benchtrail.analysis.formula import Formula, sources
-from benchtrail.analysis.readings import Source
 from benchtrail.analysis.tables import Table
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.runs import labels as label_rules
@@ -19,11 +19,14 @@ from benchtrail.runs.study import Study, by_labels
 class Store:
     """A study is read, and its hashes checked, when it is first asked for."""
 
-    def __init__(self, folder: str | Path = "data") -> None:
+    def __init__(self, folder: str | Path = "data", earlier: Store | None = None) -> None:
+        """What `earlier` has parsed and computed is used again, where the files have the same hashes."""
         self.folder = Path(folder)
         self._studies: dict[str, Study] = {}
         self._stored: dict[str, StoredRun] = {}
-        self._current: dict[tuple[str, bool], Selection] = {}
+        self._current: dict[tuple[str, bool], _Current] = {}
+        self._earlier_studies: dict[str, Study] = earlier._studies if earlier else {}
+        self._earlier_current: dict[tuple[str, bool], _Current] = earlier._current if earlier else {}
         folders = (path.name for path in self.folder.glob("*") if path.is_dir() and path.name[0] != ".")
         self.names = sorted(folders, key=label_rules.natural)
 
@@ -35,7 +38,7 @@ class Store:
                 suggest(str(name), self.names) if self.names else remedy,
             )
         if name not in self._studies:
-            self._studies[name] = study = Study(self.folder / name)
+            self._studies[name] = study = Study(self.folder / name, self._earlier_studies.get(name))
             self._stored.update((run.path, run) for run in study.stored)
         return self._studies[name]
 
@@ -46,10 +49,11 @@ class Store:
         """The current runs that have these labels. `id=` pins runs, superseded ones too."""
         found = self.study(study).check()
         if (pinned := labels.pop("id", None)) is not None:
-            return _select(found, _pin(found, pinned), allow_failed, pinned=True).where(**labels)
+            groups = by_labels(_pin(found, pinned))
+            return Selection.of(Run(group, allow_failed=allow_failed, pinned=True) for group in groups).where(**labels)
         if (key := (study, bool(allow_failed))) not in self._current:
-            self._current[key] = _select(found, found.current, allow_failed, pinned=False)
-        return self._current[key].where(**labels)
+            self._current[key] = _Current(found, allow_failed, self._earlier_current.get(key))
+        return self._current[key].where(labels)
 
     def run(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:
         """The one current run that has these labels, with its repeats pooled."""
@@ -81,14 +85,28 @@ class Store:
         return files
 
 
-def _select(study: Study, candidates: Sequence[Source], allow_failed: bool, *, pinned: bool) -> Selection:
-    if not candidates:
-        raise CheckFailed(
-            f'The study "{study.name}" has no runs or tables yet.', "Measure or import some first."
+class _Current:
+    """The current runs of a study. Each keeps the values that it has computed."""
+
+    def __init__(self, study: Study, allow_failed: bool, earlier: _Current | None) -> None:
+        if not (groups := by_labels(study.current)):
+            raise CheckFailed(f'The study "{study.name}" has no runs or tables yet.', "Measure or import some first.")
+        known = {frozenset(map(id, run.sources)): run for run in earlier._all} if earlier else {}
+        self._all: Selection = Selection.of(
+            known.get(frozenset(map(id, group))) or Run(group, allow_failed=allow_failed) for group in groups
         )
-    return Selection.of(
-        Run(group, allow_failed=allow_failed, pinned=pinned) for group in by_labels(candidates)
-    )
+        self._having: dict[tuple[str, str], list[Run]] = {}
+        for run in self._all:
+            for label in run.labels.items():
+                self._having.setdefault(label, []).append(run)
+
+    def where(self, labels: Mapping[str, object]) -> Selection:
+        """Looks among the few runs that can match. An error is worded from all of them."""
+        few = (self._having.get((name, wanted)) for name, wanted in labels.items() if isinstance(wanted, str))
+        if runs := min(filter(None, few), key=len, default=None):
+            with suppress(CheckFailed):
+                return Selection(runs).where(**labels)
+        return self._all.where(**labels)
 
 
 def _pin(study: Study, wanted: object) -> list[StoredRun]:

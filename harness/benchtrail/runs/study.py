@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +21,8 @@ S = TypeVar("S", bound=Source)
 class Study:
     """Everything that could be read. What could not is in `problems`, and `check` raises it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, earlier: Study | None = None) -> None:
+        """`earlier` lends its runs and tables where the hashes prove them to be the same."""
         self.folder = folder
         self.name = self.title = folder.name
         self.source: citation.Citation | None = None
@@ -31,16 +32,18 @@ class Study:
         self.tables: list[tables.Table] = []
         self.hashes: dict[str, str] = {}
         self.problems: list[UserError] = []
+        runs = {run.path: run for run in earlier.stored} if earlier else {}
+        parsed = {(table.path, earlier.hashes[table.path]): table for table in earlier.tables} if earlier else {}
 
         with self._collecting():
             title, self.source = citation.read(folder / "study.yml", f"data/{self.name}/study.yml")
             self.title = title or self.name
         for path in _visible(folder / "runs"):
             with self._collecting():
-                self._add_run(path)
+                self._add_run(path, runs)
         for path in _visible(folder / "tables"):
             with self._collecting():
-                self._add_table(path)
+                self._add_table(path, parsed)
         self.stored.sort(key=lambda run: (run.manifest.started, run.id))
         for attempts in by_labels(self.stored):
             _mark_superseded(attempts)
@@ -56,19 +59,22 @@ class Study:
             raise Problems(self.problems)
         return self
 
-    def _add_run(self, path: Path) -> None:
+    def _add_run(self, path: Path, known: Mapping[str, StoredRun]) -> None:
         if being_written(path):
             self.in_progress.append(path.name)
         elif path.is_dir():
-            self.stored.append(run := StoredRun.open(path))
+            run = StoredRun.open(path)
+            same = known.get(run.path)
+            self.stored.append(same if same and same.hashes == run.hashes else run)
             self.hashes.update(run.hashes)
 
-    def _add_table(self, path: Path) -> None:
+    def _add_table(self, path: Path, known: Mapping[tuple[str, str], tables.Table]) -> None:
         if path.suffix.lower() in (".csv", ".tsv") and path.is_file():
             with path.open("rb") as file:
                 data = file.read(tables.MAX_BYTES + 1)
-            self.tables.append(table := tables.parse(data, f"data/{self.name}/tables/{path.name}"))
-            self.hashes[table.path] = hashlib.sha256(data).hexdigest()
+            name, digest = f"data/{self.name}/tables/{path.name}", hashlib.sha256(data).hexdigest()
+            self.tables.append(known.get((name, digest)) or tables.parse(data, name))
+            self.hashes[name] = digest
 
     @contextmanager
     def _collecting(self) -> Iterator[None]:

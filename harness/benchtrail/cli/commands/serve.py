@@ -9,6 +9,8 @@ import click
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 def command(port: int) -> None:
     """Preview the site, rebuilding when a page or the data changes."""
+    from benchtrail.report.build import rare_garbage_collection
     from benchtrail.report.plugin import serve_site
 
-    serve_site(Path(), port)
+    with rare_garbage_collection():
+        serve_site(Path(), port)
