@@ -83,9 +83,7 @@ class BenchtrailPlugin(MacrosPlugin):
         store = Store(self.data, BenchtrailPlugin.served)
         if BenchtrailPlugin.served:
             BenchtrailPlugin.served = store
-        self.site = Site(
-            store, names, self.config["unchecked"], self.config["colors"], cache, own_code
-        )
+        self.site = Site(store, names, self.config["unchecked"], self.config["colors"], cache, own_code)
         self._frames: dict[int, str] = {}
 
     def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:

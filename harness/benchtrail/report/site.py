@@ -122,7 +122,9 @@ class Site:
     def write(self, folder: Path, frame: Frame) -> None:
         """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
         keys = (self._run_key(study, run) for study in self.store.studies() for run in study.stored)
-        to_make = sum(not self.cache.has(key) for key in keys) if self.cache.folder and not self.own_code else 0
+        to_make = (
+            sum(not self.cache.has(key) for key in keys) if self.cache.folder and not self.own_code else 0
+        )
         with run_helper.helping(self.store.folder, self.cache.folder or Path(), to_make):
             trail.write(folder, self._write_pages(folder, frame))
         if any(page.traced for page in self.pages.values()) or any(s.stored for s in self.store.studies()):
@@ -150,7 +152,9 @@ class Site:
 
     def _data_behind(self, page: Page) -> object:
         """The files that a page's values read, and what the site says of them that is not in them."""
-        paths = dict.fromkeys(path for traced in page.traced.values() for path in sources(traced.value.formula))
+        paths = dict.fromkeys(
+            path for traced in page.traced.values() for path in sources(traced.value.formula)
+        )
         studies = map(self.store.study, dict.fromkeys(path.split("/")[1] for path in paths))
         context = [(s.title, repr(s.source), [run.id for run in s.stored if run.superseded]) for s in studies]
         return self.store.hashes(paths), context
@@ -199,7 +203,10 @@ def _steps(page: Page, evaluator: StoreEvaluator) -> dict[str, Step]:
 
 def _shown(page: Page) -> object:
     """A page's values as they are shown, and the blocks that they stand in."""
-    blocks = [(fragment.html, fragment.block, list(page.shown_in(fragment.html))) for fragment in page.fragments.values()]
+    blocks = [
+        (fragment.html, fragment.block, list(page.shown_in(fragment.html)))
+        for fragment in page.fragments.values()
+    ]
     return page.file, blocks, [traced.encoded for traced in page.traced.values()]
 
 

@@ -40,5 +40,3 @@ def quicker(make: Callable[[], Environment]) -> Environment:
     environment.loader = _ThemeLoader(environment.loader.searchpath)
     environment.bytecode_cache = _COMPILED_THEME
     return environment
-
-

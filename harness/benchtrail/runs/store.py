@@ -50,7 +50,9 @@ class Store:
         found = self.study(study).check()
         if (pinned := labels.pop("id", None)) is not None:
             groups = by_labels(_pin(found, pinned))
-            return Selection.of(Run(group, allow_failed=allow_failed, pinned=True) for group in groups).where(**labels)
+            return Selection.of(Run(group, allow_failed=allow_failed, pinned=True) for group in groups).where(
+                **labels
+            )
         if (key := (study, bool(allow_failed))) not in self._current:
             self._current[key] = _Current(found, allow_failed, self._earlier_current.get(key))
         return self._current[key].where(labels)
@@ -90,7 +92,9 @@ class _Current:
 
     def __init__(self, study: Study, allow_failed: bool, earlier: _Current | None) -> None:
         if not (groups := by_labels(study.current)):
-            raise CheckFailed(f'The study "{study.name}" has no runs or tables yet.', "Measure or import some first.")
+            raise CheckFailed(
+                f'The study "{study.name}" has no runs or tables yet.', "Measure or import some first."
+            )
         known = {frozenset(map(id, run.sources)): run for run in earlier._all} if earlier else {}
         self._all: Selection = Selection.of(
             known.get(frozenset(map(id, group))) or Run(group, allow_failed=allow_failed) for group in groups

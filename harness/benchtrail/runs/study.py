@@ -33,7 +33,9 @@ class Study:
         self.hashes: dict[str, str] = {}
         self.problems: list[UserError] = []
         runs = {run.path: run for run in earlier.stored} if earlier else {}
-        parsed = {(table.path, earlier.hashes[table.path]): table for table in earlier.tables} if earlier else {}
+        parsed = (
+            {(table.path, earlier.hashes[table.path]): table for table in earlier.tables} if earlier else {}
+        )
 
         with self._collecting():
             title, self.source = citation.read(folder / "study.yml", f"data/{self.name}/study.yml")
