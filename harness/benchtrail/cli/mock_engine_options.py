@@ -6,11 +6,53 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from benchtrail.cli.terminal import say
+from benchtrail.mock import ailments, lookalikes
+
 if TYPE_CHECKING:
     from benchtrail.mock.server import Mock
 
-OPTIONS: list[click.Option] = []
+OPTIONS = [
+    click.Option(
+        ["--like"], type=click.Choice(lookalikes.ENGINES), help="Describe itself as this engine does."
+    ),
+    click.Option(["--model"], default="mock", show_default=True, help="The name of its model."),
+    click.Option(
+        ["--context"],
+        type=click.IntRange(1),
+        help=f"Tokens that a request may hold.  [default: any; {ailments.DEFAULT_CONTEXT} with --like or --ailment]",
+    ),
+    click.Option(
+        ["--ailment"],
+        type=click.Choice(list(ailments.AILMENTS)),
+        metavar="NAME",
+        multiple=True,
+        help="Say the wrong thing; can be repeated. "
+        + " ".join(f"{name}: {words}." for name, words in ailments.AILMENTS.items()),
+    ),
+    click.Option(
+        ["--warm-after"],
+        type=click.FloatRange(0, 1e6),
+        default=0,
+        metavar="SECONDS",
+        help="Refuse to generate for so long, while /health is fine.",
+    ),
+    click.Option(["--api-key"], help="Refuse requests that lack this key."),
+]
 
 
 def attach(mock: Mock, flags: dict[str, Any]) -> None:
     """Gives the mock what the flags ask for, before it starts."""
+    engine, mock.model = flags["like"], flags["model"]
+    context = flags["context"] or (ailments.DEFAULT_CONTEXT if engine or flags["ailment"] else None)
+    if context:
+        lookalikes.dress(mock, engine, context)
+    if context or flags["warm_after"]:
+        model = ailments.Model(
+            context or 2**53, flags["ailment"], cuts=engine == "ollama", warm_after=flags["warm_after"]
+        )
+        mock.complete = model.complete
+    if engine:
+        say(lookalikes.LOGS[engine])
+    if flags["api_key"]:
+        lookalikes.require_key(mock, flags["api_key"])

@@ -8,8 +8,9 @@ import shlex
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, JsonValue, PositiveInt, field_validator
 
+from benchtrail.collect.load.keys import Seconds
 from benchtrail.collect.spec import Spec, Words
 from benchtrail.collect.target import EngineName
 from benchtrail.errors import UserError
@@ -55,8 +56,8 @@ class Server(Spec):
     """For Ollama: the parameters of the model that is made from a GGUF file, such as num_thread."""
     template: Words | None = None
     """For Ollama: that model's prompt template."""
-    ready_timeout: PositiveFloat | None = None
-    """Seconds to wait for the first generation: 600 for a launch, and 30 for a URL that answers 503."""
+    ready_timeout: Seconds | None = None
+    """How long to wait for the first generation: 10m for a launch, and 30s for a URL that answers 503."""
     api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
     """The name of the environment variable that holds the API key."""
     headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Words] = Field(default={})

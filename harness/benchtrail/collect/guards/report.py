@@ -100,7 +100,9 @@ def _sentinels(report: GuardReport, trials: Sequence[Trial]) -> None:
             report.fail("breaks_near_limit", f"The model breaks near the context limit: {seen}")
         else:
             report.notes["sentinel_missed"] = f"{seen} That is too few to fail the profile."
-    if unable := [trial for trial in missed if not trial.breaks]:
+    # An engine that has stayed corrupt fails the short prompt too, which then says nothing of the model.
+    unable = [trial for trial in missed if not trial.breaks]
+    if unable and "state_corrupt" not in report.failures:
         report.notes["fails_at_short_context"] = (
             f"The model cannot recall the key even at short context in {len(unable)} of {len(trials)} "
             "sentinels, so these say nothing about the context limit."

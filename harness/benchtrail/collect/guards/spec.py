@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
+from benchtrail.collect.load.keys import Seconds
 from benchtrail.collect.spec import Spec, WordList, Words
 
 
@@ -56,8 +57,8 @@ class Guards(Spec):
     """The least share of words, in order, that answers have in common with the reference's on average."""
     reasoning_tokens: PositiveInt = 1024
     """The further budget of a model that reasons although it is asked not to."""
-    timeout: PositiveFloat = 900
-    """Seconds to wait for one reply."""
+    timeout: Seconds = 900
+    """How long to wait for one reply."""
 
 
 def _switch(value: object) -> object:

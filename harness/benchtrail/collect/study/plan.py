@@ -78,9 +78,8 @@ def make_plan(name: str, study: Study, only: Sequence[str] = (), earlier: Sequen
         if not run.superseded and run.status != "stopped" and not run.manifest.observed.get("blocked")
     }
     for repeat in range(1, max(entry.profile.repeats for entry in entries) + 1):
-        # Each round starts one profile further on, so that drift within a round favours none.
-        turn = (repeat - 1) % len(entries)
-        for entry in entries[turn:] + entries[:turn]:
+        # Every other round runs backwards, so that a steady drift cancels out over two.
+        for entry in entries if repeat % 2 else reversed(entries):
             if repeat <= entry.profile.repeats:
                 attempt = attempts.get(entry.name, fresh)
                 found = [

@@ -1,0 +1,107 @@
+from __future__ import annotations
+
+import json
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from benchtrail.analysis import verdicts
+from benchtrail.cli.terminal import DATA
+from benchtrail.errors import CheckFailed, Problems, UserError
+
+if TYPE_CHECKING:
+    from benchtrail.runs.comparison import Comparison
+
+
+def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is not None and not re.fullmatch(r"\d{1,9}(\.\d+)? ?%?", text):
+        raise click.BadParameter("write a percentage, such as 5 or 5%.")
+    return None if text is None else float(text.rstrip("% "))
+
+
+@click.command("compare")
+@click.argument("sides", nargs=-1, metavar="[BASELINE [OTHER]...]")
+@click.option("--study", metavar="NAME", help="Where to look.  [default: the one that has these profiles]")
+@click.option(
+    "--metric",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="What to compare; can be repeated.  [default: decode rate, TTFT, output throughput]",
+)
+@click.option(
+    "--max-regression",
+    metavar="PERCENT",
+    callback=_percent,
+    help="Exit with 1 if a metric is worse by more than this, or if a run cannot be compared.",
+)
+@click.option(
+    "--margin",
+    metavar="PERCENT",
+    default=f"{verdicts.MARGIN:g}",
+    callback=_percent,
+    show_default=True,
+    help="The least change that counts as a gain or a loss.",
+)
+@click.option(
+    "--better", type=click.Choice(["higher", "lower"]), help="The good direction of your own metrics."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON, unrounded.")
+def command(
+    sides: tuple[str, ...],
+    study: str | None,
+    names: tuple[str, ...],
+    max_regression: float | None,
+    margin: float,
+    better: str | None,
+    as_json: bool,
+) -> None:
+    """Set profiles or runs against a baseline, with intervals.
+
+    \b
+    Each is a profile, STUDY/PROFILE, a study, a run's id, or labels as quant=q4,threads=2.
+      benchtrail compare q8 q4 --max-regression 5
+      benchtrail compare --study engines     (every profile against the study's baseline)
+    """
+    from benchtrail.cli.sides import find_sides
+    from benchtrail.cli.verdict_table import print_comparison, to_json
+    from benchtrail.runs import Store
+    from benchtrail.runs.comparison import compare
+
+    found, apart = find_sides(Store(DATA), sides, study)
+    try:
+        comparison = compare(found, names, margin=margin, better=better or "", apart=apart)
+    except CheckFailed as error:
+        raise UserError(error.what, error.remedy, error.where) from error
+    if as_json:
+        click.echo(json.dumps(to_json(comparison), indent=2))
+    else:
+        print_comparison(comparison, margin)
+    if max_regression is not None and (problems := _regressions(comparison, max_regression)):
+        raise Problems(problems)
+
+
+def _regressions(comparison: Comparison, threshold: float) -> list[UserError]:
+    """What could not be compared fails too, or a broken engine would pass for an unchanged one."""
+    from benchtrail.runs.comparison import BASELINE
+    from benchtrail.runs.labels import describe
+
+    problems: list[UserError] = []
+    for row in comparison.rows:
+        name = f"{row.name} ({describe(row.load)})" if row.load else row.name
+        if not row.changes and row.verdict != BASELINE:
+            problems.append(CheckFailed(f"{name} cannot be compared: {row.verdict}."))
+        for change in row.changes:
+            if change.percent.gap:
+                problems.append(CheckFailed(f"{name} cannot be compared. {change.percent.gap.reason}"))
+            elif not change.better:
+                raise UserError(
+                    f"It is not known whether more of {change.metric} is better.", "Add --better."
+                )
+            elif verdicts.regressed(change.percent, change.better, threshold):
+                what = (
+                    f"{change.metric} changed by {change.percent}, which is worse than {threshold:g} % allows"
+                )
+                problems.append(CheckFailed(f"Regression in {name}: {what}."))
+    return problems

@@ -1,0 +1,175 @@
+"""Verdicts on a study's profiles, and the list of what went wrong in it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+from benchtrail.analysis import metrics as metric_table
+from benchtrail.analysis import verdicts as rules
+from benchtrail.analysis.value import Value, given
+from benchtrail.errors import CheckFailed
+from benchtrail.report import links, origins
+from benchtrail.report.macros import macro
+from benchtrail.report.page import Page
+from benchtrail.report.run_pages import run_title
+from benchtrail.report.templating import render
+from benchtrail.runs import Run, Selection, comparison
+from benchtrail.runs.comparison import Change, Comparison, Row
+from benchtrail.runs.labels import Text, is_number
+from benchtrail.runs.stored import StoredRun
+
+_TONES = {rules.GAIN: "bt-better", rules.LOSS: "bt-worse"}
+
+
+@macro
+def verdicts(
+    page: Page,
+    runs: object,
+    baseline: str | Run | Mapping[str, object] | None = None,
+    metrics: str | Sequence[str] = (),
+    *,
+    by: str = "profile",
+    margin: float = rules.MARGIN,
+    better: str = "",
+    title: str | None = None,
+) -> Markup:
+    """Each profile against the baseline: gain, loss, no detectable change, quarantined or blocked."""
+    if isinstance(margin, bool) or not isinstance(margin, int | float) or margin < 0:
+        raise CheckFailed("margin= takes a percentage.", "Write margin=5.")
+    if better not in ("", "higher", "lower"):
+        raise CheckFailed(f'better= is "{better}".', 'Write better="higher" or better="lower".')
+    selection = page.store.runs(runs) if isinstance(runs, str) else Selection.coerce(runs)
+    labels = baseline if isinstance(baseline, Mapping) or baseline is None else {by: _label(baseline, by)}
+    apart = list(labels or [by])
+    names = [metrics] if isinstance(metrics, str) else metrics
+    found = comparison.compare(
+        comparison.sides_of(selection, apart, labels), names, margin=margin, better=better, apart=apart
+    )
+
+    shown = [row.run.value(name) for row in found.rows for name in found.metrics]
+    shown = [value for value in shown if not value.missing]
+    changes = [change.percent for row in found.rows for change in row.changes]
+    return page.block(
+        render(
+            "verdicts.html",
+            title=page.words(title) if title else "",
+            subject=metric_table.words(" and ".join(apart)),
+            loads=[metric_table.words(name) for name in found.varying],
+            metrics=[metric_table.title(name) for name in found.metrics],
+            rows=[_row(page, found, row) for row in found.rows],
+            origins=origins.present(shown),
+            scopes=dict.fromkeys(change.interval.scope_text for change in changes if change.interval),
+            notes=dict.fromkeys(note for value in shown for note in value.notes),
+            margin=page.link(given(margin, "%", "the least change that counts as a gain or a loss")),
+            undecided=any(not change.missing and not (change.interval or change.span) for change in changes),
+            warnings=_warnings(page, found),
+        )
+    )
+
+
+def _label(baseline: str | Run, by: str) -> object:
+    return baseline.labels.get(by) if isinstance(baseline, Run) else baseline
+
+
+def _row(page: Page, found: Comparison, row: Row) -> dict[str, object]:
+    broken = next((stored for stored in row.run.stored if stored.status != "ok"), None)
+    changes = {change.metric: change for change in row.changes}
+    return {
+        "name": row.name,
+        "verdict": row.verdict,
+        "cause": comparison.cause(row.run),
+        "href": broken and page.href(links.source_page(broken.path)),
+        "unlike": bool(row.differences),
+        "loads": [page.words(row.run[name]) if name in row.load else "" for name in found.varying],
+        "cells": [_cell(page, row.run.value(name), changes.get(name)) for name in found.metrics],
+    }
+
+
+def _cell(page: Page, value: Value, change: Change | None) -> dict[str, object]:
+    if value.gap:
+        # The verdict has said why a failed run shows nothing.
+        return {"gap": value.gap if value.status == "ok" else None}
+    cell: dict[str, object] = {"value": page.link(value)}
+    if change and not (percent := change.percent).missing:
+        cell |= {"change": page.link(percent), "tone": _TONES.get(change.verdict, "")}
+        if percent.interval:
+            cell["ends"] = [page.register(end.bare) for end in (percent.low, percent.high)]
+    return cell
+
+
+def _warnings(page: Page, found: Comparison) -> dict[str, list[Markup]]:
+    """For each profile, each way in which its work differed, at the first load where it did."""
+
+    def shown(item: Value | Text) -> Markup:
+        return page.link(item) if isinstance(item, Value) else Markup("<code>{}</code>").format(item)
+
+    first = {(row.name, unlike.code): unlike for row in reversed(found.rows) for unlike in row.differences}
+    warnings: dict[str, list[Markup]] = {row.name: [] for row in found.rows if row.differences}
+    for (name, _), unlike in first.items():
+        words = Markup("{}: {} against {}.").format(unlike.words, shown(unlike.other), shown(unlike.baseline))
+        warnings[name].append(words)
+    return warnings
+
+
+@dataclass
+class _Failure:
+    runs: list[StoredRun] = field(default_factory=list)
+    messages: dict[str, str] = field(default_factory=dict)
+
+
+@macro
+def failures(page: Page, study: str, /, *, superseded: bool = True, notes: bool = True) -> Markup:
+    """What went wrong in a study: its failed and stopped runs, earlier attempts too, then its other findings."""
+    if not isinstance(study, str):
+        raise CheckFailed("failures() takes the name of a study.", 'Write failures("name").')
+    broken: dict[tuple[bool, str, str], _Failure] = {}
+    remarks: dict[str, _Failure] = {}
+    for run in page.store.study(study).check().stored:
+        if (state := comparison.stored_trouble(run)) and (superseded or not run.superseded):
+            failure = broken.setdefault((run.superseded, run.labels.get("profile", ""), state), _Failure())
+            failure.runs.append(run)
+            for finding in run.manifest.findings:
+                failure.messages.setdefault(finding.code, finding.message)
+        elif notes and not state and not run.superseded:
+            for finding in run.manifest.findings:
+                remarks.setdefault(finding.code, _Failure([], {finding.code: finding.message})).runs.append(
+                    run
+                )
+
+    def entry(
+        failure: _Failure, heading: str | Markup, state: str = "", earlier: bool = False
+    ) -> dict[str, object]:
+        rank = {code: index for index, code in enumerate(comparison.CAUSES)}
+        return {
+            "heading": heading,
+            "state": state,
+            "earlier": earlier,
+            "cause": state and comparison.cause(Run(failure.runs)),
+            "sentinels": _sentinels(page, failure.runs[0]) if state == comparison.QUARANTINED else None,
+            "messages": sorted(failure.messages.items(), key=lambda item: rank.get(item[0], len(rank))),
+            "runs": {page.href(links.source_page(run.path)): run_title(run) for run in failure.runs},
+        }
+
+    entries = [
+        entry(failure, _profile(page, failure.runs[0], profile), state, earlier)
+        for (earlier, profile, state), failure in sorted(broken.items(), key=lambda item: item[0][0])
+    ]
+    entries += [entry(failure, metric_table.words(code)) for code, failure in remarks.items()]
+    return page.block(render("failures.html", entries=entries))
+
+
+def _profile(page: Page, run: StoredRun, profile: str) -> Markup:
+    return page.words(Run([run], pinned=True)["profile"] if is_number(profile) else Text(profile or run.id))
+
+
+def _sentinels(page: Page, stored: StoredRun) -> tuple[Markup, Markup] | None:
+    if not stored.manifest.observed["guards"].get("sentinels"):
+        return None
+    run = Run([stored], pinned=True)
+    recalled, asked = (
+        page.words(run.fact(f"observed.guards.{key}")) for key in ("sentinels_recalled", "sentinels")
+    )
+    return recalled, asked
