@@ -154,6 +154,8 @@ class Value:
         if not isinstance(other, Value):
             return as_value(other).require()
         common_method([self.method, other.method])
+        if other.unit == self.unit:
+            return other.require()
         return other.require() * float(units.factor(other.unit, self.unit))
 
     def __add__(self, other: Value | float) -> Value:
