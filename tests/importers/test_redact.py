@@ -111,3 +111,14 @@ def test_an_address_keeps_only_its_port_and_path(address, expected):
 @given(st.text(min_size=1), st.sampled_from(["api_key", "Password", "HF_TOKEN"]))
 def test_json_stays_json_with_any_secret_hidden(secret, key):
     assert json.loads(redact.text(json.dumps({key: secret, "n": 1}))) == {key: redact.HIDDEN, "n": 1}
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["a", "://", "://a", "password ", "api_key=[", 'secret:\\"', "secret='", "--a-", "/home/", "c:\\", "sk-"],
+)
+def test_text_that_nearly_matches_everywhere_is_got_through(piece):
+    """A pattern that went back over this much text would take hours."""
+    text = piece * (300_000 // len(piece)) + "\n@ token users /root/x"
+    assert redact.text(text).endswith("\n@ token users ~/x")
+    assert len(redact.tree({text: [text]}, hosts=True)) == 1

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from benchtrail.report.draft_section import Section, literal
+from benchtrail.report import draft_extras
+from benchtrail.report.draft_section import Section
+from benchtrail.report.draft_syntax import literal
 from benchtrail.runs import Run, Selection, Store
 
 _MOST_WORKLOADS = 12
@@ -26,7 +28,8 @@ def draft(store: Store, study: str) -> str:
         if len(groups) > 1:
             heading = next((key for key, label in labels.items() if label), None)
             blocks.append(f"## {{{{ found[0].labels.{heading} }}}}" if heading else "## Runs")
-        blocks += Section(runs).blocks()
+        blocks += [*Section(runs).blocks(), *draft_extras.slos(runs)]
+        blocks += draft_extras.timelines(runs, f"runs({', '.join([name, *chosen, 'allow_failed=true'])})")
     if any(run.findings for run in everything):
         blocks += ["## What to keep in mind", f"{{{{ findings(runs({name})) }}}}"]
     return "\n\n".join(blocks) + "\n"

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
-
 from benchtrail.analysis import metrics
 from benchtrail.analysis.value import Value
+from benchtrail.report import draft_extras
+from benchtrail.report.draft_syntax import call, literal
 from benchtrail.report.figures.series import name_of
 from benchtrail.report.figures.svg import SLOTS
 from benchtrail.runs import Selection, summary
@@ -15,17 +15,6 @@ _MOST_BARS = 24
 _MOST_ROWS = 100
 _MOST_POINTS = 400
 _LOADS = ("concurrency", "rate")
-
-
-def literal(value: object) -> str:
-    """As Jinja source. It reads JSON's strings, lists and escapes."""
-    return "none" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def call(macro: str, *arguments: str, **options: object) -> str:
-    """`arguments` are Jinja source already; an option that is None is left out."""
-    named = (f"{name}={literal(value)}" for name, value in options.items() if value is not None)
-    return f"{{{{ {macro}({', '.join([*arguments, *named])}) }}}}"
 
 
 class Section:
@@ -39,13 +28,14 @@ class Section:
         if not self.columns:
             return ["No run here has figures that can be used.", *self._table()]
         if len(self.runs) == 1:
-            return [self._cards(), *self._distribution(), *self._table()]
+            return [self._cards(), *self._table(), *self._distribution()]
         drawn = [name for name in self.columns if len(self._present(name)) > 1]
         # One chart for each of the first two metrics, since a second statistic of the first says little more.
         charted = list({metrics.split(name)[0]: name for name in reversed(drawn)}.values())
         charted.sort(key=drawn.index)
         figures = [figure for name in charted[:2] for figure in self._figure(name)]
-        return [self._lead((drawn or self.columns)[0]), *figures, *self._table(), *self._distribution()]
+        lead = [self._lead((drawn or self.columns)[0]), *draft_extras.knees(self.runs)]
+        return [*lead, *figures, *self._table(), *self._distribution()]
 
     def _present(self, name: str) -> list[Value]:
         return [value for run in self.runs if not (value := run.value(name)).missing]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from benchtrail.errors import UserError, suggest
+from benchtrail.runs import redact
 
 MAX_BYTES = 2**20
 _SOURCE_KEYS = ("title", "authors", "date", "url", "note")
@@ -41,15 +43,24 @@ def read(path: Path, where: str) -> tuple[str, Citation | None]:
     if not isinstance(fields, dict):
         raise UserError("this is not a list of keys.", "Write lines such as source: A title.", where)
     fields = {str(key).lower(): value for key, value in fields.items()}
+    # A study of tables is never run, so nothing else would notice that its credit has gone missing.
+    if "source" not in fields and (slip := difflib.get_close_matches("source", fields, n=1, cutoff=0.8)):
+        raise UserError(f'"{slip[0]}" is not a key of a study.', 'Did you mean "source"?', where)
     title = fields.get("title", "")
-    return title if isinstance(title, str) else "", _citation(fields.get("source"), where)
+    if not isinstance(title, str):
+        raise UserError('"title" is not text.', "Put quotes around it.", where)
+    return _words(title), _citation(fields.get("source"), where)
+
+
+def _words(text: str) -> str:
+    return "" if text in ("~", "null") else redact.text(" ".join(text.split()))
 
 
 def _citation(source: object, where: str) -> Citation | None:
     if not source:
         return None
     if isinstance(source, str):
-        return Citation(source)
+        return Citation(title) if (title := _words(source)) else None
     remedy = f"Give source: a title, or the keys {', '.join(_SOURCE_KEYS)}, each with a line of text."
     if not isinstance(source, dict):
         raise UserError('"source" cannot be read.', remedy, where)
@@ -61,7 +72,7 @@ def _citation(source: object, where: str) -> Citation | None:
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, str) for part in parts):
             raise UserError(f'"source.{key}" is not text.', remedy, where)
-        fields[key] = ", ".join(parts)
+        fields[key] = ", ".join(filter(None, map(_words, parts)))
     if not fields.get("title"):
         raise UserError('"source" has no title.', remedy, where)
     return Citation(**fields)
