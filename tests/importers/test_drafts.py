@@ -82,7 +82,12 @@ def test_a_sweep_leads_with_its_best_level_and_its_knee_and_shows_the_gpu(site):
 def test_findings_and_failures_are_on_the_page(site):
     assert "30 of 120 requests came back with no token" in words(site, "single")
     assert "No run here has figures that can be used." in words(site, "failed")
-    assert "The test asked for this." in words(site, "measured")
+    assert "The test asked for this." in words(site, "measured").partition("What went wrong")[2]
+
+
+def test_profiles_get_verdicts(site):
+    assert "gain" in words(site, "measured").lower()
+    assert "verdicts(" not in (site.folder / "docs/reports/sweep.md").read_text("utf-8")
 
 
 def test_a_metric_with_no_better_direction_is_given_as_a_range(site):

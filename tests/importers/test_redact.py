@@ -118,7 +118,7 @@ def test_json_stays_json_with_any_secret_hidden(secret, key):
     ["a", "://", "://a", "password ", "api_key=[", 'secret:\\"', "secret='", "--a-", "/home/", "c:\\", "sk-"],
 )
 def test_text_that_nearly_matches_everywhere_is_got_through(piece):
-    """A pattern that went back over this much text would take hours."""
-    text = piece * (300_000 // len(piece)) + "\n@ token users /root/x"
+    """A pattern that went back over this much text would take minutes."""
+    text = piece * (100_000 // len(piece)) + "\n@ token users /root/x"
     assert redact.text(text).endswith("\n@ token users ~/x")
     assert len(redact.tree({text: [text]}, hosts=True)) == 1

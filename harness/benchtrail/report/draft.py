@@ -30,7 +30,9 @@ def draft(store: Store, study: str) -> str:
             blocks.append(f"## {{{{ found[0].labels.{heading} }}}}" if heading else "## Runs")
         blocks += [*Section(runs).blocks(), *draft_extras.slos(runs)]
         blocks += draft_extras.timelines(runs, f"runs({', '.join([name, *chosen, 'allow_failed=true'])})")
-    if any(run.findings for run in everything):
+    if any(run.status != "ok" for run in store.study(study).stored):
+        blocks += ["## What went wrong", f"{{{{ failures({name}) }}}}"]
+    elif any(run.findings for run in everything):
         blocks += ["## What to keep in mind", f"{{{{ findings(runs({name})) }}}}"]
     return "\n\n".join(blocks) + "\n"
 

@@ -7,10 +7,26 @@ from contextlib import suppress
 from benchtrail.errors import CheckFailed
 from benchtrail.report.draft_syntax import call, literal
 from benchtrail.report.figures import timeline_figure
-from benchtrail.runs import Run, Selection, summary, sweeps
+from benchtrail.runs import Run, Selection, comparison, summary, sweeps
 
+_MOST_COMPARED = 60
 _MOST_SWEEPS = 4
 _MOST_TIMELINES = 3
+
+
+def verdicts(runs: Selection) -> list[str]:
+    """For the profiles of a study. Imports were not planned together, so theirs must have done the same work."""
+    if not runs[0].stored or "profile" not in runs.varying or len(runs) > _MOST_COMPARED:
+        return []
+    with suppress(CheckFailed):
+        sides = comparison.sides_of(runs, ["profile"], None)
+        others = [name for name in summary.telling_labels(runs) if name not in ("profile", "model")]
+        loads = {frozenset(tuple(map(run.labels.get, others)) for run in side) for _, side in sides}
+        planned = all(run.origin != "imported" for run in runs)
+        found = comparison.compare(sides, apart=["profile"])
+        if found.metrics and (planned or len(loads) == 1):
+            return [call("verdicts", "found")]
+    return []
 
 
 def knees(runs: Selection) -> list[str]:
@@ -50,7 +66,7 @@ def timelines(runs: Selection, selection: str) -> list[str]:
     blocks = []
     for source, run in list(chosen.items())[:_MOST_TIMELINES]:
         with suppress(CheckFailed):
-            timeline_figure.plan(run.repeats[0], None, None, None)
+            timeline_figure.plan(run.repeats[0], None, None, None, None)
             names = literal(summary.telling_labels(runs))
             about = f"The GPU through the run with {call('labels', 'shown', names)}:" if len(runs) > 1 else ""
             blocks += [f"{{% set shown = {source} %}}\n{about}".strip(), call("timeline", "shown.repeats[0]")]

@@ -35,7 +35,7 @@ class Section:
         charted.sort(key=drawn.index)
         figures = [figure for name in charted[:2] for figure in self._figure(name)]
         lead = [self._lead((drawn or self.columns)[0]), *draft_extras.knees(self.runs)]
-        return [*lead, *figures, *self._table(), *self._distribution()]
+        return [*lead, *draft_extras.verdicts(self.runs), *figures, *self._table(), *self._distribution()]
 
     def _present(self, name: str) -> list[Value]:
         return [value for run in self.runs if not (value := run.value(name)).missing]
