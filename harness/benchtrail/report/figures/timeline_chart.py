@@ -16,7 +16,7 @@ from benchtrail.report.figures.timeline_data import Mark
 _AXIS_WIDTH = 44
 _LABEL_WIDTH, _LABEL_ROWS = 52, 3
 _UNITS = (("s", 1e6, 180), ("min", 60e6, 180), ("h", 3600e6, float("inf")))
-_CHANGE_COLOR = "var(--bt-good)"
+_CHANGE_COLOR, _STOP_COLOR = "var(--bt-good)", "var(--bt-bad)"
 
 _Spec = dict[str, Any]
 
@@ -42,8 +42,10 @@ class Timeline:
     peak: Mark | None = None
     limits: dict[str, float] = field(default_factory=dict)
     changes: list[tuple[int, str]] = field(default_factory=list)
+    stopped: int | None = None
+    """When the gate stopped the run."""
     y_min: float | None = None
-    """Where the top panel begins. What is below lies along its foot."""
+    """Where the top panel begins. What is below is cut off."""
 
     @property
     def unit(self) -> tuple[str, float]:
@@ -71,10 +73,15 @@ def draw(timeline: Timeline, width: int) -> _Spec:
         }
         y = {
             "title": None,
-            "scale": {"domain": _y_domain(timeline, panel, top), "nice": False, "clamp": True},
+            "scale": {"domain": _y_domain(timeline, panel, top), "nice": False},
             "axis": {"domain": False, "ticks": False, "tickCount": 4 if top else 2, "minExtent": 38},
         }
         layers = [*_changes(timeline, width, height if top else None), _lines(timeline, panel, width, x, y)]
+        if timeline.stopped is not None:
+            at = [{"x": timeline.place(min(max(timeline.stopped, timeline.window[0]), timeline.window[1]))}]
+            layers.append(_layer(at, "rule", color=_STOP_COLOR))
+            place = {"align": "right", "dx": -5, "y": height / 2}
+            layers += _label(at, "stopped by the gate", _STOP_COLOR, place) if top else []
         title = {"anchor": "start", "fontSize": 12, "fontWeight": 400, "color": svg.MUTED, "offset": 4}
         charts.append(
             {
@@ -119,7 +126,9 @@ def _lines(timeline: Timeline, panel: Panel, width: int, x: _Spec, y: _Spec) -> 
         for time, value in part
     ]
     encoding = {"x": x, "y": y, "color": _by_slot(svg.PALETTE), "detail": {"field": "line"}}
-    return _layer(rows, "line", encoding, strokeWidth=1.4, strokeJoin="round", strokeCap="round", aria=False)
+    return _layer(
+        rows, "line", encoding, strokeWidth=1.4, strokeJoin="round", strokeCap="round", clip=True, aria=False
+    )
 
 
 def _changes(timeline: Timeline, width: int, height: int | None) -> list[_Spec]:
@@ -159,11 +168,14 @@ def _marks(timeline: Timeline, width: int) -> list[_Spec]:
         layers.append(_layer([{"y": limit}], "rule", strokeDash=[4, 4]))
         layers += _label([{"y": limit}], words, svg.MUTED, {"align": "left", "x": 4, "dy": 9 if rank else -9})
     highest = max(max(line.values) for line in timeline.panels[0].lines.values())
-    for marks, size, most in ((timeline.looks, 34, width // 8), (timeline.flags, 44, width // 4)):
+    foot = _y_domain(timeline, timeline.panels[0], top=True)[0]
+    polled = [mark for mark in timeline.looks if (mark.value or 0) >= foot]
+    for marks, size, most in ((polled, 34, width // 8), (timeline.flags, 44, width // 4)):
         rows = [
             {
                 "x": timeline.place(mark.time),
-                "y": highest if mark.value is None else mark.value,
+                # A flag is never cut off.
+                "y": highest if mark.value is None else max(mark.value, foot),
                 "slot": timeline.slots[mark.kind],
             }
             for mark in timeline_data.merged(marks, timeline.window, most)

@@ -41,6 +41,8 @@ def plan(
     slots = {gpu: _GPU_SLOTS[n] if len(gpus) <= len(_GPU_SLOTS) else 0 for n, gpu in enumerate(gpus)}
     timeline = Timeline(part.window, panels, {"": _POLL_SLOT if len(gpus) > 1 else 0, **slots, **_FLAG_SLOTS})
     timeline.y_min = y_min
+    if (trip := run.stored[0].manifest.observed.get("gate", {})).get("stopped"):
+        timeline.stopped = trip["time"]
     timeline.flags = timeline_data.flags(part, top.lines)
     legend = [(f"GPU {gpu}", slot) for gpu, slot in slots.items()]
     legend = legend if 1 < len(gpus) <= len(_GPU_SLOTS) else [("Samples", 0)]
@@ -156,7 +158,7 @@ def _notes(run: Run, timeline: Timeline) -> Iterator[str]:
     if timeline.peak:
         yield "The ring is the peak."
     if timeline.y_min is not None:
-        yield "Readings below the top panel's axis lie along its foot."
+        yield "The top panel leaves out lower readings."
     if timeline.changes:
         yield "Upright lines: the airflow asked of the slot."
     if any(len(line) > 2 * timeline.buckets(WIDE) for p in timeline.panels for line in p.lines.values()):
