@@ -31,6 +31,7 @@ _OPTIONS = [
     click.Option(["--label", "labels"], metavar="KEY=VALUE", multiple=True, help="A label for every run."),
     click.Option(["--no-guards"], is_flag=True, help="Make no checks of what the text says."),
     click.Option(["--sentinels"], metavar="N", help="Guard prompts near the context limit.  [default: 6]"),
+    click.Option(["--sentinel-tokens"], metavar="N", help="Their length, if the limit takes too long."),
 ]
 _FOR_URL = [*server_options.OPTIONS, *workload_options.OPTIONS]
 
@@ -75,7 +76,8 @@ def _plan(context: click.Context, flags: dict[str, Any]) -> Plan:
     shared = monitor_options.fields(flags)
     shared |= {"repeats": flags["repeats"]} if flags["repeats"] else {}
     shared |= {"labels": server_options.pairs(flags["labels"], "=", "--label")} if flags["labels"] else {}
-    shared |= {"guards": {"sentinels": flags["sentinels"]}} if flags["sentinels"] else {}
+    guards = {key: flags[key] for key in ("sentinels", "sentinel_tokens") if flags[key]}
+    shared |= {"guards": guards} if guards else {}
     shared |= {"guards": False} if flags["no_guards"] else {}
     if file := flags["file"]:
         if misplaced := [option.opts[0] for option in _given(context) if option in _FOR_URL]:

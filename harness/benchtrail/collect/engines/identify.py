@@ -107,7 +107,7 @@ def _sglang(target: Target, listed: dict[str, Any]) -> Details:
 
 
 def _openai(target: Target, listed: dict[str, Any]) -> Details:
-    return Details(context=_count(listed, "max_model_len") or _count(listed, "context_length"))
+    return Details(context=_count(listed, "max_model_len"))
 
 
 _READERS: dict[EngineName, Callable[[Target, dict[str, Any]], Details]] = {
@@ -132,4 +132,4 @@ def _text(data: dict[str, Any], key: str) -> str | None:
 def _count(data: object, *keys: str) -> int | None:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
-    return data if type(data) is int and 0 < data < 2**53 else None
+    return data if type(data) is int and 0 < data < 2**48 else None

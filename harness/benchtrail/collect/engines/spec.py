@@ -8,9 +8,9 @@ import shlex
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, JsonValue, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
-from benchtrail.collect.load.keys import Seconds
+from benchtrail.collect.load.keys import Seconds, Streams, Tokens
 from benchtrail.collect.spec import Spec, Words
 from benchtrail.collect.target import EngineName
 from benchtrail.errors import UserError
@@ -48,9 +48,9 @@ class Server(Spec):
     """The file or folder to hash, where `model` does not name it, as in a container."""
     revision: Words | None = None
     """The commit of the model's repository."""
-    context: PositiveInt | None = None
+    context: Tokens | None = Field(default=None, ge=1)
     """Tokens that one request may hold."""
-    slots: PositiveInt | None = None
+    slots: Streams | None = None
     """Requests served at once."""
     parameters: dict[str, JsonValue] = Field(default={})
     """For Ollama: the parameters of the model that is made from a GGUF file, such as num_thread."""

@@ -31,6 +31,8 @@ CONSTRAINT: dict[str, Any] = {
     "response_format": {"type": "json_schema", "json_schema": {"name": "capital", "schema": _SCHEMA}}
 }
 
+BLOCK = 10
+"""Sentences of filler that use each of these words once."""
 _PEOPLE = "baker farmer teacher sailor painter doctor tailor miller driver student".split()
 _DEEDS = "carried cleaned painted found moved repaired bought opened sold borrowed".split()
 _THINGS = "basket ladder window table wagon lamp boat chair fence clock".split()
@@ -45,11 +47,13 @@ class Sentinel:
 
     def prompt(self, sentences: int) -> str:
         # Varied filler and a key said twice: with one line repeated, a sound small model recalls 1 of 6.
+        # Each block has every word once, so all blocks have the same number of tokens in any tokeniser.
         words = random.Random(self.key)
-        filler = [
-            "The {} {} the {} near the {}.".format(*map(words.choice, (_PEOPLE, _DEEDS, _THINGS, _PLACES)))
-            for _ in range(sentences)
-        ]
+        filler: list[str] = []
+        while len(filler) < sentences:
+            block = (words.sample(kind, BLOCK) for kind in (_PEOPLE, _DEEDS, _THINGS, _PLACES))
+            filler += ["The {} {} the {} near the {}.".format(*parts) for parts in zip(*block, strict=True)]
+        del filler[sentences:]
         filler.insert(
             round(self.depth * sentences),
             f"The secret code is {self.key}. Remember it: {self.key} is the code.",

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from benchtrail.collect.guards.asking import Asker, Exchange
-from benchtrail.collect.guards.prompts import Sentinel
+from benchtrail.collect.guards.prompts import BLOCK, Sentinel
 from benchtrail.collect.guards.spec import Golden
 
 ANSWER_TOKENS = 24
-_SHORT, _LONGER = 2, 10
-"""Sentences of filler in the two prompts that show how the server counts."""
+_SHORT = 2
+"""Sentences of filler in a control."""
 _TOKENS_A_SENTENCE = 11
 """An upper estimate, for a server that does not count."""
 
@@ -38,7 +38,7 @@ class Sentinels:
         self._scale: tuple[float, float] | None = None
 
     def ask(self, sentinel: Sentinel) -> None:
-        # The margin covers filler whose words split into more tokens than those of the sample did.
+        # The margin covers a last, partial block of filler, and a key that splits into more tokens.
         room = 0.96 * self._limit - ANSWER_TOKENS - self._asker.reasoning_room
         long = self._ask_at("sentinel", sentinel, room)
         missed = long.outcome not in ("ok", "prompt_truncated")
@@ -49,7 +49,7 @@ class Sentinels:
         return self._ask_at("overflow", sentinel, 1.4 * self._limit, budget=1)
 
     def _ask_at(self, kind: str, sentinel: Sentinel, tokens: float, budget: int = ANSWER_TOKENS) -> Exchange:
-        fixed, each = self._scale = self._scale or self._measure(sentinel)
+        fixed, each = self._scale = self._scale or self._measure()
         sentences = max(_SHORT, int((tokens - fixed) / each))
         exchange = self._ask(kind, sentinel, sentences, budget)
         expected = exchange.expected_prompt_tokens = round(fixed + each * sentences)
@@ -57,13 +57,13 @@ class Sentinels:
             exchange.outcome = "prompt_truncated"
         return exchange
 
-    def _measure(self, sentinel: Sentinel) -> tuple[float, float]:
+    def _measure(self) -> tuple[float, float]:
         """The tokens of a prompt without filler, and of each sentence of filler, by the server's count."""
-        short, longer = (self._ask("sizing", sentinel, n, 1).prompt_tokens for n in (_SHORT, _LONGER))
+        # They begin differently, since some servers leave a cached prefix out of their count.
+        short, longer = (self._ask("sizing", Sentinel("4826", 1), n, 1).prompt_tokens for n in (0, BLOCK))
         if not short or not longer or longer <= short:
             return 100, _TOKENS_A_SENTENCE
-        each = (longer - short) / (_LONGER - _SHORT)
-        return short - each * _SHORT, each
+        return short, (longer - short) / BLOCK
 
     def _ask(self, kind: str, sentinel: Sentinel, sentences: int, budget: int = ANSWER_TOKENS) -> Exchange:
         # A request of one token is there for the count of its prompt, so it is expected to say nothing.

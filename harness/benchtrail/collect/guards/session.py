@@ -8,7 +8,8 @@ from benchtrail.collect.guards import prompts
 from benchtrail.collect.guards.asking import Asker
 from benchtrail.collect.guards.report import GuardReport, assess
 from benchtrail.collect.guards.sentinels import Sentinels
-from benchtrail.collect.guards.spec import Guards
+from benchtrail.collect.guards.spec import LEAST_CONTEXT, Guards
+from benchtrail.collect.load.keys import MAX_TOKENS
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.target import Target
 
@@ -28,11 +29,13 @@ class GuardSession:
         self._reference = reference
         self._progress = progress
         limit = min(filter(None, [target.context, spec.sentinel_tokens]), default=_UNKNOWN_LIMIT)
-        self._sentinels = Sentinels(self.asker, limit)
-        self._planned = prompts.sentinels(spec.sentinels)
+        self._limit = min(limit, MAX_TOKENS)
+        self._sentinels = Sentinels(self.asker, self._limit)
+        self._planned = prompts.sentinels(spec.sentinels if limit >= LEAST_CONTEXT else 0)
 
     def before(self) -> None:
-        self._progress.begin("guards before the load", None)
+        near = f", with sentinels near {self._limit} tokens" if self._planned else ""
+        self._progress.begin(f"guards before the load{near}", None)
         self._goldens()
         if self._spec.builtin and self._target.engine != "openai":
             self.asker.ask("json", prompts.CONSTRAINED, prompts.CONSTRAINT)
@@ -61,6 +64,10 @@ class GuardSession:
             report.notes["context_unknown"] = (
                 "The server does not tell its context size, so the sentinels were short and do not vouch "
                 "for long prompts. State it with --context, or with context: in the profile."
+            )
+        if self._spec.sentinels and not self._planned:
+            report.notes["context_too_small"] = (
+                f"Sentinels need {LEAST_CONTEXT} tokens of context, so none was asked."
             )
         return report
 

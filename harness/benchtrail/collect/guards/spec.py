@@ -7,8 +7,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
-from benchtrail.collect.load.keys import Seconds
+from benchtrail.collect.load.keys import Count, Seconds, Share, Tokens
 from benchtrail.collect.spec import Spec, WordList, Words
+
+LEAST_CONTEXT = 256
+"""Below this there is no room for a sentinel that is longer than its control."""
 
 
 class Golden(Spec):
@@ -43,9 +46,9 @@ class Guards(Spec):
 
     enabled: bool = True
     """`guards: false` is short for `enabled: false`."""
-    sentinels: int = Field(default=6, ge=0, le=100)
+    sentinels: Count = Field(default=6, le=100)
     """Prompts near the context limit, each with a key to recall. Half come before the load, half after."""
-    sentinel_tokens: int | None = Field(default=None, ge=256)
+    sentinel_tokens: Tokens | None = Field(default=None, ge=LEAST_CONTEXT)
     """Tests at this length where the context is longer, to save prefill time."""
     goldens: list[Golden] = Field(default=[])
     """Your own prompts. Unlike the built-in ones, each must be answered correctly."""
@@ -53,7 +56,7 @@ class Guards(Spec):
     """Whether the built-in goldens and the check of constrained JSON are asked too."""
     reference: Words | None = None
     """The profile whose answers to open-ended goldens the others must resemble."""
-    similarity: float = Field(default=0.5, ge=0, le=1)
+    similarity: Share = 0.5
     """The least share of words, in order, that answers have in common with the reference's on average."""
     reasoning_tokens: PositiveInt = 1024
     """The further budget of a model that reasons although it is asked not to."""

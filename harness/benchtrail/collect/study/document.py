@@ -21,7 +21,7 @@ Place = tuple[str | int, ...]
 # Below these keys is JSON for a server, where 0.70 must be a number although it is not spelled as 0.7.
 _JSON_KEYS = {"body", "parameters", "json_schema"}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?([eE][-+]?\d{1,2})?")
-_HINT = "Indent with spaces, and put quotes around text that holds a colon or begins with a brace."
+_HINT = "Use plain spaces (no tabs or no-break spaces), and quote text that holds a colon or begins with a brace."
 
 
 class Document:
@@ -74,7 +74,7 @@ class Document:
         if getattr(event, "tag", None):
             raise self._error(event, "a study file has no use for tags.", "Put quotes around this text.")
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style else _plain(event.value, bool(_JSON_KEYS & {*place[1:]}))
+            value = event.value if event.style else _plain(event.value, bool(_JSON_KEYS & {*place}))
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):

@@ -127,6 +127,7 @@ class Launcher:
         self._engine.observed["blocked"] = True
         for step in self._launch.steps:
             self._open(step).fail(code, message)
+            self._seal()
 
     def _ended(self) -> str | None:
         return self._engine.process.ended if self._engine.process else None

@@ -62,7 +62,7 @@ def make_plan(name: str, study: Study, only: Sequence[str] = (), earlier: Sequen
     # Its answers must be there before any are compared with them.
     references = {entry.profile.guards.reference for entry in entries}
     entries.sort(key=lambda entry: entry.name not in references)
-    plan = Plan(name, entries, study.baseline or study.entries[0].name or None)
+    plan = Plan(name, entries, study.baseline or None)
 
     fresh, steps, total = new_id(), {}, 0
     for entry in entries:

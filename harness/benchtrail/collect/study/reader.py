@@ -92,9 +92,9 @@ class _Reader:
                     self._add(entries, resolver, Draft(draft.name, family, [*draft.layers, self._overrides]))
         if self._problems:
             raise Problems(self._problems)
-        study = Study([self._assign(entry, workloads) for entry in entries.values()], top.baseline)
-        self._check_names(study, workloads)
-        return study
+        self._check_names(Study(list(entries.values()), top.baseline), workloads)
+        assigned = [self._assign(entry, workloads) for entry in entries.values()]
+        return Study(assigned, top.baseline or next(iter(entries), None))
 
     def _named(self, key: str) -> dict[str, Any]:
         found = self._data.get(key, {})

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, field_validator
 
 from benchtrail.collect.engines.spec import Server
 from benchtrail.collect.guards.spec import Guards, GuardsKey
-from benchtrail.collect.load.keys import Slos
+from benchtrail.collect.load.keys import Count, Slos, Streams
 from benchtrail.collect.load.workload import Workload
 from benchtrail.collect.monitoring import Monitoring
 from benchtrail.collect.spec import WordList, Words
@@ -25,9 +25,9 @@ class Shared(Server, Monitoring):
     """One profile for each combination. An option lists values, or gives each value the keys that it adds."""
     guards: GuardsKey = Guards()
     """Checks of what the model says; false turns them off."""
-    repeats: int = Field(default=1, ge=1, le=1000)
+    repeats: Streams = Field(default=1, le=1000)
     """How often the engine is launched and measured. Intervals across repeats need at least two."""
-    gpu_reserve_mib: PositiveInt | None = None
+    gpu_reserve_mib: Count | None = None
     """GPU memory that must stay free once the model is loaded, and after each run."""
 
     @field_validator("labels")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import Any
 
 from markupsafe import Markup
 
@@ -114,51 +114,52 @@ def _warnings(page: Page, found: Comparison) -> dict[str, list[Markup]]:
     return warnings
 
 
-@dataclass
-class _Failure:
-    runs: list[StoredRun] = field(default_factory=list)
-    messages: dict[str, str] = field(default_factory=dict)
-
-
 @macro
 def failures(page: Page, study: str, /, *, superseded: bool = True, notes: bool = True) -> Markup:
     """What went wrong in a study: its failed and stopped runs, earlier attempts too, then its other findings."""
     if not isinstance(study, str):
         raise CheckFailed("failures() takes the name of a study.", 'Write failures("name").')
-    broken: dict[tuple[bool, str, str], _Failure] = {}
-    remarks: dict[str, _Failure] = {}
+    broken: dict[tuple[bool, str, str], list[StoredRun]] = {}
+    noted: dict[str, list[StoredRun]] = {}
     for run in page.store.study(study).check().stored:
         if (state := comparison.stored_trouble(run)) and (superseded or not run.superseded):
-            failure = broken.setdefault((run.superseded, run.labels.get("profile", ""), state), _Failure())
-            failure.runs.append(run)
-            for finding in run.manifest.findings:
-                failure.messages.setdefault(finding.code, finding.message)
+            broken.setdefault((run.superseded, run.labels.get("profile", ""), state), []).append(run)
         elif notes and not state and not run.superseded:
-            for finding in run.manifest.findings:
-                remarks.setdefault(finding.code, _Failure([], {finding.code: finding.message})).runs.append(
-                    run
-                )
-
-    def entry(
-        failure: _Failure, heading: str | Markup, state: str = "", earlier: bool = False
-    ) -> dict[str, object]:
-        rank = {code: index for index, code in enumerate(comparison.CAUSES)}
-        return {
-            "heading": heading,
+            for code in dict.fromkeys(finding.code for finding in run.manifest.findings):
+                noted.setdefault(code, []).append(run)
+    entries = [
+        {
+            "heading": _profile(page, runs[0], profile),
             "state": state,
             "earlier": earlier,
-            "cause": state and comparison.cause(Run(failure.runs)),
-            "sentinels": _sentinels(page, failure.runs[0]) if state == comparison.QUARANTINED else None,
-            "messages": sorted(failure.messages.items(), key=lambda item: rank.get(item[0], len(rank))),
-            "runs": {page.href(links.source_page(run.path)): run_title(run) for run in failure.runs},
+            "cause": comparison.cause(Run(runs)),
+            "sentinels": _sentinels(page, runs[0]) if state == comparison.QUARANTINED else None,
+            **_evidence(page, runs, None),
         }
-
-    entries = [
-        entry(failure, _profile(page, failure.runs[0], profile), state, earlier)
-        for (earlier, profile, state), failure in sorted(broken.items(), key=lambda item: item[0][0])
+        for (earlier, profile, state), runs in sorted(broken.items(), key=lambda item: item[0][0])
     ]
-    entries += [entry(failure, metric_table.words(code)) for code, failure in remarks.items()]
+    for code, runs in noted.items():
+        blank = dict.fromkeys(("earlier", "cause", "sentinels"))
+        entries.append(
+            {"heading": metric_table.words(code), "state": "note", **blank, **_evidence(page, runs, code)}
+        )
     return page.block(render("failures.html", entries=entries))
+
+
+def _evidence(page: Page, runs: list[StoredRun], code: str | None) -> dict[str, Any]:
+    """The first run's findings, and every run with those of its own that read otherwise."""
+    rank = {known: index for index, known in enumerate(comparison.CAUSES)}
+
+    def messages(run: StoredRun) -> list[str]:
+        found = sorted(run.manifest.findings, key=lambda finding: rank.get(finding.code, len(rank)))
+        return [finding.message for finding in found if code in (None, finding.code)]
+
+    first = messages(runs[0])
+    listed = [
+        (page.href(links.source_page(run.path)), run_title(run), [m for m in messages(run) if m not in first])
+        for run in runs
+    ]
+    return {"messages": first, "runs": listed, "alike": all(messages(run) == first for run in runs)}
 
 
 def _profile(page: Page, run: StoredRun, profile: str) -> Markup:
