@@ -116,8 +116,9 @@ class HistoryChart extends Chart {
   record(core, seconds) {
     const samples = Math.floor((this.waited += seconds) / HISTORY_STEP);
     this.waited -= samples * HISTORY_STEP;
-    if (samples) this.cores = [...this.cores, ...Array(samples).fill(core)].slice(-this.cores.length);
-    return samples > 0;
+    if (!samples || this.cores.every((earlier) => Math.abs(earlier - core) < 0.005)) return false;
+    this.cores = [...this.cores, ...Array(samples).fill(core)].slice(-this.cores.length);
+    return true;
   }
 
   /** @param {number} slowdown */

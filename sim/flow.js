@@ -7,10 +7,13 @@ const Role = { OPEN: 0, SOLID: 1, INLET: 2, VENT: 3, INTAKE: 4, EXHAUST: 5, SIDE
 
 /** The mean speed on screen at full duty, in mm/s: about a fifteenth of life, so that the eye can follow. */
 const FULL_SPEED = 250;
+/** Below this change of speed within a cell, a short series stands in for the logarithm and the exponential. */
+const SLIGHT = 0.05;
 
 /**
  * A bit of air. x and y lie within its cell, from 0 to 1. A sink takes it once its `reach` is used up.
- * @typedef {{column: number, row: number, x: number, y: number, reach: number, temperature: number}} Parcel
+ * @typedef {{column: number, row: number, x: number, y: number, reach: number, temperature: number,
+ *   exhaust: boolean}} Parcel
  */
 
 const summed = (differences) => {
@@ -22,12 +25,14 @@ const summed = (differences) => {
  * @param {number} position
  * @param {number} speed
  * @param {number} ahead The speed at the face that the air is heading for.
- * @returns {number} The time to that face: infinite if the air stops short of it.
+ * @param {number} seconds
+ * @returns {number} The time to that face: infinite if the air stops short of it, or plainly needs longer.
  */
-function timeToFace(position, speed, ahead) {
-  if (speed * ahead <= 0) return Infinity;
+function timeToFace(position, speed, ahead, seconds) {
+  const distance = (speed > 0 ? 1 : 0) - position;
+  if (speed * ahead <= 0 || Math.max(Math.abs(speed), Math.abs(ahead)) * seconds < Math.abs(distance)) return Infinity;
   const change = ahead / speed - 1;
-  return (((speed > 0 ? 1 : 0) - position) / speed) * (Math.abs(change) < 1e-6 ? 1 : Math.log1p(change) / change);
+  return (distance / speed) * (Math.abs(change) < SLIGHT ? 1 - change * (1 / 2 - change / 3) : Math.log1p(change) / change);
 }
 
 /**
@@ -39,7 +44,8 @@ function timeToFace(position, speed, ahead) {
  */
 function moved(position, speed, gradient, time) {
   const growth = Math.min(gradient * time, 50);
-  return clamp(position + speed * time * (Math.abs(growth) < 1e-3 ? 1 + growth / 2 : Math.expm1(growth) / growth), 0, 1);
+  const factor = Math.abs(growth) < SLIGHT ? 1 + growth * (1 / 2 + growth / 6) : Math.expm1(growth) / growth;
+  return clamp(position + speed * time * factor, 0, 1);
 }
 
 class Flow {
@@ -63,6 +69,7 @@ class Flow {
     this.mix(speed, interpolate(this.packed.ratios, state.strain));
     this.inlet = state.inlet;
     this.cardRise = state.card_exhaust - state.intake;
+    this.cardMidpoint = state.intake + this.cardRise / 2;
     // Spread over the cells that give off heat, this warms the whole inflow to the model's upstream temperature.
     this.warming = (state.upstream - state.inlet) * this.inflow;
   }
@@ -129,41 +136,48 @@ class Flow {
    * the length of a frame, and none can enter a solid.
    * @param {Parcel} parcel
    * @param {number} seconds
-   * @param {{lineTo: function(number, number): void}} [pen] Follows it, cell by cell.
+   * @param {{lineTo: function(number, number): void}} [pen] Follows it, with a corner at every second cell.
    * @returns {number} The role of the sink that took it, or Role.OPEN.
    */
   carry(parcel, seconds, pen) {
-    const { u, v, columns, roles } = this;
+    const { u, v, columns, roles, heat } = this;
+    let { column, row, x, y } = parcel;
+    let sink = Role.OPEN;
     for (let hop = 0; hop < 200; hop++) {
-      const cell = parcel.row * columns + parcel.column;
-      const west = u[cell + parcel.row];
-      const east = u[cell + parcel.row + 1];
+      const cell = row * columns + column;
+      const west = u[cell + row];
+      const east = u[cell + row + 1];
       const north = v[cell];
       const south = v[cell + columns];
-      const speedX = west + (east - west) * parcel.x;
-      const speedY = north + (south - north) * parcel.y;
-      const timeX = timeToFace(parcel.x, speedX, speedX > 0 ? east : west);
-      const timeY = timeToFace(parcel.y, speedY, speedY > 0 ? south : north);
-      const suction = roles[cell] === Role.OPEN ? 0 : Math.max(west - east + north - south, 0);
+      const speedX = west + (east - west) * x;
+      const speedY = north + (south - north) * y;
+      const timeX = timeToFace(x, speedX, speedX > 0 ? east : west, seconds);
+      const timeY = timeToFace(y, speedY, speedY > 0 ? south : north, seconds);
+      const suction = roles[cell] === Role.OPEN ? 0 : west - east + north - south;
       const timeTaken = suction > 0 ? parcel.reach / suction : Infinity;
       const time = Math.min(timeX, timeY, timeTaken, seconds);
-      parcel.x = moved(parcel.x, speedX, east - west, time);
-      parcel.y = moved(parcel.y, speedY, south - north, time);
-      parcel.temperature += this.heat[cell] * this.warming * time;
-      parcel.reach -= suction * time;
-      pen?.lineTo(parcel.column + parcel.x, parcel.row + parcel.y);
-      if (time === timeTaken) return roles[cell];
-      if (time === seconds) break;
+      x = moved(x, speedX, east - west, time);
+      y = moved(y, speedY, south - north, time);
+      if (heat[cell]) parcel.temperature += heat[cell] * this.warming * time;
+      if (suction > 0) parcel.reach -= suction * time;
+      if (time === timeTaken) sink = roles[cell];
+      if (time === timeTaken || time === seconds) break;
+      if (hop % 2) pen?.lineTo(column + x, row + y);
       seconds -= time;
       if (time === timeX) {
-        parcel.column += Math.sign(speedX);
-        parcel.x = speedX > 0 ? 0 : 1;
+        column += speedX > 0 ? 1 : -1;
+        x = speedX > 0 ? 0 : 1;
       } else {
-        parcel.row += Math.sign(speedY);
-        parcel.y = speedY > 0 ? 0 : 1;
+        row += speedY > 0 ? 1 : -1;
+        y = speedY > 0 ? 0 : 1;
       }
     }
-    return Role.OPEN;
+    pen?.lineTo(column + x, row + y);
+    parcel.column = column;
+    parcel.row = row;
+    parcel.x = x;
+    parcel.y = y;
+    return sink;
   }
 
   /**
@@ -174,7 +188,7 @@ class Flow {
     const paths = [];
     const seconds = 0.5 / (this.speed * (1 + this.ratio));
     for (let index = 0; index < count; index++) {
-      const parcel = { column: 0, row: 0, x: 0, y: 0, reach: Math.LN2, temperature: 0 };
+      const parcel = { column: 0, row: 0, x: 0, y: 0, reach: Math.LN2, temperature: 0, exhaust: true };
       this.release(parcel, Role.EXHAUST, (index + 0.5) / count, 0.5);
       const points = [];
       let sink = Role.OPEN;

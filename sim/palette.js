@@ -2,7 +2,7 @@
 /* global clamp */
 /* exported Palette */
 
-const [COLDEST, HOTTEST, SHADES] = [15, 55, 64];
+const [COLDEST, HOTTEST, SHADES] = [15, 55, 40];
 
 class Palette {
   /** @param {HTMLElement} root */
@@ -11,6 +11,7 @@ class Palette {
     const read = (name) => style.getPropertyValue(name).trim();
     this.key = read("--air-scale");
     this.returning = read("--air-returning");
+    this.metal = read("--air-edge");
     this.halo = read("--air-stage");
     const stops = this.key.match(/#\w{6}/g).map((hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)));
     const glow = Number(read("--air-glow"));

@@ -32,7 +32,7 @@ class Particles {
       flow.place(particle, cell, this.random(), this.random());
       particle.reach = -Math.log(this.random());
       particle.temperature = temperatures[cell];
-      particle.exhaust = flow.roles[cell] === Role.SIDE;
+      particle.exhaust = temperatures[cell] > flow.cardMidpoint;
     }
   }
 

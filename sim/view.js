@@ -1,11 +1,12 @@
-// Draws one view on three canvases: the glow of the air, the trails of its particles, and marks above both.
-/* global SHARED, Flow, HeatField, Particles, Role, clamp */
+// Draws one view in layers: the glow of the air, the trails of its particles, the loop of returning exhaust, and marks.
+/* global SHARED, Fans, Flow, HeatField, Particles, Role, clamp */
 /* exported View */
 
-const PARTICLES = { plan: 2500, section: 700 };
+const PARTICLES = { plan: 2200, section: 750 };
 const RETURNING_PATHS = { plan: 30, section: 24 };
 // Trails fade in fixed steps: a smaller step would be lost in the eight bits of a canvas.
-const [FADE_SECONDS, FADE] = [1 / 30, 0.1];
+const [FADE_SECONDS, FADE] = [1 / 30, 0.085];
+const GLOW_SECONDS = 1 / 15;
 const [RING_SECONDS, RING_GAP] = [1.3, 0.16];
 
 class View {
@@ -17,12 +18,11 @@ class View {
     this.particles = new Particles(this.flow, PARTICLES[this.name]);
     this.particles.onLeave = (particle) => this.addRing(particle);
     const layer = (name) => frame.querySelector(`[data-layer="${name}"]`).getContext("2d");
-    [this.glow, this.trails, this.marks] = ["heat", "trails", "marks"].map(layer);
+    [this.glow, this.trails, this.loop, this.marks] = ["heat", "trails", "loop", "marks"].map(layer);
     Object.assign(this.glow.canvas, { width: this.flow.columns, height: this.flow.rows });
     this.image = this.glow.createImageData(this.flow.columns, this.flow.rows);
-    this.fans = [...frame.querySelectorAll("[data-spin]")];
-    this.turns = { chassis: 0, card: 0 };
-    this.time = this.unfaded = 0;
+    this.fans = new Fans(frame.querySelector("svg"), this.flow.packed.cell);
+    this.time = this.unfaded = this.glowed = 0;
     this.rings = [];
   }
 
@@ -35,7 +35,10 @@ class View {
     /** The size of a CSS pixel in cells, which are the unit of all drawing. */
     this.pixel = this.flow.columns / shown;
     this.weight = this.pixel * clamp(shown / 720, 0.62, 1.15);
-    for (const context of [this.trails, this.marks]) {
+    // A line of one device pixel is drawn several times faster than any wider one.
+    const hairline = (0.98 * this.flow.columns) / width;
+    this.trailWidth = this.weight < 1.5 * hairline ? Math.min(hairline, this.weight) : this.weight * 0.85;
+    for (const context of [this.trails, this.loop, this.marks]) {
       Object.assign(context.canvas, { width, height: Math.round((width * this.flow.rows) / this.flow.columns) });
       context.scale(width / this.flow.columns, context.canvas.height / this.flow.rows);
     }
@@ -59,7 +62,8 @@ class View {
     this.field.settle(state);
     this.particles.scatter(this.field.temperatures);
     this.rings = [];
-    this.time = this.unfaded = 0;
+    this.time = this.unfaded = this.glowed = 0;
+    this.tracedRatio = NaN;
     this.trails.clearRect(0, 0, this.flow.columns, this.flow.rows);
     for (let step = 0; step < 22; step++) this.move(FADE_SECONDS, palette);
     this.drawGlow(palette);
@@ -74,16 +78,14 @@ class View {
    */
   advance(state, cardSpeed, seconds, palette) {
     this.follow(state);
-    this.field.advance(state, seconds);
     this.move(seconds, palette);
-    this.drawGlow(palette);
-    this.drawMarks(palette);
-    this.turns.chassis = (this.turns.chassis + (seconds * state.duty) / 50) % 1;
-    this.turns.card = (this.turns.card + seconds * cardSpeed * 0.6) % 1;
-    for (const fan of this.fans) {
-      fan.style.transform =
-        fan.dataset.spin === "card" ? `rotate(${this.turns.card}turn)` : `translateY(${-50 * this.turns.chassis}%)`;
+    if (this.time - this.glowed >= GLOW_SECONDS) {
+      this.field.advance(state, this.time - this.glowed);
+      this.glowed = this.time;
+      this.drawGlow(palette);
     }
+    this.fans.turn(state.duty, cardSpeed, seconds);
+    this.drawMarks(palette);
   }
 
   /**
@@ -106,14 +108,14 @@ class View {
     for (const particle of this.particles.all) byShade[palette.shade(particle.temperature)].push(particle);
     trails.lineCap = "square";
     trails.lineJoin = "bevel";
+    trails.lineWidth = this.trailWidth;
     byShade.forEach((particles, shade) => {
       if (!particles.length) return;
       const warmth = shade / byShade.length;
       trails.beginPath();
       this.particles.advance(seconds, particles, trails);
       trails.strokeStyle = palette.colors[shade];
-      trails.globalAlpha = Math.min(0.55 + warmth, 1) * clamp(this.ink + warmth ** 2, 0, 1);
-      trails.lineWidth = this.weight * (0.8 + warmth * 0.5);
+      trails.globalAlpha = Math.min(0.65 + warmth, 1) * clamp(this.ink + warmth ** 2, 0, 1);
       trails.stroke();
     });
   }
@@ -142,8 +144,9 @@ class View {
   drawMarks(palette) {
     const { marks } = this;
     marks.clearRect(0, 0, this.flow.columns, this.flow.rows);
-    marks.lineCap = marks.lineJoin = "round";
-    this.drawReturning(palette);
+    if (!(Math.abs(this.flow.ratio / this.tracedRatio - 1) < 0.004)) this.drawLoop(palette);
+    this.fans.draw(marks, palette.metal);
+    this.drawArrows(palette);
     this.rings = this.rings.filter((ring) => this.time - ring.born < RING_SECONDS);
     for (const ring of this.rings) {
       const age = (this.time - ring.born) / RING_SECONDS;
@@ -166,21 +169,26 @@ class View {
    * Each line is an equal part of the exhaust, on its way back into the card.
    * @param {Palette} palette
    */
-  drawReturning(palette) {
-    const { marks, flow, weight } = this;
-    if (!(Math.abs(flow.ratio / this.tracedRatio - 1) < 0.004)) {
-      this.tracedRatio = flow.ratio;
-      this.returning = flow.ratio > flow.packed.ratios[1][1] ? flow.returningPaths(RETURNING_PATHS[this.name]) : [];
-      this.lines = new Path2D();
-      for (const points of this.returning) points.forEach(([x, y], at) => this.lines[at ? "lineTo" : "moveTo"](x, y));
-    }
-    marks.fillStyle = palette.returning;
+  drawLoop(palette) {
+    const { loop, flow } = this;
+    this.tracedRatio = flow.ratio;
+    const [, leastRatio] = flow.packed.ratios[1];
+    this.returning = flow.ratio > leastRatio ? flow.returningPaths(RETURNING_PATHS[this.name]) : [];
+    loop.clearRect(0, 0, flow.columns, flow.rows);
+    loop.beginPath();
+    for (const points of this.returning) points.forEach(([x, y], at) => loop[at ? "lineTo" : "moveTo"](x, y));
+    loop.lineCap = loop.lineJoin = "round";
     for (const [color, width, opacity] of [[palette.halo, 5, 0.6], [palette.returning, 1.7, 1]]) {
-      marks.strokeStyle = color;
-      marks.lineWidth = width * weight;
-      marks.globalAlpha = opacity;
-      marks.stroke(this.lines);
+      Object.assign(loop, { strokeStyle: color, lineWidth: width * this.weight, globalAlpha: opacity });
+      loop.stroke();
     }
+  }
+
+  /** @param {Palette} palette */
+  drawArrows(palette) {
+    const { marks } = this;
+    const size = 5.5 * this.weight;
+    marks.fillStyle = palette.returning;
     marks.beginPath();
     this.returning.forEach((points, index) => {
       for (const offset of [0, 0.5]) {
@@ -189,7 +197,7 @@ class View {
         const [x, y] = from.map((start, axis) => start + (to[axis] - start) * (place % 1));
         const heading = Math.atan2(to[1] - from[1], to[0] - from[0]);
         [0, 2.4, -2.4].forEach((turn, corner) => {
-          marks[corner ? "lineTo" : "moveTo"](x + 5.5 * weight * Math.cos(heading + turn), y + 5.5 * weight * Math.sin(heading + turn));
+          marks[corner ? "lineTo" : "moveTo"](x + size * Math.cos(heading + turn), y + size * Math.sin(heading + turn));
         });
       }
     });

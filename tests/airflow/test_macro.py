@@ -93,7 +93,8 @@ def test_readings_may_be_labels_samples_or_in_other_units(project):
         (f"airflow({LAB}, host_power=3000, full_airflow=100)", "Point 2: The duty is 600"),
         ('airflow(runs("lab", cooling="raised"))', "None of these runs can calibrate"),
         (f"airflow_model({LAB}).at(dutty=3).core", 'Did you mean "duty"'),
-        (f"airflow_model({LAB}).at().cor", "cor"),
+        (f"airflow_model({LAB}).at().cor", 'Did you mean "core"'),
+        (f"airflow_model({LAB}).at()", "core"),
     ],
 )
 def test_a_wrong_call_stops_the_build_at_its_line(lab, call, message):

@@ -76,7 +76,7 @@ def test_returning_exhaust_is_drawn_only_when_there_is_some_and_more_as_the_fans
     drawn = {}
     for duty in (75, 30, 20):
         page.get_by_label("Chassis fan duty").fill(str(duty))
-        drawn[duty] = [view["magenta"] for view in page.evaluate(INKED, "marks")]
+        drawn[duty] = [view["magenta"] for view in page.evaluate(INKED, "loop")]
         assert page.evaluate("simulator.views[0].rings.length") > 0
     assert drawn[75] == [0, 0]
     assert all(0 < some < 0.7 * more for some, more in zip(drawn[30], drawn[20], strict=True))

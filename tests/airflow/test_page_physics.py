@@ -94,7 +94,7 @@ def test_nothing_is_nan_at_any_end_of_any_slider(open_simulator):
             simulator.controls.put(Object.fromEntries(ends));
             simulator.settleCore();
             simulator.drawCharts();
-            simulator.advance(0.05);
+            simulator.advance(0.1);
             const numbers = simulator.views.flatMap((view) => [
                 ...view.field.temperatures, ...view.particles.all.map((each) => each.x + each.y + each.temperature),
             ]);

@@ -20,7 +20,16 @@ _PACKAGE = Path(__file__).parents[2]
 # A wheel carries sim/ inside the package; a checkout has it beside harness/.
 SIM = _PACKAGE / "sim" if (_PACKAGE / "sim").is_dir() else _PACKAGE.parents[1] / "sim"
 PHYSICS = ("thermal.js", "flow.js", "particles.js", "heat.js")
-_INTERFACE = ("palette.js", "view.js", "charts.js", "controls.js", "readouts.js", "python.js", "simulator.js")
+_INTERFACE = (
+    "palette.js",
+    "fans.js",
+    "view.js",
+    "charts.js",
+    "controls.js",
+    "readouts.js",
+    "python.js",
+    "simulator.js",
+)
 
 
 def publish(page: Page, name: str) -> str:

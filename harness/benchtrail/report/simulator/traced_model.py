@@ -76,6 +76,9 @@ class TracedModel:
             f'The airflow model has no "{name}".', suggest(name, ["at", *CONSTANTS, *ASSUMPTIONS])
         )
 
+    def __str__(self) -> str:
+        raise CheckFailed("A model cannot be printed.", "Print model.at(…).core, or pass it to airflow(…).")
+
     def _duty_of(self, airflow: Value) -> Value:
         return (airflow / self.assumed["full_airflow"]).to("%")
 
@@ -89,6 +92,9 @@ class Prediction:
         if name not in RESULTS:
             raise UnknownName(f'The airflow model predicts no "{name}".', suggest(name, RESULTS))
         return self.model.trace(name, self.settings)
+
+    def __str__(self) -> str:
+        raise CheckFailed("A whole prediction cannot be printed.", f"Take one of: {', '.join(RESULTS)}.")
 
 
 def _readings(run: Run) -> dict[str, Value]:
