@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from benchtrail.collect.guards.judge import Outcome, judge, split_reasoning
@@ -55,7 +56,9 @@ class Exchange:
     depth: float | None = None
     expected_prompt_tokens: int | None = None
 
+    @cached_property
     def record(self) -> dict[str, Any]:
+        """Redacted once, since every run of the launch stores it."""
         stored: dict[str, Any] = redact.tree(asdict(self))
         return stored
 

@@ -159,7 +159,7 @@ class Launcher:
         if self._guards:
             run.close_files()
             (run.folder / GUARDS).unlink(missing_ok=True)
-            run.append(GUARDS, (exchange.record() for exchange in self._guards.asker.exchanges))
+            run.append(GUARDS, (exchange.record for exchange in self._guards.asker.exchanges))
 
     def _seal(self) -> None:
         report = self._guards.report() if self._guards else None
