@@ -12,7 +12,7 @@ scale   A cold build of 100 and of 1,000 runs of 100 requests, each run with its
         the resident memory of the build and its children together, sampled every 20 ms.
 
 Times are wall times of whole commands, start-up included. Every repeat is a row. Pyodide is published, from
-the user's cache; one untimed build fetches it and compiles Python's bytecode. All inputs are generated from a fixed seed and thrown away. Each part writes its own table
+the user's cache. An untimed build comes first, so that neither tool pays for being newly installed. All inputs are generated from a fixed seed and thrown away. Each part writes its own table
 under data/performance/tables/, and BENCH_REPEATS sets the number of repeats.
 """
 
@@ -162,6 +162,7 @@ def quarto(project: Path) -> Iterator[Row]:
     write_pages(project, project, ".qmd", QUARTO_HEAD, QUARTO_SECTION)
     settings = "project: {type: website}\nexecute: {freeze: auto, echo: false}\n"
     (project / "_quarto.yml").write_text(settings)
+    timed([program, "render", "index.qmd"], project)
     tool = f"Quarto {version.strip()}"
     yield from three_builds(project, tool, [program, "render"], "_site", "_freeze", ".quarto")
 

@@ -54,3 +54,19 @@ def open_page(browser):
             return page
 
         yield open_
+
+
+def serious_findings(page, within="html", rules=None):
+    """What axe-core rates serious or critical, each with the first elements that have it."""
+    axe = needs.ROOT / "node_modules" / "axe-core" / "axe.min.js"
+    if not axe.exists():
+        needs.missing("Run npm ci to install axe-core.")
+    if not page.evaluate("'axe' in window"):
+        page.add_script_tag(path=axe)
+    options = {"resultTypes": ["violations"], **({"runOnly": rules} if rules else {})}
+    found = page.evaluate("async ([within, options]) => (await axe.run(within, options)).violations", [within, options])
+    return [
+        (finding["id"], [(node["html"][:160], node["failureSummary"][:260]) for node in finding["nodes"][:4]])
+        for finding in found
+        if finding["impact"] in ("serious", "critical")
+    ]

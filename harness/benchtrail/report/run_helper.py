@@ -31,7 +31,7 @@ def helping(data: Path, cache: Path, runs: int) -> Iterator[None]:
             helper.wait()
 
 
-def _main(data: str, cache: str, count: str, index: str) -> None:
+def main(data: str, cache: str, count: str, index: str) -> None:
     from benchtrail.report.cache import Cache
     from benchtrail.report.site import Site
     from benchtrail.runs import Store
@@ -43,4 +43,4 @@ def _main(data: str, cache: str, count: str, index: str) -> None:
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    main(*sys.argv[1:])

@@ -1,0 +1,141 @@
+"""The site is served under a path, as on GitHub Pages."""
+
+import hashlib
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import serious_findings, serving
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def url(built):
+    with serving(built.folder) as root:
+        yield f"{root}site/"
+
+
+def panel_of(page, selector):
+    page.locator(selector).first.click()
+    trail_id = page.locator(selector).first.evaluate("e => (e.querySelector('[data-trail]') ?? e).dataset.trail")
+    expect(page.locator("dialog footer")).to_contain_text(trail_id)
+    return page.get_by_role("dialog")
+
+
+def recomputed(page, selector):
+    panel_of(page, selector).get_by_role("button", name="Recompute").click()
+    page.locator(".bt-verdict strong").wait_for(timeout=120_000)
+    return page.locator(".bt-verdict").inner_text()
+
+
+def test_recompute_matches_until_a_byte_of_a_raw_file_changes(built, with_pyodide, url, open_page):
+    page = open_page(url)
+    panel_of(page, "#percentile a")
+    assert not [address for address in page.requested if "pyodide" in address]
+    # 101 to 140 ms, interpolated: p90 is 101 + 0.9 × 39. The other run has twice each sample.
+    assert re.search(r"✓ Match\s+Your browser computed 136 ms \(136.1\)", recomputed(page, "#percentile a"))
+    assert re.search(r"✓ Match\s+Your browser computed 2.00× \(2\)\. 9 files", recomputed(page, "#ratio a"))
+    assert re.search(r"✓ Match\s+Your browser computed 121 ms \(120.5\)", recomputed(page, ".bt-wide path[data-trail]"))
+    assert re.search(r"✓ Match.*the claim holds", recomputed(page, "#claim a"), re.DOTALL)
+    assert re.search(r"✓ Match\s+Your browser computed 10.0 s", recomputed(page, "#assumed a"))
+    assert re.search(r"✓ Match\s+Your browser computed 69.4 tok/s", recomputed(page, "#reported a"))
+
+    page.locator("#ratio data").evaluate("element => element.textContent = '3.00×'")
+    assert re.search(r'✗ Mismatch\s+It is shown as "3.00×"', recomputed(page, "#ratio a"))
+
+    raw = built.site / f"data/s/runs/{built.fast.name}/requests.jsonl"
+    original = raw.read_bytes()
+    first = re.findall(rb'"first":\d+', original)[35]
+    raw.write_bytes(original.replace(first, first[:-3] + b"900"))
+    try:
+        page.route("**/requests.jsonl", lambda route: route.continue_())  # Turns the browser's cache off.
+        verdict = recomputed(page, "#percentile a")
+    finally:
+        raw.write_bytes(original)
+    assert re.search(r"✗ Mismatch\s+requests.jsonl has changed.*the files give 136.9", verdict, re.DOTALL)
+    assert all(address.startswith(url) for address in page.requested)
+    assert page.errors == []
+
+
+def test_the_panel_shows_the_distribution_the_rows_and_the_files(built, url, open_page):
+    page = open_page(url)
+    panel = panel_of(page, "#percentile a")
+    for text in ("136 ms", "simulated, not measured", "Time to first token", "within one run", built.fast.name):
+        expect(panel).to_contain_text(text)
+    expect(panel).to_contain_text(hashlib.sha256((built.fast / "requests.jsonl").read_bytes()).hexdigest())
+    histogram = panel.get_by_role("img", name="Histogram of 40 samples from 101 ms to 140 ms")
+    width = float(histogram.get_attribute("viewBox").split()[2])
+    assert float(histogram.locator("line").get_attribute("x1")) == pytest.approx(0.9 * width)
+
+    expect(panel).to_contain_text("Rows 1 to 8 of 40")
+    panel.get_by_role("button", name="Next").click()
+    expect(panel.locator("tbody td").first).to_have_text("8")
+    panel.get_by_label("Raw file").select_option(f"data/s/runs/{built.fast.name}/chunks.jsonl.gz")
+    expect(panel.locator("tbody td").nth(1)).to_contain_text("[101000,111000,")
+    assert serious_findings(page, "dialog") == []
+
+    expect(panel_of(page, "#ratio a").locator(".bt-formula ul > li > strong")).to_have_text(["241 ms", "121 ms"])
+
+
+def test_a_reported_figure_has_its_citation_and_row_and_no_raw_records(url, open_page):
+    page = open_page(url, color_scheme="dark", viewport={"width": 390, "height": 800})
+    panel = panel_of(page, "#reported a")
+    expect(panel.get_by_role("link", name="A paper")).to_have_attribute("href", "https://example.org/p")
+    expect(panel.locator("tbody td")).to_have_text(["3", "<b>new</b>", "69.4"])
+    expect(panel).to_contain_text("There are no raw records")
+    assert serious_findings(page, "dialog") == []
+
+
+def test_the_panel_works_by_keyboard_and_can_be_linked_to(url, open_page):
+    page = open_page(url)
+    page.locator("#claim a").focus()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog").get_by_role("heading", name="2.00×")).to_be_focused()
+    link = page.url
+    page.keyboard.press("Escape")
+    expect(page.locator("#claim a")).to_be_focused()
+    expect(page).to_have_url(url)
+    expect(open_page(link).get_by_role("dialog")).to_contain_text("“about twice” holds")
+
+
+def test_without_pyodide_the_panel_offers_the_command(url, open_page):
+    page = open_page(url)
+    page.route("**/runtime.json", lambda route: route.fulfill(json={"pyodide": None}))
+    panel = panel_of(page, "#percentile a")
+    expect(panel).to_contain_text(f"benchtrail trace {page.url.rpartition('-')[2]}")
+    expect(panel.get_by_role("button", name="Recompute")).to_have_count(0)
+
+
+def test_without_javascript_or_a_server_the_link_leads_to_the_trail_page(built, url, open_page):
+    for page in (open_page(url, java_script_enabled=False), open_page((built.site / "index.html").as_uri())):
+        page.locator("#ratio a").click()
+        expect(page.locator(":target")).to_contain_text("241 ms")
+
+
+def test_a_point_shows_its_value_when_the_pointer_is_near(url, open_page):
+    page = open_page(url)
+    point = page.locator(".bt-wide path[data-trail]").nth(2)
+    point.scroll_into_view_if_needed()
+    box = point.bounding_box()
+    page.mouse.move(box["x"] - 10, box["y"], steps=5)
+    expect(page.locator(".bt-tip")).to_contain_text("Concurrency 10: 171 ms")
+
+
+def test_a_table_sorts_by_value_and_returns_to_its_order(url, open_page):
+    table = open_page(url).locator("figure", has_text="Loads")
+    levels = table.locator("tbody td:first-child")
+    for order in (["1", "10", "2"], ["2", "10", "1"], ["1", "2", "10"]):
+        table.get_by_role("button", name="TTFT p50").press("Enter")
+        expect(levels).to_have_text(order)
+        # The change against the row above is shown only in the author's order.
+        assert table.locator("td:nth-child(3) a:visible").count() == (2 if order[1] == "2" else 0)
+    table.get_by_role("button", name="TTFT p99").click()
+    expect(levels.first).to_have_text("2")
+
+
+def test_the_values_of_a_runs_page_open_the_panel(built, url, open_page):
+    page = open_page(f"{url}runs/s/{built.superseded.name}.html")
+    expect(panel_of(page, "td a.bt-value")).to_contain_text("A newer attempt has the same labels")
+    assert page.errors == []
