@@ -12,8 +12,9 @@ scale   A cold build of 100 and of 1,000 runs of 100 requests, each run with its
         the resident memory of the build and its children together, sampled every 20 ms.
 
 Times are wall times of whole commands, start-up included. Every repeat is a row. Pyodide is published, from
-the user's cache. An untimed build comes first, so that neither tool pays for being newly installed. All inputs are generated from a fixed seed and thrown away. Each part writes its own table
-under data/performance/tables/, and BENCH_REPEATS sets the number of repeats.
+the user's cache. An untimed build comes first, so that neither tool pays for being newly installed.
+All inputs are generated from a fixed seed and thrown away. Each part writes its own table under
+data/performance/tables/, and BENCH_REPEATS sets the number of repeats.
 """
 
 from __future__ import annotations

@@ -40,9 +40,12 @@ def built(tmp_path_factory):
     project.add_run([x + 50 for x in ttfts], profile="fast", concurrency=10)
     project.superseded = project.add_run([3 * x for x in ttfts], profile="slow")
     project.slow = [
-        project.add_run([2 * x for x in ttfts], profile="slow", attempt="second", repeat=repeat) for repeat in (1, 2)
+        project.add_run([2 * x for x in ttfts], profile="slow", attempt="second", repeat=repeat)
+        for repeat in (1, 2)
     ]
-    project.write("data/paper/study.yml", "source: {title: A paper, authors: Its authors, url: 'https://example.org/p'}")
+    project.write(
+        "data/paper/study.yml", "source: {title: A paper, authors: Its authors, url: 'https://example.org/p'}"
+    )
     project.write("data/paper/tables/cards.csv", "card,speed [tok/s]\nold,12.5\n<b>new</b>,69.4\n")
     with mock.patch.dict(os.environ):
         if shutil.which("npm"):
@@ -60,5 +63,7 @@ def with_pyodide(built):
 @pytest.fixture
 def copy(built, project):
     """A folder with nothing but a copy of the site."""
-    shutil.copytree(built.site, project.site, ignore=shutil.ignore_patterns("pyodide-*", "javascripts", "stylesheets"))
+    shutil.copytree(
+        built.site, project.site, ignore=shutil.ignore_patterns("pyodide-*", "javascripts", "stylesheets")
+    )
     return project

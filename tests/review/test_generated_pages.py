@@ -35,11 +35,15 @@ def test_a_long_index_is_folded_and_can_be_filtered(project, open_page, monkeypa
     monkeypatch.setattr(run_index, "_ONE_TABLE", 3)
     for profile in "ab":
         for level in (1, 2):
-            project.add_run([100], profile=profile, concurrency=level, status="ok" if level == 1 else "failed")
+            project.add_run(
+                [100], profile=profile, concurrency=level, status="ok" if level == 1 else "failed"
+            )
     project.build()
     with serving(project.site) as url:
         page = open_page(f"{url}runs/")
-        assert page.locator(".bt-fold summary").all_inner_texts() == [f"Profile {p} 2 runs, 1 failed" for p in "ab"]
+        assert page.locator(".bt-fold summary").all_inner_texts() == [
+            f"Profile {p} 2 runs, 1 failed" for p in "ab"
+        ]
         assert page.locator(".bt-index tbody tr:visible").count() == 0
         page.get_by_label("Filter the runs").fill("failed 2")
         assert page.locator(".bt-index tbody tr:visible td:nth-child(2)").all_inner_texts() == ["a", "b"]

@@ -19,7 +19,9 @@ def url(built):
 
 def panel_of(page, selector):
     page.locator(selector).first.click()
-    trail_id = page.locator(selector).first.evaluate("e => (e.querySelector('[data-trail]') ?? e).dataset.trail")
+    trail_id = page.locator(selector).first.evaluate(
+        "e => (e.querySelector('[data-trail]') ?? e).dataset.trail"
+    )
     expect(page.locator("dialog footer")).to_contain_text(trail_id)
     return page.get_by_role("dialog")
 
@@ -37,7 +39,9 @@ def test_recompute_matches_until_a_byte_of_a_raw_file_changes(built, with_pyodid
     # 101 to 140 ms, interpolated: p90 is 101 + 0.9 × 39. The other run has twice each sample.
     assert re.search(r"✓ Match\s+Your browser computed 136 ms \(136.1\)", recomputed(page, "#percentile a"))
     assert re.search(r"✓ Match\s+Your browser computed 2.00× \(2\)\. 9 files", recomputed(page, "#ratio a"))
-    assert re.search(r"✓ Match\s+Your browser computed 121 ms \(120.5\)", recomputed(page, ".bt-wide path[data-trail]"))
+    assert re.search(
+        r"✓ Match\s+Your browser computed 121 ms \(120.5\)", recomputed(page, ".bt-wide path[data-trail]")
+    )
     assert re.search(r"✓ Match.*the claim holds", recomputed(page, "#claim a"), re.DOTALL)
     assert re.search(r"✓ Match\s+Your browser computed 10.0 s", recomputed(page, "#assumed a"))
     assert re.search(r"✓ Match\s+Your browser computed 69.4 tok/s", recomputed(page, "#reported a"))
@@ -62,7 +66,13 @@ def test_recompute_matches_until_a_byte_of_a_raw_file_changes(built, with_pyodid
 def test_the_panel_shows_the_distribution_the_rows_and_the_files(built, url, open_page):
     page = open_page(url)
     panel = panel_of(page, "#percentile a")
-    for text in ("136 ms", "simulated, not measured", "Time to first token", "within one run", built.fast.name):
+    for text in (
+        "136 ms",
+        "simulated, not measured",
+        "Time to first token",
+        "within one run",
+        built.fast.name,
+    ):
         expect(panel).to_contain_text(text)
     expect(panel).to_contain_text(hashlib.sha256((built.fast / "requests.jsonl").read_bytes()).hexdigest())
     histogram = panel.get_by_role("img", name="Histogram of 40 samples from 101 ms to 140 ms")
@@ -76,7 +86,9 @@ def test_the_panel_shows_the_distribution_the_rows_and_the_files(built, url, ope
     expect(panel.locator("tbody td").nth(1)).to_contain_text("[101000,111000,")
     assert serious_findings(page, "dialog") == []
 
-    expect(panel_of(page, "#ratio a").locator(".bt-formula ul > li > strong")).to_have_text(["241 ms", "121 ms"])
+    expect(panel_of(page, "#ratio a").locator(".bt-formula ul > li > strong")).to_have_text(
+        ["241 ms", "121 ms"]
+    )
 
 
 def test_a_reported_figure_has_its_citation_and_row_and_no_raw_records(url, open_page):

@@ -25,7 +25,11 @@ def test_trace_shows_the_formula_its_runs_and_their_files(built, copy):
 
 def test_trace_takes_a_link_or_the_start_of_an_id(copy):
     trail_id = id_of(copy, "69.4 tok/s")
-    for spelled in (trail_id[:8].upper(), f"https://example.org/report/#trail-{trail_id}", f"trail/index.html#{trail_id}"):
+    for spelled in (
+        trail_id[:8].upper(),
+        f"https://example.org/report/#trail-{trail_id}",
+        f"trail/index.html#{trail_id}",
+    ):
         assert "data/paper/tables/cards.csv:3" in copy.cli("trace", spelled).stdout
     assert json.loads(copy.cli("trace", trail_id, "--json").stdout)[0]["value"] == 69.4
 
@@ -81,7 +85,11 @@ def test_diff_as_text_says_what_each_number_is(two_builds):
 
 
 def test_diff_as_markdown_keeps_text_from_data_as_text(two_builds):
-    row = next(line for line in two_builds.cli("diff", "old", "site", "--markdown").stdout.splitlines() if "who=" in line)
+    row = next(
+        line
+        for line in two_builds.cli("diff", "old", "site", "--markdown").stdout.splitlines()
+        if "who=" in line
+    )
     assert row.endswith("| 5.0 tok/s | 4.0 tok/s | −20.0 % |")
     assert row.count("|") == 5
     assert "<b>" not in row
@@ -89,4 +97,6 @@ def test_diff_as_markdown_keeps_text_from_data_as_text(two_builds):
 
 
 def test_equal_builds_have_no_difference(two_builds):
-    assert two_builds.cli("diff", "site", "site", "--exit-code").stdout.startswith("No number or claim changed")
+    assert two_builds.cli("diff", "site", "site", "--exit-code").stdout.startswith(
+        "No number or claim changed"
+    )

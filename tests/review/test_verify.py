@@ -47,7 +47,10 @@ def line_of(project, text):
 
 def files_of(folder):
     return [
-        {"path": f"data/s/runs/{folder.name}/{path.name}", "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+        {
+            "path": f"data/s/runs/{folder.name}/{path.name}",
+            "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+        }
         for path in folder.iterdir()
     ]
 
@@ -85,10 +88,16 @@ def test_a_change_to_a_page_is_named_by_line(copy, old, new, said):
 
 def test_two_values_cannot_change_places(copy):
     html = copy.html()
-    first, second = (re.search(f'id="{name}">.*?(<a .*?</a>)', html)[1] for name in ("percentile", "reported"))
-    (copy.site / "index.html").write_text(html.replace(first, "\0").replace(second, first).replace("\0", second))
+    first, second = (
+        re.search(f'id="{name}">.*?(<a .*?</a>)', html)[1] for name in ("percentile", "reported")
+    )
+    (copy.site / "index.html").write_text(
+        html.replace(first, "\0").replace(second, first).replace("\0", second)
+    )
     renew_checksums(copy)
-    assert re.search(rf'index.html:{line_of(copy, "The tail")}: "69.4 tok/s" .* where the trail has "{P90}"', refused(copy))
+    assert re.search(
+        rf'index.html:{line_of(copy, "The tail")}: "69.4 tok/s" .* where the trail has "{P90}"', refused(copy)
+    )
 
 
 def test_a_value_cannot_lose_its_trail(copy):
@@ -117,8 +126,16 @@ def test_any_other_change_to_what_a_reader_sees_is_noticed(copy, path):
         (P90, lambda e: e["formula"].update(name="ttft.p50"), "not the one that its id stands for"),
         (P90, lambda e: e["formula"]["labels"].update(profile="slow"), "does not have these labels"),
         (P90, lambda e: e["formula"].update(op="__import__"), 'operation "__import__" is not known'),
-        (P90, lambda e: e["formula"].update(sources=["data/../runs/x"]), "is not a run or a table of the site"),
-        (P90, lambda e: e["files"][0].update(path="../outside.txt"), '"../outside.txt" is not a file of the site'),
+        (
+            P90,
+            lambda e: e["formula"].update(sources=["data/../runs/x"]),
+            "is not a run or a table of the site",
+        ),
+        (
+            P90,
+            lambda e: e["files"][0].update(path="../outside.txt"),
+            '"../outside.txt" is not a file of the site',
+        ),
         (P90, lambda e: e.update(page="../outside.txt"), '"../outside.txt", which is not a file of the site'),
         ("about twice", lambda e: e["claim"].update(about=3), 'claim "about twice" does not hold'),
         ("about twice", lambda e: e.update(claim={}), "does not hold"),
@@ -204,8 +221,14 @@ def test_a_folder_that_is_no_site_is_bad_usage(project):
 
 
 JSON = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["", "div", "to", "metric", "ttft.p1e9"]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["op", "args", "unit", "value"]), inner),
+    st.none()
+    | st.booleans()
+    | st.floats()
+    | st.integers()
+    | st.sampled_from(["", "div", "to", "metric", "ttft.p1e9"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["op", "args", "unit", "value"]), inner)
+    ),
     max_leaves=8,
 )
 
@@ -224,12 +247,17 @@ def test_without_a_site_it_checks_the_data(built, project):
     shutil.copytree(built.data, project.data)
     assert "18 files of 6 runs" in project.cli("verify").stdout
     project.write(f"data/s/runs/{built.fast.name}/requests.jsonl", "{}\n")
-    assert f"{built.fast.name}/requests.jsonl: this raw file has changed" in project.cli("verify", exit_code=1).stderr
+    assert (
+        f"{built.fast.name}/requests.jsonl: this raw file has changed"
+        in project.cli("verify", exit_code=1).stderr
+    )
 
 
 def test_an_unsealed_run_in_a_renamed_study_verifies(project):
     manifest = project.add_run(range(100, 130)) / "run.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"status": "running", "files": {}, "seal": None}))
+    manifest.write_text(
+        json.dumps(json.loads(manifest.read_text()) | {"status": "running", "files": {}, "seal": None})
+    )
     (project.data / "s").rename(project.data / "renamed")
     project.build('# A\n\n{{ run("renamed", allow_failed=True).ttft.mean }}')
     assert (project.trail()[0]["value"], project.trail()[0]["status"]) == (114.5, "stopped")

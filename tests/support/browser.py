@@ -64,7 +64,9 @@ def serious_findings(page, within="html", rules=None):
     if not page.evaluate("'axe' in window"):
         page.add_script_tag(path=axe)
     options = {"resultTypes": ["violations"], **({"runOnly": rules} if rules else {})}
-    found = page.evaluate("async ([within, options]) => (await axe.run(within, options)).violations", [within, options])
+    found = page.evaluate(
+        "async ([within, options]) => (await axe.run(within, options)).violations", [within, options]
+    )
     return [
         (finding["id"], [(node["html"][:160], node["failureSummary"][:260]) for node in finding["nodes"][:4]])
         for finding in found
