@@ -23,7 +23,7 @@ def panel_of(page, selector):
         "e => (e.querySelector('[data-trail]') ?? e).dataset.trail"
     )
     expect(page.locator("dialog footer")).to_contain_text(trail_id)
-    return page.get_by_role("dialog")
+    return page.locator("dialog")
 
 
 def recomputed(page, selector):
@@ -104,12 +104,12 @@ def test_the_panel_works_by_keyboard_and_can_be_linked_to(url, open_page):
     page = open_page(url)
     page.locator("#claim a").focus()
     page.keyboard.press("Enter")
-    expect(page.get_by_role("dialog").get_by_role("heading", name="2.00×")).to_be_focused()
+    expect(page.locator("dialog").get_by_role("heading", name="2.00×")).to_be_focused()
     link = page.url
     page.keyboard.press("Escape")
     expect(page.locator("#claim a")).to_be_focused()
     expect(page).to_have_url(url)
-    expect(open_page(link).get_by_role("dialog")).to_contain_text("“about twice” holds")
+    expect(open_page(link).locator("dialog")).to_contain_text("“about twice” holds")
 
 
 def test_without_pyodide_the_panel_offers_the_command(url, open_page):

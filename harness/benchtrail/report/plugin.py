@@ -140,7 +140,7 @@ class BenchtrailPlugin(MacrosPlugin):
 
     @event_priority(100)
     def on_post_page(self, output: str, *, page: Page, **_: Any) -> str:
-        return self.site.pages[page.file.dest_uri].complete(_without_repository_facts(output))
+        return self.site.pages[page.file.dest_uri].complete(_mend_theme(output))
 
     @event_priority(-200)
     def on_post_build(self, config: MkDocsConfig) -> None:
@@ -183,7 +183,7 @@ class BenchtrailPlugin(MacrosPlugin):
             page.content, page.canonical_url, page.edit_url = _CONTENT, None, None
             page.meta = {"hide": ["navigation", "toc"]}
             context = mkdocs_build.get_context(self._nav, self._files, config, page)
-            html = _without_repository_facts(self._theme.get_template("main.html").render(context))
+            html = _mend_theme(self._theme.get_template("main.html").render(context))
             self._frames[depth] = re.sub(r"\n\s+", "\n", html.replace(f"<h1>{_TITLE}</h1>", ""))
         before, _, after = (
             self._frames[depth].replace(_TITLE, str(escape(title.replace(_CONTENT, "")))).partition(_CONTENT)
@@ -191,7 +191,11 @@ class BenchtrailPlugin(MacrosPlugin):
         return before + content + after
 
 
-def _without_repository_facts(html: str) -> str:
+def _mend_theme(html: str) -> str:
+    # Material's search is a dialog without a name for screen readers.
+    html = html.replace(
+        'data-md-component="search" role=', 'data-md-component="search" aria-label="Search" role='
+    )
     # With a repo_url, Material asks GitHub for the star count.
     return html.replace(' data-md-component="source"', "")
 
