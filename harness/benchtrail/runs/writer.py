@@ -38,7 +38,7 @@ class _Growing:
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab", buffering=0)
-        self._packer = zlib.compressobj(wbits=zlib.MAX_WBITS | 16) if path.suffix == ".gz" else None
+        self._packer = zlib.compressobj(2, wbits=zlib.MAX_WBITS | 16) if path.suffix == ".gz" else None
 
     def add(self, data: bytes) -> None:
         if self._packer:

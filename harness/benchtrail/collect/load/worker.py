@@ -23,7 +23,8 @@ GIVE_UP_FAILED = 1000
 SENT_LATE = 20_000
 
 # How long each kind of work may keep the loop from its sockets, in microseconds.
-_SENDING, _SPARE, _IDLE = 8000, 1000, 10_000
+_SENDING, _SPARE, _IDLE = 4000, 1000, 10_000
+_LULL, _RUSH = 1000, 50_000
 _AHEAD_BYTES = 16 * 2**20
 _AHEAD_OPEN_LOOP = 64
 _CONNECT_AHEAD = 1_000_000
@@ -76,11 +77,12 @@ class _Worker:
         start, duration = self._link.ready(), shard.settings.get("duration", math.inf)
         self._flight.wait(0)
         start = max(start, clock()) if shard.count == 1 else start
-        transport.health, outcome.peak_in_flight = Health(), 0
+        transport.health, self._flight.peak = Health(), 0
         cpu = time.thread_time()
         self._drive(start, shard.streams, shard.arrivals() if open_loop else None, start + duration * 1e6)
         outcome.cpu_seconds, outcome.seconds = time.thread_time() - cpu, (clock() - start) / 1e6
         outcome.health, outcome.kernel_stamps = transport.health, transport.kernel_stamps
+        outcome.peak_in_flight = self._flight.peak
         return outcome
 
     def _drive(
@@ -90,7 +92,7 @@ class _Worker:
         # In a closed loop a request is due when the one before it ended; in an open one, by the schedule.
         schedule = (start + offset for offset in arrivals or itertools.repeat(0))
         arrival, free = next(schedule), deque([start] * (streams or 0))
-        ahead = streams or _AHEAD_OPEN_LOOP
+        ahead, last_end, last_chores = streams or _AHEAD_OPEN_LOOP, 0, start
         while True:
             if outcome.gave_up or self._link.stopped():
                 outcome.cut_short = True
@@ -113,20 +115,31 @@ class _Worker:
                 else:
                     self._send(queue.popleft(), wanted, free.popleft() if streams else start)
                     arrival, now = next(schedule), clock()
-            outcome.peak_in_flight = max(outcome.peak_in_flight, len(flight.calls))
 
-            spare, building = min(wake, now + _SPARE), True
-            if flight.has_work:
-                self._record(flight.digest(spare))
-            while building and clock() < spare:
-                building = self._build_ahead(ahead)
+            # While replies are ending in a rush, the next requests come first.
+            rush = now - last_end < _LULL and now - last_chores < _RUSH
+            building = self._prompts is not None and len(self._built) < ahead
+            if not rush:
+                last_chores, building = now, self._do_chores(min(wake, now + _SPARE), ahead)
             if not (flight.calls or flight.has_work or self._prompts or self._built or self._next_turns):
                 return
-            for call in flight.wait(0 if flight.has_work or building else max(wake - clock(), 0) / 1e6):
+            if flight.has_work or building:
+                wake = min(wake, last_end + _LULL if rush else now)
+            for call in flight.wait(max(wake - clock(), 0) / 1e6):
+                last_end = now
                 if streams:
                     free.append(call.ended or now)
                 if call.purpose.rest:
                     self._continue(call)
+
+    def _do_chores(self, until: int, ahead: int) -> bool:
+        """Parses, records and builds until that time. True if there may be more to build."""
+        # Recording a reply takes longer than parsing it, so that is given the rest of the time.
+        self._record(self._flight.digest((clock() + until) // 2))
+        while clock() < until:
+            if not self._build_ahead(ahead):
+                return False
+        return True
 
     def _send(self, call: Call, due: int, slot_free: int) -> None:
         if call.purpose.turn == 1:
@@ -192,6 +205,7 @@ class _Worker:
             "id": prompt.id,
             "phase": "cancelled" if call.cancelled and reply.error else self._phase,
             "scheduled": call.due - zero,
+            "begun": call.begun - zero,
             "sent": reply.sent - zero,
             "first": times[0] if timed else None,
             "first_answer": reply.first_answer - zero if timed and reply.first_answer else None,

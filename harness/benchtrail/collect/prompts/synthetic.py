@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 import random
 from dataclasses import dataclass
 
+# One for each value of a byte.
 # Common enough to be one token each in the usual vocabularies. They are equally long, so that the count
 # stays predictable where a tokenizer cuts them up after all.
 WORDS = """
-able acid ages area arms arts away baby back ball band bank base best bill bird blue body bond bone book
-born both burn call came camp card care cars case cast cell city coal code cold come cook cool copy core
-cost crop dark data date days deal deep does dogs done down draw drop dust each east easy edge else even
-ever face fact fair fall farm fast feed feel feet felt file fill film find fine fire firm fish five flat
-flow fold food foot form four free from fuel full fund gain game gets give goal gold good grow hair half
-hand hard have head heat held help here hero high hold home host hour idea into iron item jobs join just
-keep kids kind king know land last late laws lead left less life like line link list live load long look
-loss lost made main make many mark mass math mean meat milk mill mind miss mode more most move much must
-name near need news next node note once only open over pack page paid pair park part pass past path pick
-plan play plot pole port post pull pure push race rail rain rare rate read real rest rich rise road rock
-role roll room root rule safe salt same sand save seed seek seen sell send sent ship shop show side sign
-site size skin slow snow soft soil some song soon sort spot star stay stem step stop such tail take talk
-task team tell term test than that them then they thin this time tiny tool town tree true turn type unit
+able area away baby back ball band bank base best bill bird blue body bond bone book born both burn call
+came camp card care case cast cell city coal code cold come cook cool copy core cost crop dark data date
+days deal deep done down draw drop dust each east easy edge even face fact fair fall farm fast feed feel
+feet felt file fill film find fine fire firm fish five flat flow fold food foot form four free fuel full
+fund gain game give goal gold good grow hair half hand hard have head heat held help here hero high hold
+home host hour idea iron item join just keep kind king know land last late lead left less life like line
+link list live load long look loss lost made main make many mark mass mean meat milk mill mind miss mode
+more most move much must name near need news next note once only open over pack page paid pair park part
+pass past path pick plan play plot port post pull pure push race rain rare rate read real rest rich rise
+road rock role roll room root rule safe salt same sand save seed seek seen sell send sent ship shop show
+side sign site size skin slow snow soft soil some song soon sort spot star stay stem step stop tail take
+talk task team tell term test that them then they thin this time tiny tool town tree true turn type unit
 very view walk wall
 """.split()
 UNIQUE_WORDS = 4
@@ -63,5 +64,6 @@ class Composer:
 
     def text(self, number: int, words: int, *, asking: bool = False) -> str:
         ending = _REQUEST if asking and words >= UNIQUE_WORDS + len(_REQUEST) else []
-        middle = self.draws(number, f"text{asking}").choices(WORDS, k=words - UNIQUE_WORDS - len(ending))
+        noise = hashlib.shake_128(f"{self._seed}/{number}/{asking}".encode())
+        middle = map(WORDS.__getitem__, noise.digest(words - UNIQUE_WORDS - len(ending)))
         return " ".join([*self.beginning(number), *middle, *ending])

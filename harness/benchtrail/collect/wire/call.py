@@ -14,6 +14,8 @@ from benchtrail.collect.wire.reply import ReplyReader
 
 LATE = 10_000
 """A read is late when the client had not looked at its sockets for this many microseconds."""
+BATCH = 24
+"""Pieces are parsed so many at a time, which is much cheaper than one by one."""
 
 
 def clock() -> int:
@@ -29,11 +31,16 @@ class Call:
     payload: bytes = b""
     due: int = 0
     begun: int = 0
+    """When it was handed to the transport."""
     sent: int | None = None
     """Just before its first byte was written, so connecting is left out."""
-    pieces: deque[tuple[bytes, int, bool]] = field(default_factory=deque)
-    """Body that has not been parsed yet, each piece with its arrival and whether it was read late."""
+    pieces: list[bytes] = field(default_factory=list)
+    """Body that has not been parsed yet."""
+    arrivals: list[int] = field(default_factory=list)
+    """When each of the pieces came."""
     last_arrival: int = 0
+    waiting: int = 0
+    """How many pieces waited when its limits were last checked."""
     ended: int | None = None
     failure: str | None = None
     unanswered: bool = False
@@ -71,9 +78,8 @@ class Transport(ABC):
     def __init__(self) -> None:
         self.unread: deque[Call] = deque()
         self.ended: list[Call] = []
-        self.backlog = 0
-        """Bytes that wait to be parsed."""
         self.health = Health()
+        self._blind: deque[tuple[int, int]] = deque(maxlen=256)
 
     def prepare(self, call: Call) -> None:  # noqa: B027 - only a transport with work to do ahead has it
         """Does ahead whatever sending needs."""
@@ -81,6 +87,12 @@ class Transport(ABC):
     def connect_ahead(self, count: int) -> bool:
         """Works towards so many idle connections; true once there is no more to wait for."""
         return True
+
+    def waiting(self, call: Call) -> int:
+        return len(call.pieces)
+
+    def collect(self, call: Call) -> None:  # noqa: B027 - only a transport that spools has it
+        """Moves into the call's pieces whatever it still holds for it."""
 
     @abstractmethod
     def start(self, call: Call) -> None: ...
@@ -95,12 +107,21 @@ class Transport(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def receive(self, call: Call, data: bytes, arrived: int, late: bool) -> None:
-        if not call.pieces:
+    def receive(self, call: Call, data: bytes, arrived: int) -> None:
+        call.pieces.append(data)
+        call.arrivals.append(arrived)
+        if len(call.pieces) % BATCH == 0:
             self.unread.append(call)
-        call.pieces.append((data, arrived, late))
-        call.last_arrival = arrived
-        self.backlog += len(data)
+
+    def looked(self, when: int, lag: int) -> None:
+        """Notes one turn of the loop, before which it had not looked at its sockets for `lag`."""
+        self.health.add_lag(lag)
+        if lag > LATE:
+            self._blind.append((when - lag - LATE, when + LATE))
+
+    def read_late(self, arrived: int) -> bool:
+        latest = next((ended for began, ended in reversed(self._blind) if began <= arrived), 0)
+        return arrived <= latest
 
     def end(self, call: Call, when: int, failure: str | None = None) -> None:
         if call.ended is None:

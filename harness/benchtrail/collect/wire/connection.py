@@ -8,13 +8,14 @@ import socket
 import ssl
 import struct
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
-from selectors import EVENT_READ, EVENT_WRITE
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 import httptools
 
-from benchtrail.collect.wire.call import LATE, Call, clock
+from benchtrail.collect.wire.call import BATCH, Call, clock
 
 if TYPE_CHECKING:
     from benchtrail.collect.wire.tuned import TunedTransport
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 MAX_HEAD_BYTES = 256 * 2**10
 SO_TIMESTAMPNS = 35
 """Linux then tells when the kernel received what is read. Python has no name for it."""
+
+READABLE, WRITABLE = 1, 4
+"""The same bits in poll and in epoll."""
 
 _READ_BYTES = 2**16
 _timespec = struct.Struct("@ll")
@@ -36,14 +40,23 @@ class Connection:
         self.call: Call | None = None
         self.connected = self.ready = self.was_idle = self.answered = self.stamped = False
         self.socket = socket.socket(address[0], socket.SOCK_STREAM)
+        self.read = self.socket.recvmsg
+        self.spool: list[bytes] = []
+        """Reads that have not been looked at, each followed by the kernel's stamp."""
+        self.held = 0
+        """Reads that wait for `take`. Nothing may be spooled past them."""
+        self.spooling = False
+        """Within a plain, chunked body, where the last bytes of a read show that it is not the end."""
         self._outgoing = memoryview(b"")
-        self._watching = EVENT_WRITE
+        self._watching = WRITABLE
         self._tls: ssl.SSLObject | None = None
         self._from_network, self._to_network = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._bodies: list[bytes] = []
+        self.on_body = self._bodies.append
         self._parser = httptools.HttpResponseParser(self)
         self._headers: dict[bytes, bytes] = {}
         self._head_bytes = self._arrived = 0
-        self._in_body = self._complete = self._keep_alive = self._late = False
+        self._in_body = self._chunked = self._complete = self._keep_alive = False
 
     def connect(self) -> None:
         self.socket.setblocking(False)
@@ -52,13 +65,13 @@ class Connection:
             with suppress(OSError):
                 self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
                 self.stamped = True
-        self.transport.selector.register(self.socket, EVENT_WRITE, self)
+        self.transport.watch(self)
         if (code := self.socket.connect_ex(self.address[4])) not in (0, errno.EINPROGRESS):
             raise OSError(code, os.strerror(code))
 
     def carry(self, call: Call) -> None:
         self.call = call
-        self.answered = self._in_body = self._complete = False
+        self.answered = self._in_body = self._chunked = self._complete = False
         if self.ready:
             data = call.payload
             if self._tls:
@@ -81,37 +94,55 @@ class Connection:
             self._tls = context.wrap_bio(self._from_network, self._to_network, server_hostname=host)
         self._shake_hands()
 
-    def readable(self) -> None:
-        """The timed path: it reads, stamps and takes off HTTP's framing, and does nothing else."""
-        transport = self.transport
-        try:
-            data, control, _, _ = self.socket.recvmsg(_READ_BYTES, 32)
-        except BlockingIOError:
+    def unspool(self) -> None:
+        """Takes HTTP's framing off the spooled reads, and gives each piece its time."""
+        spool, self.spool = self.spool, []
+        if not spool or not self.call:
             return
+        offset, bodies = self.transport.wall_offset, self._bodies
+        stamps = _timespec.iter_unpack(b"".join(spool[1::2]))
+        times = [seconds * 1_000_000 + nanoseconds // 1000 - offset for seconds, nanoseconds in stamps]
+        if times[0] < self._arrived or times[-1] > clock() or times != sorted(times):
+            now = clock()
+            times = [min(time, now) for time in accumulate(times, max, initial=self._arrived)][1:]
+        try:
+            counts = [len(bodies) for _ in map(self._parser.feed_data, spool[::2])]
+        except httptools.HttpParserError as error:
+            raise ConnectionError(f"the response is not HTTP ({error})") from error
+        self._arrived = times[-1]
+        if counts != list(range(1, len(times) + 1)):
+            times = [
+                time for time, (a, b) in zip(times, pairwise([0, *counts]), strict=True) for _ in range(b - a)
+            ]
+        self._hand_over(self.call, times)
+
+    def _hand_over(self, call: Call, arrivals: list[int]) -> None:
+        call.pieces += self._bodies
+        call.arrivals += arrivals
+        self._bodies.clear()
+
+    def take(self, data: bytes, control: Sequence[tuple[int, int, bytes]], read: int) -> None:
+        """A read that could not be spooled."""
+        self.unspool()
+        self.held -= 1
+        arrived = read
         if control:
             seconds, nanoseconds = _timespec.unpack(control[0][2])
-            arrived = seconds * 1_000_000 + (nanoseconds - transport.wall_offset) // 1000
-            self._late = transport.late or transport.woke - arrived > LATE
-            # The stamp is on the wall clock, which can be set back or forth.
-            if arrived > transport.woke:
-                arrived = min(arrived, clock())
-            if arrived > self._arrived:
-                self._arrived = arrived
-        else:
-            self._arrived = clock()
-            self._late = transport.late or self._arrived - transport.woke > LATE
+            arrived = seconds * 1_000_000 + nanoseconds // 1000 - self.transport.wall_offset
+        # The stamp is on the wall clock, which can be set back or forth.
+        self._arrived = max(self._arrived, min(arrived, read))
         if not data:
             self._closed_by_server()
         elif self._tls:
             self._decrypt(self._tls, data)
         else:
             self._parse(data)
+        self.spooling = self._chunked and not (self._complete or self.held) and self.stamped and not self._tls
 
     def close(self) -> None:
-        with suppress(KeyError, ValueError):
-            self.transport.selector.unregister(self.socket)
+        self.transport.forget(self)
         self.socket.close()
-        self.call = None
+        self.call, self.spooling = None, False
         # The parser refers back to this object, and a soak should not wait for the cycle collector.
         self.__dict__.pop("_parser", None)
 
@@ -125,9 +156,9 @@ class Connection:
         except (BrokenPipeError, ConnectionResetError):
             # A server may refuse a long request before it has all of it, so its answer is still read.
             self._outgoing = memoryview(b"")
-        if (wanted := EVENT_READ | (EVENT_WRITE if self._outgoing else 0)) != self._watching:
+        if (wanted := READABLE | (WRITABLE if self._outgoing else 0)) != self._watching:
             self._watching = wanted
-            self.transport.selector.modify(self.socket, wanted, self)
+            self.transport.poller.modify(self.socket, wanted)
 
     def _shake_hands(self) -> None:
         if self._tls:
@@ -160,6 +191,7 @@ class Connection:
     def _parse(self, data: bytes) -> None:
         if (call := self.call) is None:
             raise ConnectionError("the server spoke out of turn")
+        waiting = len(call.pieces)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
@@ -169,8 +201,12 @@ class Connection:
             self._keep_alive = False
         if self._complete:
             self.transport.end(call, self._arrived)
-            self.transport.release(self, self._keep_alive and not self._outgoing)
-        elif not self._in_body:
+            self.transport.release(self, self._keep_alive and not self._outgoing and not self._bodies)
+        elif self._in_body:
+            self._hand_over(call, [self._arrived] * len(self._bodies))
+            if len(call.pieces) // BATCH > waiting // BATCH:
+                self.transport.unread.append(call)
+        else:
             self.answered = True
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES:
@@ -199,11 +235,10 @@ class Connection:
         if self.call and not self._complete and (status := self._parser.get_status_code()) >= 200:
             self.answered = self._in_body = True
             self._keep_alive = self._parser.should_keep_alive()
+            self._chunked = self._headers.get(b"transfer-encoding", b"").strip().lower() == b"chunked"
             self.call.reader.begin(status, self._headers.get(b"content-encoding", b"").decode("latin-1"))
 
-    def on_body(self, body: bytes) -> None:
-        if self.call and not self._complete:
-            self.transport.receive(self.call, body, self._arrived, self._late)
-
     def on_message_complete(self) -> None:
-        self._complete = self._in_body
+        if self.call and self._in_body and not self._complete:
+            self._hand_over(self.call, [self._arrived] * len(self._bodies))
+            self._complete = True

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ssl
 import sys
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -17,9 +18,10 @@ from benchtrail.collect.wire.reply import Reply
 from benchtrail.collect.wire.stock import StockTransport
 from benchtrail.collect.wire.tuned import TunedTransport
 
-MAX_BACKLOG_BYTES = 32 * 2**20
-
-_CHECK_EVERY = 50_000
+_BEHIND, _FAR_BEHIND = 8, 32
+"""Batches that may wait for each call. Beyond the first figure parsing gets more time, beyond the second all."""
+_CATCHING_UP = 4000
+_CHECK_EVERY = 100_000
 _AFTER_DONE = 100_000
 
 
@@ -41,6 +43,8 @@ class Flight:
             StockTransport(tls, target.use_proxy) if stock else TunedTransport(url, tls)
         )
         self.calls: set[Call] = set()
+        self.peak = 0
+        """The most calls that have been in flight at once."""
         self._limits = limits
         self._closing: deque[Call] = deque()
         self._checked = 0
@@ -52,6 +56,7 @@ class Flight:
 
     def start(self, call: Call) -> None:
         self.calls.add(call)
+        self.peak = max(self.peak, len(self.calls))
         call.begun = clock()
         self.transport.start(call)
 
@@ -66,13 +71,15 @@ class Flight:
     def digest(self, until: int) -> list[Call]:
         """Parses until that time, and gives the calls whose reply is now complete."""
         transport, complete = self.transport, []
+        room = max(self.peak, 64)
+        until += _CATCHING_UP * (len(transport.unread) + len(self._closing) > _BEHIND * room)
         while self._closing or transport.unread:
             if self._closing:
                 complete.append(call := self._closing.popleft())
                 self.reply(call)
             else:
                 self._parse(transport.unread.popleft())
-            if clock() > until and transport.backlog < MAX_BACKLOG_BYTES:
+            if clock() > until and len(transport.unread) + len(self._closing) <= _FAR_BEHIND * room:
                 break
         return complete
 
@@ -99,35 +106,39 @@ class Flight:
         return ended
 
     def _parse(self, call: Call) -> None:
-        pieces, feed, times = call.pieces, call.reader.feed, call.reader.reply.times
-        transport, before = self.transport, len(times)
-        while pieces:
-            data, arrived, late = pieces.popleft()
-            transport.backlog -= len(data)
-            known = len(times)
-            feed(data, arrived)
-            if (count := len(times)) == known:
-                continue
-            # Chunks that are read together all get the last one's stamp.
-            merged = count - max(known, 1) if count > 1 and times[-2] == arrived else 0
-            if merged or (late and not transport.kernel_stamps):
-                self._count_doubtful(times[0] == arrived and known <= 1, count - known, merged, late)
-        transport.health.counts["chunks"] += len(times) - before
+        self.transport.collect(call)
+        if not call.pieces:
+            return
+        times = call.reader.reply.times
+        known, call.last_arrival = len(times), call.arrivals[-1]
+        call.reader.feed(call.pieces, call.arrivals)
+        call.pieces, call.arrivals = [], []
+        self._count(times[known:], opening=not known)
         if call.reader.reply.error and call.ended is None:
             self._give_up(call, None)
 
-    def _count_doubtful(self, first: bool, chunks: int, merged: int, late: bool) -> None:
-        counts = self.transport.health.counts
+    def _count(self, times: Sequence[int], *, opening: bool) -> None:
+        transport, counts = self.transport, self.transport.health.counts
+        # Chunks that are read together all get the last one's stamp.
+        merged = len(times) - len(set(times))
+        counts["chunks"] += len(times)
         counts["merged_chunks"] += merged
-        # Where the client was on time, it was the server or the network that bundled them.
-        if late:
-            counts["late_chunks"] += chunks
-            counts["late_first_tokens"] += first
+        if merged or not transport.kernel_stamps:
+            for arrived, together in Counter(times).items():
+                # Where the client was on time, it was the server or the network that bundled them.
+                if (together > 1 or not transport.kernel_stamps) and transport.read_late(arrived):
+                    counts["late_chunks"] += together
+                    counts["late_first_tokens"] += opening and arrived == times[0]
 
     def _check_limits(self, now: int) -> None:
+        """What waits to be parsed may be a token, an error, or only a comment that keeps the line open."""
         for call in self.calls:
+            # A stream that has gone quiet may be waiting for the client to notice its last words.
+            waiting = self.transport.waiting(call)
+            quiet, call.waiting = 0 < waiting == call.waiting, waiting
+            if quiet and len(self.transport.unread) < len(self.calls):
+                self.transport.unread.append(call)
             if call.ended is None and self._overdue(call, now):
-                # What waits to be parsed may be a token, or only a comment that keeps the line open.
                 self._parse(call)
                 if call.ended is None and (failure := self._overdue(call, now)):
                     settled = call.reader.done or call.reader.reply.finish

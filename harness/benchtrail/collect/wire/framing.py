@@ -55,19 +55,15 @@ class EventStream:
         self._kind = b""
         self._first_line = True
         self._after_return = False
-        self._between_events = False
         self._error: BadReply | None = None
 
+    @property
+    def between_events(self) -> bool:
+        """What comes next starts an event, and nothing that came before bears on it."""
+        begun = self._pending or self._data or self._kind
+        return not (begun or self._after_return or self._first_line or self._error)
+
     def feed(self, data: bytes) -> list[bytes]:
-        # Nearly every read is one whole event of one line.
-        if (
-            self._between_events
-            and data.startswith(b"data: ")
-            and data.find(b"\n") == len(data) - 2
-            and data[-1] == 10
-            and b"\r" not in data
-        ):
-            return [data[6:-2]] if len(data) > 8 else []
         if self._error:
             raise self._error
         if not data:
@@ -83,9 +79,6 @@ class EventStream:
         self._pending += rest
         frames = self._take(lines)
         _check_size(len(self._pending) + len(self._data))
-        self._between_events = not (
-            self._pending or self._data or self._kind or self._after_return or self._first_line or self._error
-        )
         if self._error and not frames:
             raise self._error
         return frames

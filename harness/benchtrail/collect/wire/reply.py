@@ -12,6 +12,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from benchtrail.collect.wire.framing import BadReply, EventStream, JsonLines, Whole
+from benchtrail.collect.wire.mould import Mould, mould_of
 
 MAX_RESPONSE_BYTES = 64 * 2**20
 FINISHED = frozenset(
@@ -59,7 +60,7 @@ class ReplyReader:
         self.done = False
         """The server has said that nothing follows."""
         self._framing = (JsonLines() if native else EventStream()) if streamed else Whole()
-        self._take = self._take_native if native else self._take_openai
+        self._native = native
         self._inflate: zlib._Decompress | None = None
         self._opening = b""
         self._size = self._frames = 0
@@ -68,6 +69,9 @@ class ReplyReader:
         """The latest text, until it is known to be the answer and not thinking between tags."""
         self._thinking = False
         self._answer_began: int | None = None
+        self._mould: Mould | None = None
+        self._fresh = False
+        """The next piece begins an event."""
 
     def begin(self, status: int, encoding: str = "") -> None:
         self.reply.status, encoding = status, encoding.strip().lower()
@@ -76,25 +80,40 @@ class ReplyReader:
         elif encoding not in ("", "identity"):
             self.reply.error = f"the response is encoded as {encoding[:40]}, which was not asked for"
 
-    def feed(self, data: bytes, arrived: int) -> None:
-        reply = self.reply
-        if reply.error or self.done:
+    def feed(self, pieces: list[bytes], arrivals: list[int]) -> None:
+        if self.reply.error or self.done or not pieces:
             return
-        try:
-            if self._inflate:
-                data = self._inflate.decompress(data, MAX_RESPONSE_BYTES + 1 - self._size)
-            if self._size < _QUOTED:
-                self._opening += data[:_QUOTED]
-            self._size += len(data)
-            if self._size > MAX_RESPONSE_BYTES:
-                raise BadReply(f"the response is larger than {MAX_RESPONSE_BYTES >> 20} MiB")
-            if reply.status == 200:
-                for frame in self._framing.feed(data):
-                    self._frame(frame, arrived)
-            else:
-                self.done = self._size >= _QUOTED
-        except (BadReply, zlib.error) as error:
-            reply.error = _words(error.args[0])
+        mould = self._mould if self._fresh and self._size < MAX_RESPONSE_BYTES else None
+        if mould and (text := mould.text_of(pieces)):
+            (self._reasoning if mould.thinking else self._content).write(text)
+            self._size += sum(map(len, pieces))
+            self.reply.times.extend(arrivals)
+        elif half := len(pieces) // 2:
+            self.feed(pieces[:half], arrivals[:half])
+            self.feed(pieces[half:], arrivals[half:])
+        else:
+            try:
+                self._parse(pieces[0], arrivals[0])
+            except (BadReply, zlib.error) as error:
+                self.reply.error = _words(error.args[0])
+
+    def _parse(self, data: bytes, arrived: int) -> None:
+        if self._inflate:
+            data = self._inflate.decompress(data, MAX_RESPONSE_BYTES + 1 - self._size)
+        if self._size < _QUOTED:
+            self._opening += data[:_QUOTED]
+        self._size += len(data)
+        if self._size > MAX_RESPONSE_BYTES:
+            raise BadReply(f"the response is larger than {MAX_RESPONSE_BYTES >> 20} MiB")
+        if self.reply.status != 200:
+            self.done = self._size >= _QUOTED
+            return
+        frames = [self._frame(frame, arrived) for frame in self._framing.feed(data)]
+        if isinstance(self._framing, EventStream) and not self._inflate:
+            began_fresh, self._fresh = self._fresh, self._framing.between_events and not self.done
+            if began_fresh and self._fresh and len(frames) == 1 and (mould := mould_of(data, frames[0])):
+                # Until the answer has begun, each piece of content needs a closer look.
+                self._mould = mould if mould.thinking or self._undecided is None else None
 
     def close(self, last_arrival: int, failure: str | None = None) -> Reply:
         """`failure` is why the transport gave up, if it did."""
@@ -127,23 +146,24 @@ class ReplyReader:
             return f'the reply ended with the finish reason "{reply.finish}"'
         return None if reply.times else "the reply held no token"
 
-    def _frame(self, data: bytes, arrived: int) -> None:
+    def _frame(self, data: bytes, arrived: int) -> Any:
         if self.done:
-            return
+            return None
         self._frames += 1
         try:
             frame = from_json(data)
         except ValueError:
             if data.strip() == b"[DONE]":
                 self.done = True
-                return
+                return None
             frame = _lenient_json(data)
         try:
             if frame.get("error") or frame.get("object") == "error":
                 raise BadReply(data)
-            self._take(frame, arrived)
+            (self._take_native if self._native else self._take_openai)(frame, arrived)
         except (AttributeError, TypeError, KeyError) as error:
             raise BadReply(f"a frame is not part of a completion: {_text(data)}") from error
+        return frame
 
     def _take_openai(self, frame: dict[str, Any], arrived: int) -> None:
         reply = self.reply

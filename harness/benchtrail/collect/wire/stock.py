@@ -13,7 +13,7 @@ from functools import partial
 
 import httpx
 
-from benchtrail.collect.wire.call import LATE, Call, Transport, clock
+from benchtrail.collect.wire.call import Call, Transport, clock
 
 _TICK = 0.005
 
@@ -27,7 +27,6 @@ class StockTransport(Transport):
         self._client = httpx.AsyncClient(verify=tls or True, limits=limits, timeout=None, trust_env=use_proxy)
         self._news: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._running: dict[Call, Future[None]] = {}
-        self._ticked = clock()
         self._closing = False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -50,9 +49,9 @@ class StockTransport(Transport):
         self._closing = True
         self._thread.join()
 
-    def receive(self, call: Call, data: bytes, arrived: int, late: bool) -> None:
+    def receive(self, call: Call, data: bytes, arrived: int) -> None:
         if call.ended is None:
-            super().receive(call, data, arrived, late)
+            super().receive(call, data, arrived)
 
     def end(self, call: Call, when: int, failure: str | None = None) -> None:
         self._running.pop(call, None)
@@ -65,12 +64,9 @@ class StockTransport(Transport):
     async def _tick(self) -> None:
         async with self._client:
             while not self._closing:
-                self._ticked = clock()
+                due = clock() + int(_TICK * 1e6)
                 await asyncio.sleep(_TICK)
-                self._news.put(partial(self.health.add_lag, max(self._lag(), 0)))
-
-    def _lag(self) -> int:
-        return clock() - self._ticked - int(_TICK * 1e6)
+                self._news.put(partial(self.looked, clock(), max(clock() - due, 0)))
 
     async def _send(self, call: Call) -> None:
         async def trace(event: str, _: object) -> None:
@@ -85,7 +81,7 @@ class StockTransport(Transport):
                 encoding = response.headers.get("content-encoding", "")
                 self._news.put(partial(call.reader.begin, response.status_code, encoding))
                 async for data in response.aiter_raw():
-                    self._news.put(partial(self.receive, call, data, clock(), self._lag() > LATE))
+                    self._news.put(partial(self.receive, call, data, clock()))
             finally:
                 await response.aclose()
         except (httpx.HTTPError, OSError) as error:

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-import selectors
+import select
 import socket
 import ssl
+import sys
 import time
+from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import httpx
 
-from benchtrail.collect.wire.call import LATE, Call, Transport, clock
-from benchtrail.collect.wire.connection import Connection
+from benchtrail.collect.wire.call import BATCH, Call, Transport, clock
+from benchtrail.collect.wire.connection import READABLE, WRITABLE, Connection
 
+_READ_BYTES = 2**12
+_TAKING = 3000
 _MANY_STREAMS = 64
-_NAP = 0.0005
+_NAP = 0.001
+_ALERT = 5000
+"""Replies tend to end together, and each end makes a request due. After one, there is no nap for so long."""
+_MORE_TO_COME = (b"\n\n\r\n", b"}\n\r\n")
+"""How a chunk ends that ends an event or a JSON line. A chunked body cannot end so."""
 _STALE_WITHIN = 1_000_000
 
 
@@ -23,14 +32,17 @@ class TunedTransport(Transport):
         super().__init__()
         self.host, self.tls = url.raw_host.decode(), tls
         self._port = url.port or (443 if tls else 80)
-        self.selector = selectors.DefaultSelector()
-        self.wall_offset = time.time_ns() - time.monotonic_ns()
-        self.woke = clock()
-        self.late = False
+        self.poller: Any = select.epoll() if sys.platform == "linux" else select.poll()
+        self._connections: dict[int, Connection] = {}
+        self.wall_offset = (time.time_ns() - time.monotonic_ns()) // 1000
+        self._woke = clock()
+        self._released = 0
         self._addresses: list[tuple[Any, ...]] = []
         self._idle: dict[Connection, None] = {}
         self._opening: set[Connection] = set()
         self._carrying: dict[Call, Connection] = {}
+        self._unusual: deque[tuple[Connection, bytes | OSError, list[Any], int]] = deque()
+        """Reads that may be a handshake, headers or the end, each with the time at which it was made."""
         self._reuse = True
         self._opened_ahead = False
 
@@ -58,41 +70,102 @@ class TunedTransport(Transport):
             self._broken(connection, error)
 
     def poll(self, timeout: float) -> None:
+        """The timed path. Of most reads it keeps the bytes and the stamp, and does nothing else."""
+        connections, spool_length = self._connections, 2 * BATCH
+        for number, ready in self._wait(0 if self._unusual else timeout):
+            if (connection := connections.get(number)) is None:
+                continue
+            try:
+                if ready != READABLE:
+                    connection.writable()
+                data, control, _, _ = connection.read(_READ_BYTES, 32)
+                if connection.spooling and control and data.endswith(_MORE_TO_COME):
+                    spool = connection.spool
+                    spool.append(data)
+                    spool.append(control[0][2])
+                    if len(spool) % spool_length == 0 and connection.call:
+                        self.unread.append(connection.call)
+                else:
+                    connection.spooling = False
+                    connection.held += 1
+                    self._unusual.append((connection, data, control, clock()))
+            except BlockingIOError:
+                pass
+            except OSError as error:
+                if connection.held:
+                    # What it has read before comes first.
+                    self._unusual.append((connection, error, [], 0))
+                else:
+                    self._broken(connection, error)
+        if self._unusual:
+            self._take_unusual(clock() + _TAKING)
+
+    def _take_unusual(self, until: int) -> None:
+        """A thousand replies can end at once, and the sockets must not wait for all of them."""
+        while self._unusual and clock() < until:
+            connection, data, control, read = self._unusual.popleft()
+            if connection.socket.fileno() < 0:
+                continue
+            try:
+                if isinstance(data, OSError):
+                    raise data
+                connection.take(data, control, read)
+            except OSError as error:
+                self._broken(connection, error)
+
+    def _wait(self, timeout: float) -> list[tuple[int, int]]:
         entered = clock()
-        lag = entered - self.woke
         # The kernel's stamps make it harmless to look a little later, and waking costs more than reading.
         # They also allow a wait that is shorter than epoll's millisecond.
-        nap = timeout if timeout < 0.001 else _NAP if len(self._carrying) >= _MANY_STREAMS else 0
+        dozing = len(self._carrying) >= _MANY_STREAMS and entered - self._released > _ALERT
+        nap = timeout if timeout < 0.001 else min(timeout, _NAP) if dozing else 0
         if nap and self.kernel_stamps:
             time.sleep(nap)
-            timeout -= nap
-        events = self.selector.select(timeout - 0.001 if self.kernel_stamps else timeout)
+        rest = max(timeout - nap - 0.001, 0) if self.kernel_stamps else timeout
+        events: list[tuple[int, int]] = self.poller.poll(rest if sys.platform == "linux" else rest * 1000)
+
         before, wall, after = time.monotonic_ns(), time.time_ns(), time.monotonic_ns()
-        if after - before < 20_000:
-            self.wall_offset = wall - (before + after) // 2
-        self.woke = after // 1000
+        offset = (wall - (before + after) // 2) // 1000
+        if after - before < 20_000 and abs(offset - self.wall_offset) > 20:
+            # The wall clock was set. What was stamped before that is converted first.
+            for call in list(self._carrying):
+                self.collect(call)
+            self.wall_offset = offset
         # Waking long after the timeout means that the process was not given the CPU.
-        lag += max(self.woke - entered - int(timeout * 1e6) - 1000, 0)
-        self.late = lag > LATE
-        self.health.add_lag(lag)
-        for key, ready in events:
-            connection = key.data
+        woke = after // 1000
+        self.looked(woke, entered - self._woke + max(woke - entered - int(timeout * 1e6), 0))
+        self._woke = woke
+        return events
+
+    def waiting(self, call: Call) -> int:
+        connection = self._carrying.get(call)
+        return len(call.pieces) + (len(connection.spool) // 2 if connection else 0)
+
+    def collect(self, call: Call) -> None:
+        if connection := self._carrying.get(call):
             try:
-                if ready & selectors.EVENT_WRITE:
-                    connection.writable()
-                if ready & selectors.EVENT_READ:
-                    connection.readable()
+                connection.unspool()
             except OSError as error:
                 self._broken(connection, error)
 
     def abandon(self, call: Call) -> None:
+        self.collect(call)
         if connection := self._carrying.pop(call, None):
             connection.close()
 
     def close(self) -> None:
-        for key in list(self.selector.get_map().values()):
-            key.data.close()
-        self.selector.close()
+        for connection in list(self._connections.values()):
+            connection.close()
+        if sys.platform == "linux":
+            self.poller.close()
+
+    def watch(self, connection: Connection) -> None:
+        self.poller.register(connection.socket, WRITABLE)
+        self._connections[connection.socket.fileno()] = connection
+
+    def forget(self, connection: Connection) -> None:
+        if self._connections.pop(connection.socket.fileno(), None):
+            self.poller.unregister(connection.socket)
 
     def rest(self, connection: Connection) -> None:
         self._opening.discard(connection)
@@ -102,7 +175,7 @@ class TunedTransport(Transport):
     def release(self, connection: Connection, reusable: bool) -> None:
         if connection.call:
             del self._carrying[connection.call]
-        connection.call = None
+        connection.call, self._released = None, self._woke
         if reusable and self._reuse:
             self.rest(connection)
         else:
@@ -129,6 +202,8 @@ class TunedTransport(Transport):
 
     def _broken(self, connection: Connection, error: OSError) -> None:
         call, ahead = connection.call, connection in self._opening
+        with suppress(OSError):
+            connection.unspool()
         self._idle.pop(connection, None)
         self._opening.discard(connection)
         if call:

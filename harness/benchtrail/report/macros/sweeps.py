@@ -5,6 +5,7 @@ from __future__ import annotations
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.claims import Test
 from benchtrail.analysis.value import Value, given
 from benchtrail.report.figures import throughput_chart
 from benchtrail.report.figures.figure import publish
@@ -79,7 +80,9 @@ def _verdict(page: Page, run: Run, slo: object) -> Cell:
     if (verdict := sweeps.meets(run, slo)).missing:
         return verdict
     tone, words = ("bt-better", "✓ pass") if verdict.number else ("bt-worse", "✗ fail")
-    return Markup('<span class="{}">{}</span>').format(tone, page.link(verdict, words))
+    return Markup('<span class="{}">{}</span>').format(
+        tone, page.link(verdict, words, Test(above=0) if verdict.number else Test(below=1))
+    )
 
 
 @macro

@@ -1,0 +1,270 @@
+"""Measures the load client against a server's own record, beside guidellm and aiperf. Linux only.
+
+    python scripts/bench_client.py [PART...]    parts: accuracy guidellm aiperf cost soak startup
+
+The server is refserver.c, compiled on the spot. It sends the first token 100 ms after a request has
+arrived and then one every 20 ms, and records when each really left. Every client starts its streams
+together, keeps them busy for three requests each, and asks for 128 tokens from a prompt of 128.
+
+client_accuracy.csv  A request's error is the TTFT that the client reports less the one that the server
+                     recorded for the same request, without its sign, pooled over three runs (one for a peer).
+                     With the clock
+                     `sent`, benchtrail's TTFT starts at the socket write. With `before`, it starts as the
+                     client takes the request in hand, as the peers' does. With `due`, it starts when the
+                     stream's last reply ended or the run began, so the wait for its turn is in. CPU time and resident
+                     memory are those of the whole command and its children: the mean and the peak of the runs.
+client_cost.csv      CPU time for each chunk at 256 streams, the median of the runs: benchtrail's whole load
+                     loop, parsing and writing included, against an epoll loop that only calls recv.
+client_soak.csv      Peak resident memory of the whole command, at 256 streams for different durations.
+client_startup.csv   Wall time of `benchtrail --help`.
+
+A part replaces its own rows and keeps the rest. The peers run if they are on PATH; give each a virtual
+environment of its own. They load a tokenizer from the Hugging Face hub. Keep the machine otherwise idle.
+"""
+
+from __future__ import annotations
+
+import csv
+import json
+import os
+import resource
+import select
+import shlex
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+
+from benchtrail import __version__
+from benchtrail.analysis.stats import percentile
+
+TABLES = Path(__file__).resolve().parents[1] / "data/performance/tables"
+BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
+TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RUNS, PEER_RUNS, WAVES, TOKENS = 3, 1, 3, 128
+
+Row = dict[str, object]
+
+
+@dataclass
+class Trial:
+    folder: Path
+    cpu_seconds: float
+    memory_mib: float
+    truth: list[dict[str, Any]] = field(default_factory=list)
+
+    def errors(self, key: str, reported: dict[Any, float]) -> list[float]:
+        """`reported` holds each request's TTFT in milliseconds, by the server's `id` or `tag`."""
+        true = {row[key]: row["ttft_ms"] for row in self.truth}
+        return [abs(ttft - true[name]) for name, ttft in reported.items()]
+
+
+@contextmanager
+def server(scratch: Path) -> Iterator[int]:
+    if not (program := scratch / "refserver").exists():
+        subprocess.run(["cc", "-O2", "-o", program, Path(__file__).with_name("refserver.c")], check=True)
+    with subprocess.Popen([program, "0", "900"], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout
+            yield int(process.stdout.readline())
+        finally:
+            process.kill()
+
+
+def trial(scratch: Path, command: Callable[[str], Sequence[str]]) -> Trial:
+    """Runs a client in an empty folder against a new server."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    with server(scratch) as port, (folder / "log").open("wb") as log:
+        url, memory = f"http://127.0.0.1:{port}", 0
+        cpu: dict[int, float] = {}
+        process = psutil.Popen(command(url), cwd=folder, stdout=log, stderr=log)
+        # The peers' processes do not all report to a parent, so they are also sampled.
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
+                memory = max(memory, sum(member.memory_info().rss for member in family))
+            time.sleep(0.5)
+        if ended[1]:
+            sys.exit(f"{shlex.join(command(url))} failed:\n{(folder / 'log').read_text()[-3000:]}")
+        usage, truth = ended[2], httpx.get(f"{url}/truth", trust_env=False, timeout=60).json()["requests"]
+    seconds = max(sum(cpu.values()), usage.ru_utime + usage.ru_stime)
+    return Trial(folder, seconds, max(memory / 2**20, usage.ru_maxrss / 2**10), truth)
+
+
+@cache
+def own_trial(scratch: Path, streams: int, *flags: str, run: int = 0) -> Trial:
+    """Parts that ask for the same run share it."""
+    load = flags if "--duration" in flags else ["--requests", str(WAVES * streams), *flags]
+    command = [*BENCHTRAIL, "run", "--no-guards", "--concurrency", str(streams), *load]
+    return trial(scratch, lambda url: [*command, "--url", url])
+
+
+def json_lines(folder: Path, name: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in next(folder.rglob(name)).read_bytes().splitlines()]
+
+
+def accuracy_row(labels: Row, version: str, trials: list[Trial], errors: list[float]) -> Row:
+    errors.sort()
+    return {
+        **labels,
+        "ttft_error.p50 [ms]": f"{percentile(errors, 50):.3f}",
+        "ttft_error.p99 [ms]": f"{percentile(errors, 99):.3f}",
+        "ttft_error.max [ms]": f"{errors[-1]:.3f}",
+        "ttft_error.n [count]": len(errors),
+        "cpu [s]": f"{statistics.mean(each.cpu_seconds for each in trials):.2f}",
+        "memory [MiB]": f"{max(each.memory_mib for each in trials):.0f}",
+        "version [text]": version,
+    }
+
+
+def accuracy(scratch: Path) -> None:
+    rows = []
+    for streams in (256, 1024):
+        trials = [own_trial(scratch, streams, run=run) for run in range(RUNS)]
+        for clock, start in (("sent", "sent"), ("before", "begun"), ("due", "scheduled")):
+            errors = []
+            for each in trials:
+                load = [line for line in json_lines(each.folder, "requests.jsonl") if line["phase"] == "load"]
+                errors += each.errors("id", {r["drafted"]: (r["first"] - r[start]) / 1000 for r in load})
+            labels: Row = {"client": "benchtrail", "streams": streams, "clock": clock}
+            rows.append(accuracy_row(labels, __version__, trials, errors))
+    save("client_accuracy", rows, keep=lambda row: row["client"] != "benchtrail")
+
+
+def peer(scratch: Path, name: str, flags: str, errors: Callable[[Trial], list[float]]) -> None:
+    if not (program := shutil.which(name)):
+        print(f"{name} is not on PATH, so its row stays as it is.", file=sys.stderr)
+        return
+    asked = f"from importlib.metadata import version; print(version({name!r}))"
+    version = subprocess.check_output([Path(program).with_name("python"), "-c", asked], text=True).strip()
+    trials = [trial(scratch, lambda url: [program, *flags.format(url=url).split()]) for _ in range(PEER_RUNS)]
+    labels: Row = {"client": name, "streams": 256, "clock": "before"}
+    row = accuracy_row(labels, version, trials, [error for each in trials for error in errors(each)])
+    save("client_accuracy", [row], keep=lambda row: row["client"] != name)
+
+
+def guidellm(scratch: Path) -> None:
+    def errors(each: Trial) -> list[float]:
+        done = json.loads((each.folder / "out.json").read_bytes())["benchmarks"][0]["requests"]["successful"]
+        return each.errors("id", {int(r["response_id"][4:]): r["time_to_first_token_ms"] for r in done})
+
+    flags = (
+        f"run --backend kind=openai_http,target={{url}},model=ref --tokenizer kind=huggingface_auto,model={TOKENIZER} "
+        f"--data kind=synthetic_text,prompt_tokens={TOKENS},output_tokens={TOKENS} "
+        "--profile kind=concurrent --override profile.streams 256 "
+        f"--constraint kind=max_requests,count={WAVES * 256} --output kind=json,path=out.json --disable-console"
+    )
+    # Its default of ten workers is for a larger machine, and makes it worse on a small one.
+    os.environ["GUIDELLM__MAX_WORKER_PROCESSES"] = str(min(os.cpu_count() or 1, 10))
+    peer(scratch, "guidellm", flags, errors)
+
+
+def aiperf(scratch: Path) -> None:
+    def errors(each: Trial) -> list[float]:
+        lines = json_lines(each.folder, "profile_export.jsonl")
+        ttfts = {r["metadata"]["x_request_id"]: r["metrics"].get("time_to_first_token") for r in lines}
+        return each.errors("tag", {tag: ttft["value"] for tag, ttft in ttfts.items() if ttft})
+
+    flags = (
+        f"profile --url {{url}} --model ref --endpoint-type chat --streaming --tokenizer {TOKENIZER} --isl {TOKENS} "
+        f"--osl {TOKENS} --concurrency 256 --request-count {WAVES * 256} --ui none --artifact-dir out "
+        "--no-gpu-telemetry --no-server-metrics"
+    )
+    peer(scratch, "aiperf", flags, errors)
+
+
+def bare_loop(port: int, streams: int) -> float:
+    """CPU microseconds for each chunk of one wave, with nothing done but waiting and reading."""
+    body = json.dumps({"max_tokens": TOKENS}).encode()
+    request = b"POST /v1/chat/completions HTTP/1.1\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%b"
+    connections = (socket.create_connection(("127.0.0.1", port)) for _ in range(streams))
+    sockets = {connection.fileno(): connection for connection in connections}
+    with select.epoll() as poller:
+        began = time.thread_time()
+        for connection in sockets.values():
+            poller.register(connection, select.EPOLLIN)
+            connection.sendall(request % (len(body), body))
+        while sockets:
+            for number, _ in poller.poll():
+                if not sockets[number].recv(65536):
+                    sockets.pop(number).close()
+        return (time.thread_time() - began) * 1e6 / (streams * TOKENS)
+
+
+def cost(scratch: Path) -> None:
+    costs: dict[str, list[float]] = {"bare recv": [], "benchtrail": []}
+    for run in range(RUNS):
+        with server(scratch) as port:
+            costs["bare recv"].append(bare_loop(port, 256))
+        manifest = json.loads(next(own_trial(scratch, 256, run=run).folder.rglob("run.json")).read_bytes())
+        observed = manifest["observed"]["client"]
+        costs["benchtrail"].append(observed["cpu_seconds"] * 1e6 / observed["chunks"])
+    save(
+        "client_cost",
+        [{"loop": k, "cpu_per_chunk [µs]": f"{statistics.median(v):.1f}"} for k, v in costs.items()],
+    )
+
+
+def soak(scratch: Path) -> None:
+    rows: list[Row] = []
+    for seconds in (10, 50):
+        done = own_trial(scratch, 256, "--duration", str(seconds))
+        chunks = sum(row["tokens"] for row in done.truth)
+        rows.append({"seconds": seconds, "chunks [count]": chunks, "memory [MiB]": f"{done.memory_mib:.0f}"})
+    save("client_soak", rows)
+
+
+def startup(scratch: Path) -> None:
+    times = []
+    for _ in range(21):
+        began = time.perf_counter()
+        subprocess.run([*BENCHTRAIL, "--help"], cwd=scratch, check=True, capture_output=True)
+        times.append((time.perf_counter() - began) * 1000)
+    # The first start may compile the modules.
+    median = f"{statistics.median(times[1:]):.0f}"
+    save("client_startup", [{"command": "help", "wall_time.p50 [ms]": median, "wall_time.n [count]": 20}])
+
+
+def save(name: str, rows: list[Row], keep: Callable[[dict[str, str]], bool] = lambda _: False) -> None:
+    path, kept = TABLES / f"{name}.csv", []
+    if path.exists():
+        kept = list(filter(keep, csv.DictReader(path.read_text(encoding="utf-8").splitlines())))
+    TABLES.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(sorted([*kept, *rows], key=lambda row: str(row.get("client"))))
+    print(f"{path.name}\n{path.read_text(encoding='utf-8')}")
+
+
+PARTS = {part.__name__: part for part in (cost, accuracy, guidellm, aiperf, soak, startup)}
+
+
+def main(parts: list[str]) -> None:
+    if unknown := set(parts) - set(PARTS):
+        sys.exit(f"There is no part {min(unknown)}. Choose from: {', '.join(PARTS)}.")
+    if sys.platform != "linux" or not shutil.which("cc"):
+        print("The client's benchmark needs Linux and a C compiler, and is skipped.", file=sys.stderr)
+        return
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in parts or PARTS:
+            PARTS[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
