@@ -58,7 +58,7 @@ SAVED = {
     "title with commas": "Fast, cheap, good, or all of them (draft)\nExported;2026\n" + SEMICOLONS,
     "sep line": "sep=;\n" + SEMICOLONS,
     "group headings": ",,Latency (lower is better),Money\n" + CLEAN,
-    "row of units": CLEAN.replace("\nq4", "\n,,ms,USD\nq4"),
+    "row of units": CLEAN.replace("\nq4", "\n,-,ms,USD\nq4"),
     "code fence": f"```csv\n{CLEAN}```",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "pandas index": "," + CLEAN.replace("\nq4", "\n0,q4").replace("\nq8", "\n1,q8"),

@@ -23,6 +23,8 @@ _CELL = re.compile(
     rf"(?P<about>~)? ?(?P<bound>>=|<=)? ?(?P<currency>[$€£¥])? ?(?P<low>{_NUMBER})"
     rf"(?: ?\.\. ?(?P<high>{_NUMBER}))? ?(?P<unit>[^\d\s.,].*)?"
 )
+# Most cells are digits that can be read in one way only: it takes three after the mark to leave a doubt.
+_SIMPLE = re.compile(r"\d{1,30}(?:(?P<mark>[.,])(?P<fraction>\d{1,2}|\d{4,12}))?")
 _SPELLED_WITH = {
     mark: re.compile(
         rf"([-+]?)(\d{{0,30}}|[1-9]\d{{0,2}}(?P<group>[{other}' ])\d{{3}}(?:(?P=group)\d{{3}})*)"
@@ -75,6 +77,8 @@ class Numbers:
         return {text: x for text, x in plain.items() if x} if all(map(plain.get, texts)) else {}
 
     def _figure(self, text: str, index: int, unit: str, target: str, scale: Fraction) -> Figure:
+        if scale == 1 and (simple := _SIMPLE.fullmatch(text)):
+            return Figure(float(text.replace(",", ".")), target, len(simple["fraction"] or ""))
         cell = _match(text)
         if not cell or (cell["bound"] and cell["high"]):
             raise self._not_a_number(text, index)
@@ -141,7 +145,9 @@ def _marks_in(texts: Iterable[str]) -> set[str]:
     """The decimal marks that these cells leave no doubt about."""
     marks: set[str] = set()
     for text in texts:
-        if ("," in text or ("." in text and "." not in marks)) and (cell := _match(text)):
+        if simple := _SIMPLE.fullmatch(text):
+            marks.update(simple["mark"] or "")
+        elif ("," in text or "." in text) and (cell := _match(text)):
             for number in filter(None, (cell["low"], cell["high"])):
                 if len(possible := [mark for mark in ".," if _plain(number, mark)]) == 1:
                     marks.update(possible)

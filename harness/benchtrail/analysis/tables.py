@@ -225,10 +225,9 @@ def _unguarded(text: str) -> str:
 
 def _repeats_units(sheet: Sheet, columns: list[Column]) -> bool:
     """Whether the first row only says again which unit each column has."""
-    return bool(sheet.rows) and all(
-        not text or (column.is_metric and not text[0].isdigit() and _same_unit(text, column))
-        for column, text in zip(columns, sheet.rows[0][1], strict=True)
-    )
+    first = zip(columns, sheet.rows[0][1] if sheet.rows else (), strict=False)
+    said = [(column, text) for column, text in first if not cells.is_missing(text)]
+    return bool(said) and all(c.is_metric and not x[0].isdigit() and _same_unit(x, c) for c, x in said)
 
 
 def _same_unit(text: str, column: Column) -> bool:

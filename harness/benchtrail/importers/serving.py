@@ -129,7 +129,7 @@ def _from_records(
     result.put("duration", summary.duration or None)
     if count < tried:
         result.findings["partial_records"] = (
-            f"The file holds {count} of the run's {tried} requests. Duration and output throughput are the "
+            f"The file holds {count:,} of the run's {tried:,} requests. Duration and output throughput are the "
             "tool's own, for the whole run; every other figure comes from these requests."
         )
         # An empty reply adds nothing to the output, but it does to the other two rates.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def read(path: Path, where: str) -> tuple[str, Citation | None]:
 
 
 def _words(text: str) -> str:
-    return "" if text in ("~", "null") else redact.text(" ".join(text.split()))
+    return "" if text in ("~", "null") else redact.text(unicodedata.normalize("NFC", " ".join(text.split())))
 
 
 def _citation(source: object, where: str) -> Citation | None:
