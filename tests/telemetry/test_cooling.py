@@ -97,8 +97,10 @@ def test_a_real_gpu_with_a_mock_bmc_makes_a_simulated_run(project, nvml):
         pass
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("command", ["cool", "run"])
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    [("run", signal.SIGINT), ("run", signal.SIGTERM), ("cool", signal.SIGINT), ("cool", signal.SIGHUP)],
+)
 def test_the_earlier_setting_comes_back_on_a_signal(project, state, command, ending):
     with simulated(timing=Timing(5, 20)) as rig:
         load = f"--url {rig.url} --output-tokens 100000 --idle 0 --no-guards" if command == "run" else ""

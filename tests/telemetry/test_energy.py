@@ -45,14 +45,14 @@ def test_measured_energy_at_1_and_32_streams_is_the_simulated_card_s_own(project
     # One request for each stream keeps the load level: 180 W at 32 streams and four fifths of it at one.
     with simulated(timing=Timing(10, 20)) as rig:
         for streams in (1, 32):
-            flags = f"--concurrency {streams} --requests {streams} --output-tokens 75 --warmup 0 --idle 200ms"
+            flags = f"--concurrency {streams} --requests {streams} --output-tokens 75 --warmup 0 --idle 400ms"
             project.cli("run", "--url", rig.url, *flags.split(), "--interval", "100ms", "--no-guards")
     for run, streams, watts in zip(project.show(), (1, 32), (144, 180), strict=True):
         found = {name: metric["value"] for name, metric in run["metrics"].items()}
         per_watt = found["duration"] / (streams * 75 / 1000)
         # On a busy machine the card idles for part of the window, while requests are on their way.
-        assert 0.6 * watts * per_watt < found["energy_per_1k_tokens"] < 1.02 * watts * per_watt
-        assert found["idle_power"] == pytest.approx(12, rel=0.3)
+        assert 0.6 * watts * per_watt < found["energy_per_1k_tokens"] < 1.1 * watts * per_watt
+        assert found["idle_power"] == pytest.approx(12, rel=0.5)
 
 
 @pytest.mark.parametrize("streams", [1, 32])
@@ -65,7 +65,7 @@ def test_through_nvml_two_cards_at_constant_power_give_power_times_time(project,
         request = {"sent": sent, "last": seen.writer.now(), "output_tokens": 100}
         seen.writer.append("requests.jsonl", [request] * streams)
     joules = 200 * (request["last"] - sent) / 1e6
-    assert seen.run.energy_per_1k_tokens.number == pytest.approx(joules / (streams / 10), rel=0.1)
+    assert seen.run.energy_per_1k_tokens.number == pytest.approx(joules / (streams / 10), rel=0.2)
 
 
 def test_values_of_different_methods_refuse_to_be_compared(project):

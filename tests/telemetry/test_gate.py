@@ -28,7 +28,7 @@ def test_a_spike_that_began_and_ended_between_two_samples_is_caught(project):
     with simulated() as rig, watched(project.data, rig.target, telemetry={"interval": 60, "idle": 0}) as seen:
         card = rig.machine.cards[0]
         card.spike(60, 0.2)
-        wait_until(lambda: card.slowed)
+        wait_until(lambda: card.sample()["hw_thermal_counter"])
         wait_until(lambda: not card.slowed)
         seen.sampler.sample_now()
         assert seen.stop.is_set()

@@ -42,7 +42,7 @@ def test_the_plateau_ignores_spikes_the_climb_and_an_idle_tail(project):
     assert (run.plateau_temp, run.gpu_temp.max) == (80, 83)
 
 
-@pytest.mark.parametrize(("seconds", "word"), [(120, "still rising"), (30, "too short")])
+@pytest.mark.parametrize(("seconds", "word"), [(140, "still rising"), (100, "too short")])
 def test_a_run_that_never_settled_has_no_plateau(project, seconds, word):
     assert record(project.data, warming(seconds)).plateau_temp.gap.word == word
 

@@ -60,7 +60,7 @@ def site(tmp_path_factory):
     record(project.data, campaign(FLAGGED) + changes, requests, host=host, profile="long")
     record(project.data, campaign(range(3000, SAMPLES, 2)), requests, profile="throttled")
     # As a log from another tool has it: two cards, few columns and no requests.
-    pair = [{"time": t, "gpu": gpu, "gpu_temp": 60 + 10 * gpu} for t in range(50) for gpu in (0, 1)]
+    pair = [{"time": t, "gpu": gpu, "gpu_temp": 60 + 10 * gpu} for t in range(0, 500, 5) for gpu in (0, 1)]
     record(project.data, pair, profile="pair")
     record(project.data, [{"time": 0, "gpu_temp": 90}], status="stopped", profile="stopped")
     project.build(PAGE)

@@ -11,6 +11,8 @@ from benchtrail.analysis.telemetry_file import THERMAL_COUNTERS, THERMAL_REASONS
 from benchtrail.analysis.value import Gap
 
 _PLATEAU_SAMPLES = 20
+_PLATEAU_S = 60
+"""Over a few seconds even a card that is heating fast reads level, since its sensor has whole degrees."""
 _PLATEAU_DRIFT = 1
 _UNDER_LOAD = 50
 
@@ -39,14 +41,16 @@ def unsampled_slowdowns(gpu: Device, window: Window) -> list[Window] | None:
     return sorted(between for between in counted if seen.isdisjoint(between))
 
 
-def plateau(gpu: Device, temperatures: Series) -> tuple[float, int] | Gap:
+def plateau(gpu: Device, temperatures: Series, clock_speed: float) -> tuple[float, int] | Gap:
     """The level, and the number of samples that it is the median of."""
     # A log from another tool usually begins before the load and ends after it.
     resting = {time for time, share in gpu.get("gpu_util", ()) if share < _UNDER_LOAD}
     loaded = [value for time, value in temperatures if time not in resting]
     later = loaded[len(loaded) // 2 :]
-    if len(later) < _PLATEAU_SAMPLES:
-        return Gap("too short", f"a plateau needs {2 * _PLATEAU_SAMPLES} samples under load")
+    if len(later) < _PLATEAU_SAMPLES or len(later) * temperatures.interval / 1e6 * clock_speed < _PLATEAU_S:
+        return Gap(
+            "too short", f"a plateau needs {2 * _PLATEAU_S} s and {2 * _PLATEAU_SAMPLES} samples under load"
+        )
     middle = len(later) // 2
     drift = statistics.median(later[middle:]) - statistics.median(later[:middle])
     if abs(drift) > _PLATEAU_DRIFT:

@@ -41,6 +41,9 @@ class Telemetry:
         self._text = text
         self.requests = requests
         self._ended_well = manifest.get("status") == "ok"
+        described = manifest.get("host", {}).get("gpus") or [{}]
+        self.clock_speed: float = described[0].get("clock_speed", 1)
+        """How many times as fast as life a simulated GPU heated."""
 
     @cached_property
     def recording(self) -> Recording:
@@ -166,7 +169,10 @@ def _flag_chance(part: Part) -> Reading:
 
 
 def _plateau(part: Part) -> Reading:
-    found = [heat.plateau(part.devices[index], series) for index, series in part.series("gpu_temp").items()]
+    speed = part.telemetry.clock_speed
+    found = [
+        heat.plateau(part.devices[index], series, speed) for index, series in part.series("gpu_temp").items()
+    ]
     gaps = [each for each in found if isinstance(each, Gap)]
     levels = [each for each in found if not isinstance(each, Gap)]
     # A GPU that took no load has no plateau, and hides nothing. One that is still rising might.

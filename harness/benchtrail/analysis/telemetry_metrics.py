@@ -48,8 +48,8 @@ TELEMETRY_METRICS = (
            "Of all the moments at which a slower poll could have begun, the share from which it would have "
            "met at least one flagged sample.", "single"),
     Metric("plateau_temp", "Plateau", "°C", "lower",
-           "Median core temperature over the later half of the samples under load, if that half is level "
-           "within one degree. Of several GPUs, the hottest.", "single", 2),
+           "Median core temperature over the later half of the samples under load, if that half lasts a minute "
+           "and is level within one degree. Of several GPUs, the hottest.", "single", 2),
     Metric("xid_errors", "Xid errors", "", "lower", "Errors that the GPU's driver reported.", "single"),
     Metric("gpu_energy", "GPU energy", "J", "lower",
            "Energy of all sampled GPUs from the first request to the last token: by their energy counters, "

@@ -83,7 +83,7 @@ def plan(
         rows=rows,
         points=points,
         legend=legend,
-        notes=list(_notes(run, timeline)),
+        notes=list(_notes(part, timeline)),
         csv_rows=_drawn_rows(timeline),
     )
 
@@ -154,7 +154,7 @@ def _airflow(run: Run, part: Part) -> tuple[list[tuple[int, str]], _Named]:
     return marks, named
 
 
-def _notes(run: Run, timeline: Timeline) -> Iterator[str]:
+def _notes(part: Part, timeline: Timeline) -> Iterator[str]:
     if timeline.peak:
         yield "The ring is the peak."
     if timeline.y_min is not None:
@@ -163,7 +163,7 @@ def _notes(run: Run, timeline: Timeline) -> Iterator[str]:
         yield "Upright lines: the airflow asked of the slot."
     if any(len(line) > 2 * timeline.buckets(WIDE) for p in timeline.panels for line in p.lines.values()):
         yield "Lines keep the lowest and highest sample of each stretch of time."
-    if (speed := pooling.fact(run.stored[0], "host.gpus.0.clock_speed")) not in (None, 1):
+    if (speed := part.telemetry.clock_speed) != 1:
         yield f"The simulated card heated {speed:g} times as fast as life; the axis is real time."
 
 
