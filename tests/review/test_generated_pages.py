@@ -67,3 +67,9 @@ def test_the_workflow_of_a_new_project_builds_it_for_a_sub_path(project):
     assert install("git+https://example.org/b").stdout == "-m pip install git+https://example.org/b\n"
     project.write("vendor/benchtrail-1-py3-none-any.whl", "")
     assert install("").stdout == "-m pip install ./vendor/benchtrail-1-py3-none-any.whl\n"
+
+
+def test_a_tick_under_a_point_has_all_its_digits(project):
+    project.write("data/t/tables/t.csv", "x,y [W]\n0,1\n64,2\n")
+    project.build('# A\n\n{{ line(runs("t"), x="x", y="y") }}')
+    assert ">64</text>" in project.html()

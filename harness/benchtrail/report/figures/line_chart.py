@@ -150,7 +150,7 @@ def _chart(look: _Look, width: int) -> dict[str, Any]:
 
     slots = list(range(svg.SLOTS))
     y_scale = alt.Scale(type="log") if look.log_y else alt.Scale(zero=look.zero, nice=True)
-    y_axis = alt.Axis(domain=False, ticks=False, tickCount=5, format=",~r", labelLimit=0)
+    y_axis = alt.Axis(domain=False, ticks=False, tickCount=5, format=",.12~r", labelLimit=0)
     base = alt.Chart(alt.NamedData("points")).encode(
         x=_x_encoding(list(look.levels), look.x_title, look.log_x, width),
         color=alt.Color("slot:N", scale=alt.Scale(domain=slots, range=svg.PALETTE), legend=None),
@@ -194,5 +194,8 @@ def _x_encoding(levels: list[Any], title: str, log: bool | None, width: int) -> 
         raise CheckFailed("A log axis cannot show zero or less.", "Leave log_x= out.")
     ticks: dict[str, Any] = {"values": levels} if whole else {"tickCount": width // 90}
     scale = alt.Scale(type="log" if log else "linear", zero=False, nice=False, padding=16)
-    axis = alt.Axis(grid=False, format=",~r", labelOverlap="greedy", labelFlush=False, labelLimit=0, **ticks)
+    # Without a precision, Vega rounds a label to the step of its own ticks: 64 would read 60.
+    axis = alt.Axis(
+        grid=False, format=",.12~r", labelOverlap="greedy", labelFlush=False, labelLimit=0, **ticks
+    )
     return alt.X("x:Q", title=title, scale=scale, axis=axis)

@@ -52,7 +52,10 @@ def describe(site: Published, uses: Sequence[Entry], value: Value | None) -> Ite
 
 
 def _facts(uses: Sequence[Entry], value: Value, step: Step) -> Iterator[str]:
-    facts = [("Unrounded", display.with_unit(f"{value.number:.12g}", value.unit)), ("Origin", origins.MEANING[value.origin])]
+    facts = [
+        ("Unrounded", display.with_unit(f"{value.number:.12g}", value.unit)),
+        ("Origin", origins.MEANING[value.origin]),
+    ]
     if not value.exact:
         facts.append(("Samples", "not known" if value.count is None else f"{value.count:,}"))
     if value.interval:
