@@ -160,9 +160,9 @@ def _is_secret(name: str) -> bool:
 
 def _redactor() -> Callable[[str], str]:
     from_environment = (v for name, v in os.environ.items() if len(v) >= 8 and _is_secret(name))
-    return _for_machine(
-        frozenset({*_registered, *from_environment}), Path.cwd(), Path.home(), socket.gethostname()
-    )
+    # Path.home() raises for a user with no HOME and no passwd entry, as in some containers.
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111
+    return _for_machine(frozenset({*_registered, *from_environment}), Path.cwd(), home, socket.gethostname())
 
 
 @lru_cache(maxsize=8)
