@@ -9,7 +9,7 @@ from support.browser import serving
 from support.needs import ROOT
 from support.project import Project
 
-STILL = {"reduced_motion": "reduce", "viewport": {"width": 1100, "height": 900}}
+STILL = {"reduced_motion": "reduce", "viewport": {"width": 480, "height": 700}}
 
 
 @pytest.fixture(scope="session")
@@ -47,8 +47,10 @@ def open_simulator(open_page, site_url):
     """Opens the page at rest, unless told otherwise. `simulator` is then a global of the page."""
     pages = []
 
-    def open_(query="", site=site_url, **options):
-        pages.append(page := open_page(f"{site}airflow/{query}", **STILL | options))
+    def open_(query="", site=site_url, before="", **options):
+        pages.append(page := open_page("about:blank", **STILL | options))
+        page.add_init_script(before)
+        page.goto(f"{site}airflow/{query}")
         page.evaluate("void (window.simulator = document.querySelector('.bt-air').simulator)")
         page.figures = lambda: page.evaluate(
             """Object.fromEntries([...document.querySelectorAll("[data-readout]")]

@@ -1,6 +1,8 @@
 """The solver and both tracers, against a closed form and against what must be conserved."""
 
+import json
 import math
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,19 +11,20 @@ from benchtrail.airflow import fields, flow, scene, tracer
 from benchtrail.airflow.reingestion import ONSET_RATIO, SHARES
 from benchtrail.airflow.scene import Part, Role, View
 from benchtrail.report.simulator import files
+from support import needs
 
-ROWS, HALF_GAP = 141, 7
+ROWS, HALF_GAP = 95, 5
 STREAM = View(
     "stream",
     0,
-    151,
+    111,
     ROWS,
     1,
     (
         Part("front", 0, 0, 1, ROWS, Role.INLET, chassis=1),
-        Part("rear", 150, 0, 1, ROWS, Role.VENT, chassis=-1),
-        Part("sink", 75 - HALF_GAP, 70, 1, 1, Role.INTAKE, card=-1),
-        Part("source", 75 + HALF_GAP, 70, 1, 1, Role.EXHAUST, card=1),
+        Part("rear", 110, 0, 1, ROWS, Role.VENT, chassis=-1),
+        Part("sink", 55 - HALF_GAP, ROWS // 2, 1, 1, Role.INTAKE, card=-1),
+        Part("source", 55 + HALF_GAP, ROWS // 2, 1, 1, Role.EXHAUST, card=1),
     ),
 )
 STRENGTHS = np.array([0.5, 0.95, 1.2, 1.33, 2, 4])
@@ -44,12 +47,9 @@ def test_a_sink_upstream_of_a_source_takes_the_share_of_the_closed_form(stream):
     assert tracer.reingested(stream, RATIOS, 1000) == pytest.approx(expected, abs=0.02)
 
 
-def test_the_particles_of_the_page_match_the_closed_form_too(stream, open_page):
-    page = open_page("about:blank")
-    page.add_script_tag(content=files.source(*files.PHYSICS))
+def test_the_particles_of_the_page_match_the_closed_form_too(stream):
     packed = fields.packed(STREAM, stream, np.ones(len(SHARES)))
-    shares = page.evaluate(
-        """([packed, ratios]) => ratios.map((ratio) => {
+    trace = """([packed, ratios]) => ratios.map((ratio) => {
             const flow = Object.assign(new Flow(packed), { warming: 0 });
             flow.mix(1, ratio);
             let returned = 0;
@@ -61,8 +61,11 @@ def test_the_particles_of_the_page_match_the_closed_form_too(stream, open_page):
                 returned += sink === Role.INTAKE;
             }
             return returned / 2000;
-        })""",
-        [packed, list(RATIOS)],
+        })"""
+    arguments = json.dumps([packed, list(RATIOS)])
+    script = f"{files.source(*files.PHYSICS)}\nconsole.log('%j', ({trace})({arguments}));"
+    shares = json.loads(
+        subprocess.check_output([needs.program("node", install="Node.js")], input=script.encode())
     )
     assert shares == pytest.approx(list(map(closed_form, STRENGTHS)), abs=0.02)
 

@@ -83,20 +83,18 @@ def test_readings_may_be_labels_samples_or_in_other_units(project):
     assert "70.0 °C" in [value["text"] for value in project.trail()]
 
 
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (f'airflow({LAB}, preset="starve")', 'Did you mean "starved"'),
-        (f"airflow({LAB}, hostpower=100)", 'Did you mean "host_power"'),
-        (f'airflow({LAB}, host_power=given(3, "s", "why"))', "needs it in W"),
-        (f"airflow({LAB}, card_flow=0)", "out of range"),
-        (f"airflow({LAB}, host_power=3000, full_airflow=100)", "Point 2: The duty is 600"),
-        ('airflow(runs("lab", cooling="raised"))', "None of these runs can calibrate"),
-        (f"airflow_model({LAB}).at(dutty=3).core", 'Did you mean "duty"'),
-        (f"airflow_model({LAB}).at().cor", 'Did you mean "core"'),
-        (f"airflow_model({LAB}).at()", "core"),
-    ],
-)
-def test_a_wrong_call_stops_the_build_at_its_line(lab, call, message):
-    error = lab.build(f"# Lab\n\n{{{{ {call} }}}}", exit_code=1).stderr
-    assert "docs/index.md:3" in error and message in error
+def test_each_wrong_call_stops_the_build_at_its_line(lab):
+    wrong = {
+        f'airflow({LAB}, preset="starve")': 'Did you mean "starved"',
+        f"airflow({LAB}, hostpower=100)": 'Did you mean "host_power"',
+        f'airflow({LAB}, host_power=given(3, "s", "why"))': "needs it in W",
+        f"airflow({LAB}, card_flow=0)": "out of range",
+        f"airflow({LAB}, host_power=3000, full_airflow=100)": "Point 2: The duty is 600",
+        'airflow(runs("lab", cooling="raised"))': "None of these runs can calibrate",
+        f"airflow_model({LAB}).at(dutty=3).core": 'Did you mean "duty"',
+        f"airflow_model({LAB}).at().cor": 'Did you mean "core"',
+        f"airflow_model({LAB}).at()": "Take one of: upstream",
+    }
+    errors = lab.build("".join(f"{{{{ {call} }}}}\n" for call in wrong), exit_code=1).stderr.split("\n\n")
+    for line, message in enumerate(wrong.values(), 1):
+        assert any(f"docs/index.md:{line}:" in error and message in error for error in errors), errors

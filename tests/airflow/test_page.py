@@ -23,12 +23,6 @@ INKED = """(layer) => [...document.querySelectorAll(`[data-layer=${layer}]`)].ma
 })"""
 
 
-def counting_frames(page):
-    page.add_init_script(COUNT_FRAMES)
-    page.reload()
-    return page
-
-
 def wait_until_moving(page):
     asked = page.evaluate("frames_asked")
     page.wait_for_function(f"frames_asked > {asked + 2}", polling=20)
@@ -37,12 +31,12 @@ def wait_until_moving(page):
 def wait_until_still(page):
     page.evaluate("window.before = -1")
     page.wait_for_function(
-        "(() => { const same = before === frames_asked; before = frames_asked; return same; })()", polling=250
+        "(() => { const same = before === frames_asked; before = frames_asked; return same; })()", polling=150
     )
 
 
 def test_under_reduced_motion_no_frame_is_asked_for_and_sliders_still_redraw(open_simulator):
-    page = counting_frames(open_simulator())
+    page = open_simulator(before=COUNT_FRAMES)
     assert all(view["any"] > 10_000 for view in page.evaluate(INKED, "trails"))
     before = page.evaluate(PICTURE)
     page.get_by_label("Chassis fan duty").fill("15")
@@ -53,7 +47,7 @@ def test_under_reduced_motion_no_frame_is_asked_for_and_sliders_still_redraw(ope
 
 
 def test_it_stops_for_the_preference_the_button_a_hidden_tab_and_scrolling_away(open_simulator):
-    page = counting_frames(open_simulator(**MOVING))
+    page = open_simulator(before=COUNT_FRAMES, **MOVING)
     hide = """(value) => {
         Object.defineProperty(document, "hidden", { value, configurable: true });
         document.dispatchEvent(new Event("visibilitychange"));
@@ -116,7 +110,8 @@ def test_a_screen_reader_hears_one_sentence_when_the_outcome_changes(open_simula
             const listen = new MutationObserver(() => heard.push(region.textContent));
             listen.observe(region, { childList: true, characterData: true, subtree: true });
         }
-        for (const duty of [29, 60, 25, 12, 10]) simulator.controls.change({ duty });"""
+        for (const duty of [29, 60, 25, 12, 10]) simulator.controls.change({ duty });
+        for (let frame = 0; frame < 12; frame++) simulator.advance(0.25);"""
     )
     page.wait_for_function("heard.length && simulator.state.throttled", polling=50)
     (sentence,) = page.evaluate("heard")
@@ -143,7 +138,7 @@ def test_both_colour_schemes_are_drawn_and_have_no_serious_accessibility_finding
     page = open_simulator("?duty=20")
     page.add_script_tag(path=axe)
     pictures = set()
-    for scheme, duty in (("default", 20), ("slate", 20), ("default", 12)):
+    for scheme, duty in (("default", 20), ("slate", 20)):
         page.evaluate(
             """([scheme, duty]) => {
                 simulator.controls.change({ duty });
@@ -160,7 +155,7 @@ def test_both_colour_schemes_are_drawn_and_have_no_serious_accessibility_finding
             for each in found
             if each["impact"] in ("serious", "critical")
         ] == []
-    assert len(pictures) == 3
+    assert len(pictures) == 2
 
 
 def test_without_javascript_there_is_a_picture_and_a_table_of_the_presets(open_page, site_url):

@@ -8,28 +8,48 @@ import pytest
 from benchtrail.airflow.thermal import Settings
 
 
-def test_the_page_shows_the_published_points_and_holds_them_for_an_hour(open_simulator):
-    page = open_simulator()
-    shown = page.figures()
-    assert (shown["inlet"], shown["core"], shown["exhaust"]) == (23, 80, 31)
+@pytest.fixture(scope="module")
+def shared_page(browser, site_url):
+    """At rest and as narrow as a phone, since small canvases keep hundreds of frames quick."""
+    page = browser.new_page(reduced_motion="reduce", viewport={"width": 320, "height": 600})
+    page.goto(f"{site_url}airflow/")
+    page.evaluate("void (window.simulator = document.querySelector('.bt-air').simulator)")
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def page(shared_page):
+    shared_page.evaluate("simulator.controls.change(simulator.controls.initial)")
+    return shared_page
+
+
+def figures(page):
+    return [float(text) for text in page.locator("[data-readout]").all_inner_texts()]
+
+
+def test_the_page_shows_the_published_points_and_holds_them_for_an_hour(page):
+    shown = figures(page)
+    inlet, _, core, exhaust, _ = shown
+    assert (inlet, core, exhaust) == (23, 80, 31)
     page.evaluate(
         "simulator.core = simulator.model.step(40, simulator.controls.settings, 3600); simulator.showFigures()"
     )
-    assert page.figures() == shown
+    assert figures(page) == shown
     page.get_by_label("GPU power").fill("145")
     page.get_by_label("Slot airflow floor").fill("500")
-    assert page.figures()["core"] == 73
+    assert figures(page)[2] == 73
     assert page.inner_text("[data-raised]").endswith("% by the floor")
 
 
-def test_javascript_agrees_with_python(open_simulator, model):
+def test_javascript_agrees_with_python(page, model):
     cases = [
         Settings(*values)
         for values in itertools.product(
             (10, 17, 30, 39, 100), (30, 180, 250), (15, 40), (0, 500), (False, True)
         )
     ]
-    results = open_simulator().evaluate(
+    results = page.evaluate(
         "(cases) => cases.map((each) => [simulator.model.settle(each), simulator.model.step(50, each, 45)])",
         list(map(asdict, cases)),
     )
@@ -64,6 +84,7 @@ COUNT = """(duty) => {
         run(() => left.count > 4 * particles.all.length);
         particles.ingested = particles.reingested = left.count = left.rise = 0;
         run(() => particles.ingested > 4000 && left.count > 20000);
+        delete particles.renew;
         const cardFlow = particles.ingested / left.count;
         const given = state.upstream - state.inlet + cardFlow * (state.card_exhaust - state.intake);
         const share = particles.reingested / particles.ingested;
@@ -72,8 +93,7 @@ COUNT = """(duty) => {
 }"""
 
 
-def test_particles_reingest_the_models_share_carry_off_the_heat_and_stay_out_of_solids(open_simulator):
-    page = open_simulator()
+def test_particles_reingest_the_models_share_carry_off_the_heat_and_stay_out_of_solids(page):
     assert page.evaluate("Math.max(...simulator.views.map((view) => view.particles.all.length))") >= 2000
     for duty in (12, 30, 50):
         for view in page.evaluate(COUNT, duty):
@@ -82,9 +102,7 @@ def test_particles_reingest_the_models_share_carry_off_the_heat_and_stay_out_of_
             assert view["carried"] == pytest.approx(view["given"], rel=0.01), (duty, view)
 
 
-def test_nothing_is_nan_at_any_end_of_any_slider(open_simulator):
-    # A phone's canvases are small, which keeps thirty-two settled frames quick.
-    page = open_simulator(viewport={"width": 320, "height": 600})
+def test_nothing_is_nan_at_any_end_of_any_slider(page):
     broken = page.evaluate(
         """() => Array.from({ length: 32 }, (_, corner) => {
             const ends = simulator.controls.inputs.map((input, bit) => {
@@ -104,10 +122,9 @@ def test_nothing_is_nan_at_any_end_of_any_slider(open_simulator):
     assert broken == []
 
 
-def test_it_runs_at_the_same_pace_at_any_refresh_rate(open_simulator):
-    page = open_simulator(viewport={"width": 320, "height": 600})
+def test_it_runs_at_the_same_pace_at_any_refresh_rate(page):
     slow, fast = page.evaluate(
-        """() => [30, 144].map((rate) => {
+        """() => [30, 120].map((rate) => {
             simulator.controls.change({ duty: 30, power: 180 });
             simulator.controls.put({ power: 250 });
             const { flow } = simulator.views[1];

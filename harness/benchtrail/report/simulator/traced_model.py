@@ -13,7 +13,6 @@ from benchtrail.analysis.value import Value, as_value, given
 from benchtrail.errors import CheckFailed, UserError, suggest
 from benchtrail.runs import Run, Selection
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs.run import UnknownName
 
 READINGS = {
     "duty": ("fan_duty", "%"),
@@ -72,9 +71,7 @@ class TracedModel:
             return self.trace(name, {})
         if name in ASSUMPTIONS:
             return self.assumed[name]
-        raise UnknownName(
-            f'The airflow model has no "{name}".', suggest(name, ["at", *CONSTANTS, *ASSUMPTIONS])
-        )
+        raise _unknown(name, ["at", *CONSTANTS, *ASSUMPTIONS])
 
     def __str__(self) -> str:
         raise CheckFailed("A model cannot be printed.", "Print model.at(…).core, or pass it to airflow(…).")
@@ -90,11 +87,18 @@ class Prediction:
 
     def __getattr__(self, name: str) -> Value:
         if name not in RESULTS:
-            raise UnknownName(f'The airflow model predicts no "{name}".', suggest(name, RESULTS))
+            raise _unknown(name, list(RESULTS))
         return self.model.trace(name, self.settings)
 
     def __str__(self) -> str:
         raise CheckFailed("A whole prediction cannot be printed.", f"Take one of: {', '.join(RESULTS)}.")
+
+
+def _unknown(name: str, known: list[str]) -> Exception:
+    # Jinja would swallow an AttributeError, and the remedy with it.
+    if name.startswith("_"):
+        return AttributeError(name)
+    return CheckFailed(f'The airflow model has no "{name}" here.', suggest(name, known))
 
 
 def _readings(run: Run) -> dict[str, Value]:
