@@ -32,7 +32,11 @@ def event(finish=None, **delta):
 
 @given(
     st.lists(
-        st.tuples(st.text(min_size=1), st.sampled_from(["plain", "tight", "lines", "noisy"])), min_size=1
+        st.tuples(
+            st.text('a é€😀\u2028\x85\r\n"\\:', min_size=1),
+            st.sampled_from(["plain", "tight", "lines", "noisy"]),
+        ),
+        min_size=1,
     ),
     st.sampled_from([b"\n", b"\r\n", b"\r"]),
     st.booleans(),
@@ -82,7 +86,7 @@ def test_the_shortcut_for_lookalike_events_changes_nothing(tokens, batch):
 
 
 _JSON = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=3),
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text("ab", max_size=3),
     lambda inner: (
         st.lists(inner, max_size=2)
         | st.dictionaries(

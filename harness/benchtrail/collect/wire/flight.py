@@ -38,9 +38,11 @@ class Flight:
     def __init__(self, target: Target, limits: Limits, transport: str = "tuned") -> None:
         url = httpx.URL(target.url)
         tls = _tls_context(target.ca) if url.scheme == "https" else None
+        # llama.cpp closes the connection after a stream, though its headers promise to keep it.
+        reuse = target.engine != "llamacpp"
         stock = transport == "httpx" or target.use_proxy or sys.platform == "win32"
         self.transport: Transport = (
-            StockTransport(tls, target.use_proxy) if stock else TunedTransport(url, tls)
+            StockTransport(tls, target.use_proxy) if stock else TunedTransport(url, tls, reuse)
         )
         self.calls: set[Call] = set()
         self.peak = 0

@@ -28,7 +28,7 @@ _STALE_WITHIN = 1_000_000
 
 
 class TunedTransport(Transport):
-    def __init__(self, url: httpx.URL, tls: ssl.SSLContext | None) -> None:
+    def __init__(self, url: httpx.URL, tls: ssl.SSLContext | None, reuse: bool) -> None:
         super().__init__()
         self.host, self.tls = url.raw_host.decode(), tls
         self._port = url.port or (443 if tls else 80)
@@ -43,7 +43,7 @@ class TunedTransport(Transport):
         self._carrying: dict[Call, Connection] = {}
         self._unusual: deque[tuple[Connection, bytes | OSError, list[Any], int]] = deque()
         """Reads that may be a handshake, headers or the end, each with the time at which it was made."""
-        self._reuse = True
+        self._reuse = reuse
         self._opened_ahead = False
 
     def prepare(self, call: Call) -> None:
