@@ -35,7 +35,7 @@ class Mould:
 
 def mould_of(event: bytes, frame: dict[str, Any]) -> Mould | None:
     """From a whole event and its frame, if that holds a token and nothing else that counts."""
-    choices = frame.get("choices") or ()
+    choices = frame.get("choices") or []
     if len(choices) != 1 or choices[0].get("finish_reason") or frame.get("usage") or frame.get("timings"):
         return None
     message = choices[0].get("delta") or {"content": choices[0].get("text")}
