@@ -21,7 +21,9 @@ Place = tuple[str | int, ...]
 # Below these keys is JSON for a server, where 0.70 must be a number although it is not spelled as 0.7.
 _JSON_KEYS = {"body", "parameters", "json_schema"}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?([eE][-+]?\d{1,2})?")
-_HINT = "Use plain spaces (no tabs or no-break spaces), and quote text that holds a colon or begins with a brace."
+_HINT = (
+    "Use plain spaces (no tabs or no-break spaces), and quote text that holds a colon or begins with a brace."
+)
 
 
 class Document:

@@ -45,6 +45,7 @@ class Launcher:
         self._guarded = False
         self._unsealed: list[RunWriter] = []
         self._opened = 0
+        self._log_holder: str | None = None
 
     def carry_out(self, record_absence: bool) -> None:
         """Without `record_absence`, a server that is not there raises NotReady and leaves no run."""
@@ -155,7 +156,12 @@ class Launcher:
 
     def _store_evidence(self, run: RunWriter) -> None:
         if self._engine.process:
-            run.write(LOG, self._engine.process.log())
+            # One log covers the whole launch, and can be a hundred times the size of a run's records.
+            self._log_holder = self._log_holder or run.manifest.id
+            if run.manifest.id == self._log_holder or run.status != "ok":
+                run.write(LOG, self._engine.process.log())
+            if run.manifest.id != self._log_holder:
+                run.manifest.observed["log_in"] = self._log_holder
         if self._guards:
             run.close_files()
             (run.folder / GUARDS).unlink(missing_ok=True)
