@@ -3,8 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
+# Tests start many processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
-.PHONY: help site serve test test-engines lint engines bench clean
+.PHONY: help site serve test test-engines lint engines measure bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -16,7 +19,8 @@ serve: $(VENV)/.runtime ## Preview the site, rebuilding when a page or the data 
 	$(BIN)/benchtrail serve
 
 test: $(VENV)/.dev ## Run the tests that need no inference engine
-	$(BIN)/pytest -n auto -m "not engine"
+	@if command -v npm >/dev/null; then $(MAKE) --silent node_modules/.installed; fi
+	$(BIN)/pytest -n auto --dist loadfile -m "not engine"
 
 test-engines: $(VENV)/.dev ## Run the tests against real llama.cpp and Ollama (after make engines)
 	$(BIN)/pytest -m engine
@@ -26,11 +30,14 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory node_modules/.installed && npx eslint; \
+	@if command -v npm >/dev/null; then $(MAKE) --silent node_modules/.installed && npx eslint; \
 	else echo "ESLint skipped: install Node.js and npm to lint the JavaScript."; test -z "$$CI"; fi
 
 engines: $(VENV)/.engines ## Install llama.cpp, Ollama and a small model into .engines/ (needs micromamba)
 	$(BIN)/python scripts/install_engines.py
+
+measure: engines ## Repeat the "Measured here" study on this machine's CPU (about half an hour)
+	$(BIN)/benchtrail run data/measured-here/study.yml || test $$? = 1  # two profiles are broken on purpose
 
 bench: $(VENV)/.dev ## Measure benchtrail itself into data/performance/ (one part: BENCH=client)
 	@for part in $(or $(BENCH),$(basename $(notdir $(wildcard scripts/bench_*.py)))); do \

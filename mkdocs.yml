@@ -6,7 +6,7 @@ theme:
   font: false
   icon:
     logo: material/chart-timeline-variant
-  features: [navigation.tabs, navigation.indexes, content.code.copy]
+  features: [navigation.tabs, navigation.sections, content.code.copy]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
@@ -19,9 +19,47 @@ theme:
       accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
+extra_css: [assets/site.css]
+
+nav:
+  - Home: index.md
+  - Reports:
+      - RTX 5060 Ti: reports/rtx-5060-ti.md
+      - Tuning TTFT: reports/ttft-tuning.md
+      - RTX 6000 Ada: reports/rtx-6000-ada.md
+      - Measured here: reports/measured-here.md
+      - A simulated soak: reports/simulated-soak.md
+  - Airflow: airflow.md
+  - Manual:
+      - A first report: manual/index.md
+      - Get data:
+          - manual/measuring.md
+          - manual/studies.md
+          - manual/engines.md
+          - manual/guards.md
+          - manual/telemetry.md
+          - manual/importing.md
+          - manual/tables.md
+      - Report it:
+          - manual/writing.md
+          - manual/verdicts.md
+          - manual/simulator.md
+          - manual/reviewing.md
+          - manual/publishing.md
+      - Reference:
+          - manual/metrics.md
+          - manual/data.md
+          - manual/commands.md
+          - manual/performance.md
+          - manual/limits.md
+          - manual/architecture.md
+  - All runs: runs/index.md
+
 plugins:
   - search
   - benchtrail:
+      module_name: scripts/manual_macros
+      colors: { vLLM: 1, llama.cpp: 2, Ollama: 3 }
       unchecked: ["manual/*"]
 
 markdown_extensions:

@@ -1,0 +1,1 @@
+title: benchtrail itself, from make bench

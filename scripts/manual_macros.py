@@ -1,0 +1,74 @@
+"""Macros for this project's own manual, which make its reference pages from the code."""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from typing import Any
+
+import click
+from jinja2 import pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from benchtrail.analysis.metrics import METRICS
+from benchtrail.cli.main import main
+from benchtrail.report.macros import MACROS, usage
+
+
+def define_env(env: Any) -> None:
+    env.filter(example)
+    for function in (metric_reference, macro_reference, command_reference):
+        env.macro(function)
+
+
+@pass_context
+def example(context: Context, source: str) -> Markup:
+    """Shows Jinja source and then what it renders as. What it sets stays set for the page's later examples."""
+    text = textwrap.dedent(str(source)).strip("\n")
+    module = context.environment.from_string(text).make_module(context.get_all())
+    context.environment.globals.update(
+        {name: x for name, x in vars(module).items() if not name.startswith("_")}
+    )
+    result = str(module).strip()
+    shown = f'\n\n<div class="bt-example" markdown>\n\n{result}\n\n</div>' if result else ""
+    return Markup(f"```jinja\n{text}\n```{shown}\n")
+
+
+def metric_reference(kind: str) -> Markup:
+    rows = [
+        f"| `{metric.name}` | {metric.unit} | {metric.better} | {metric.definition} |"
+        for metric in METRICS.values()
+        if metric.kind == kind
+    ]
+    return Markup("\n".join(["| Name | Unit | Better | Definition |", "|---|---|---|---|", *rows]))
+
+
+def macro_reference() -> Markup:
+    summaries = {
+        name: " ".join((inspect.getdoc(f) or "").split("\n\n")[0].split()) for name, f in MACROS.items()
+    }
+    return Markup("\n\n".join(f"`{usage(name)}`\n:   {summaries[name]}" for name in sorted(MACROS)))
+
+
+def command_reference() -> Markup:
+    root = click.Context(main, info_name="benchtrail", terminal_width=78)
+    sections = []
+    for name in main.list_commands(root):
+        command = main.get_command(root, name)
+        assert command
+        context = click.Context(command, info_name=name, parent=root)
+        formatter = context.make_formatter()
+        command.format_usage(context, formatter)
+        rows = [
+            "| `{}` | {} |".format(
+                record[0].replace("|", " / "), Markup.escape(record[1]).replace("|", "\\|")
+            )
+            for parameter in command.params
+            if (record := parameter.get_help_record(context))
+        ]
+        words = inspect.cleandoc(command.help or "").replace("\b\n", "")
+        table = "\n".join(["| Option | Meaning |", "|---|---|", *rows]) if rows else ""
+        synopsis = formatter.getvalue().removeprefix("Usage: ").strip()
+        sections.append(f"## {name}\n\n```text\n{synopsis}\n```\n\n{Markup.escape(words)}\n\n{table}")
+    return Markup("\n\n".join(sections))

@@ -1,0 +1,91 @@
+"""The README and the manual's first page, followed as they are written."""
+
+import contextlib
+import re
+import shlex
+
+import pytest
+
+from benchtrail.runs import Store
+from support.needs import ROOT
+from support.project import Project
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
+
+
+def follow(page, project):
+    """Gives the project that the page's commands end in. The mock stands in for any server that it names."""
+    with contextlib.ExitStack() as stack:
+        url = None
+        for language, text in blocks(page):
+            if language == "jinja" and (draft := project.folder / "docs/reports/quick.md").exists():
+                draft.write_text(f"{draft.read_text(encoding='utf-8')}\n{text}", encoding="utf-8")
+            for line in text.splitlines() if language == "sh" else ():
+                for command in line.split("&&"):
+                    match shlex.split(command, comments=True):
+                        case ["cd", folder]:
+                            project = Project(project.folder / folder)
+                        case ["benchtrail", "mock", *flags]:
+                            url = stack.enter_context(project.mock(*flags))
+                        case ["benchtrail", "serve"]:
+                            project.cli("build")
+                        case ["benchtrail", *words]:
+                            if "--url" in words:
+                                url = url or stack.enter_context(
+                                    project.mock("--ttft", 1, "--token-gap", 0.2)
+                                )
+                                words[words.index("--url") + 1] = url
+                            project.cli(*words)
+    return project
+
+
+def test_the_first_report_works_as_written(project):
+    project = follow((ROOT / "docs/manual/index.md").read_text(encoding="utf-8"), project)
+    assert "longer" in [entry["text"] for entry in project.trail("reports/quick/index.html")]
+
+
+def test_the_readmes_four_commands_give_a_report(project):
+    project = follow(README, project)
+    assert "tok/s" in {entry["unit"] for entry in project.trail("reports/quick/index.html")}
+
+
+def test_the_readme_lists_every_page_of_the_manual_and_links_only_to_files_that_exist():
+    linked = {ROOT / target.partition("#")[0] for target in re.findall(r"\]\((?!http)([^)]+)\)", README)}
+    assert all(path.exists() for path in linked)
+    assert set((ROOT / "docs/manual").glob("*.md")) <= linked
+
+
+def figure(table, name, **labels):
+    return Store(ROOT / "data").run("performance", table=table, **labels)[name]
+
+
+def error(**labels):
+    return figure("client_accuracy", "ttft_error.p50", **labels)
+
+
+@pytest.mark.parametrize(
+    ("words", "value"),
+    [
+        (
+            "benchtrail",
+            lambda: error(client="benchtrail", streams=256, clock="before"),
+        ),
+        ("aiperf", lambda: error(client="aiperf").round(0)),
+        ("cold", lambda: figure("build_report", "time.mean", case="cold").round(1)),
+        ("unchanged", lambda: figure("build_report", "time.mean", case="unchanged").round(1)),
+        ("1,000 runs", lambda: figure("build_scale", "time", runs=1000).round(0)),
+    ],
+)
+def test_the_readmes_figures_are_those_in_the_data(words, value):
+    assert re.search(rf"{words}[^|\d]*{re.escape(value().text)}", README)
+
+
+def test_the_python_example_runs(capsys):
+    page = (ROOT / "docs/manual/data.md").read_text(encoding="utf-8")
+    with contextlib.chdir(ROOT):
+        exec(dict(blocks(page))["python"])
+    assert re.match(r"[\d,.]+ ms\n +concurrency +output_throughput\n", capsys.readouterr().out)
