@@ -5,6 +5,8 @@ All of it works on bytes: a character may be split between two reads, and U+2028
 
 from __future__ import annotations
 
+import re
+
 MAX_FRAME_BYTES = 8 * 2**20
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -70,7 +72,9 @@ class EventStream:
             return []
         # CR ends a line at once, so the LF of a split CRLF arrives afterwards and is no second line.
         split_ending, self._after_return = self._after_return and data[0] == 10, data[-1] == 13
-        *lines, rest = data[split_ending:].replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+        text = data[split_ending:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        # Only the first blank line of a run means anything, and millions of them must not be looked at in turn.
+        *lines, rest = (re.sub(b"\n{3,}", b"\n\n", text) if b"\n\n\n" in text else text).split(b"\n")
         if lines:
             lines[0] = bytes(self._pending) + lines[0]
             self._pending.clear()
