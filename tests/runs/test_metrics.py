@@ -72,3 +72,10 @@ def test_a_selection_is_a_data_frame(project):
     assert frame["concurrency"].tolist() == [2, 16]
     assert frame["ttft.mean"].tolist() == [60, 150]
     assert frame["ttft.p50"].isna().all()
+
+
+def test_repeats_without_errors_do_not_claim_that_the_error_rate_is_certainly_zero(project):
+    for repeat in (1, 2, 3):
+        project.add_run([100], attempt="one", repeat=repeat)
+    rate = Store(project.data).run("s").error_rate
+    assert (rate.number, rate.interval) == (0, None)

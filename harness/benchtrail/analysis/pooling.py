@@ -160,7 +160,11 @@ def _from_totals(blank: Value, name: str, totals: list[Total]) -> Value:
     if not rates:
         return replace(value, number=amount, decimals=None if value.unit else 0)
     number = amount / math.fsum(total.per or 0 for total in totals)
-    return replace(value, number=number, interval=_across_repeats(number, rates))
+    interval = _across_repeats(number, rates)
+    if interval and value.unit == units.PERCENT:
+        # No failure in any repeat is no proof that the true share is exactly zero.
+        interval = replace(interval, high=min(interval.high, 100.0)) if len(set(rates)) > 1 else None
+    return replace(value, number=number, interval=interval)
 
 
 def _from_samples(blank: Value, name: str, repeats: list[Samples]) -> Value:

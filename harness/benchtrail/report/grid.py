@@ -104,6 +104,7 @@ def _lay(page: Page, cell: Cell, places: int | None, intervals: bool) -> _Laid:
     if intervals and cell.interval:
         ends = [page.register(end.round(cell.places).bare) for end in (cell.low, cell.high)]
         html += Markup('<small class="bt-interval">{} to {}</small>').format(*ends)
+        return _Laid(html, tone=_tone(cell))
     # Invisible digits fill up a shorter number, so that the decimal points line up.
     missing = max(places or 0, 0) - max(cell.places, 0)
     pad = ("." if cell.places <= 0 else "") + "0" * missing if missing > 0 else ""
