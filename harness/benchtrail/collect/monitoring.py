@@ -43,11 +43,6 @@ class Monitoring(Spec):
     airflow: AirflowSpec | None = None
     """Sets the airflow of the GPU's slot while the study runs. It needs `bmc`."""
 
-    def overridden_by(self, other: Monitoring) -> Monitoring:
-        """With each of these keys that `other` states in place of this one's."""
-        sources = {key: other if key in other.model_fields_set else self for key in Monitoring.model_fields}
-        return Monitoring(**{key: getattr(source, key) for key, source in sources.items()})
-
 
 class Monitor:
     def __init__(

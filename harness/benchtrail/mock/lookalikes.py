@@ -8,9 +8,8 @@ from __future__ import annotations
 import hashlib
 from typing import TYPE_CHECKING, Any
 
-from benchtrail.mock.http import Exchange, Handler
-
 if TYPE_CHECKING:
+    from benchtrail.mock.http import Exchange, Handler
     from benchtrail.mock.server import Mock
 
 ENGINES = ("llamacpp", "ollama", "vllm", "sglang")
