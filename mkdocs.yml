@@ -59,7 +59,7 @@ plugins:
   - search
   - benchtrail:
       module_name: scripts/manual_macros
-      colors: { vLLM: 1, llama.cpp: 2, Ollama: 3 }
+      colors: { vLLM: 1, llama.cpp: 2, eight slots: 2, Ollama: 3 }
       unchecked: ["manual/*"]
 
 markdown_extensions:

@@ -36,12 +36,12 @@ def example(context: Context, source: str) -> Markup:
 
 
 def metric_reference(kind: str) -> Markup:
-    rows = [
-        f"| `{metric.name}` | {metric.unit} | {metric.better} | {metric.definition} |"
-        for metric in METRICS.values()
-        if metric.kind == kind
-    ]
-    return Markup("\n".join(["| Name | Unit | Better | Definition |", "|---|---|---|---|", *rows]))
+    entries = []
+    for metric in METRICS.values():
+        if metric.kind == kind:
+            facts = ", ".join(filter(None, [metric.unit, metric.better and f"{metric.better} is better"]))
+            entries.append(f"`{metric.name}` <small>{facts}</small>\n:   {metric.definition}")
+    return Markup("\n\n".join(entries))
 
 
 def macro_reference() -> Markup:

@@ -17,7 +17,8 @@ profiles:
     engine: vllm
     model: Qwen/Qwen3.6-27B-FP8
     context: 8192
-    slots: 16
+    # As many as the highest level; with fewer, the upper levels would measure a queue.
+    slots: 48
     args: >-
       --tensor-parallel-size 1 --data-parallel-size 1 --gpu-memory-utilization 0.90
       --reasoning-parser qwen3 --tool-call-parser qwen3_coder

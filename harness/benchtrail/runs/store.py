@@ -32,7 +32,9 @@ class Store:
 
     def study(self, name: str) -> Study:
         if name not in self.names:
-            remedy = "Measure something with benchtrail run, or put a table in data/<study>/tables/."
+            remedy = (
+                "Is this the project's folder? If so, measure with benchtrail run, or import some results."
+            )
             raise CheckFailed(
                 f'There is no study "{name}" under data/.',
                 suggest(str(name), self.names) if self.names else remedy,
