@@ -65,10 +65,14 @@ def command_reference() -> Markup:
                 record[0].replace("|", " / "), Markup.escape(record[1]).replace("|", "\\|")
             )
             for parameter in command.params
-            if (record := parameter.get_help_record(context))
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context))
         ]
-        words = inspect.cleandoc(command.help or "").replace("\b\n", "")
+        # To click, a paragraph that begins with \b is one whose lines must stay as they are.
+        words = "\n\n".join(
+            f"```text\n{text[2:]}\n```" if text.startswith("\b") else Markup.escape(text)
+            for text in inspect.cleandoc(command.help or "").split("\n\n")
+        )
         table = "\n".join(["| Option | Meaning |", "|---|---|", *rows]) if rows else ""
         synopsis = formatter.getvalue().removeprefix("Usage: ").strip()
-        sections.append(f"## {name}\n\n```text\n{synopsis}\n```\n\n{Markup.escape(words)}\n\n{table}")
+        sections.append(f"## {name}\n\n```text\n{synopsis}\n```\n\n{words}\n\n{table}")
     return Markup("\n\n".join(sections))
