@@ -9,7 +9,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from benchtrail.collect.load.shard import Link, Outcome, Record, Shard
 from benchtrail.collect.prompts import schemas
@@ -23,24 +23,21 @@ GIVE_UP_FAILED = 1000
 SENT_LATE = 20_000
 
 # How long each kind of work may keep the loop from its sockets, in microseconds.
-_SENDING, _SPARE, _IDLE = 4000, 1000, 10_000
+_SENDING, _SPARE, _IDLE = 2000, 1000, 10_000
 _LULL, _RUSH = 1000, 50_000
 _AHEAD_BYTES = 16 * 2**20
 _AHEAD_OPEN_LOOP = 64
 _CONNECT_AHEAD = 1_000_000
+_UNCOLLECTED = 400_000
 
 
 def work(shard: Shard, link: Link | None = None) -> Outcome:
     """Sends one shard of a run. A plain function, so any `concurrent.futures.Executor` can run it."""
     link = link or Link()
     _allow_many_sockets()
-    # Without this, each full collection walks every imported module while the sockets wait.
-    gc.freeze()
-    try:
-        with Flight(shard.target, shard.limits, shard.settings["transport"]) as flight:
-            return _Worker(shard, link, flight).run()
-    finally:
-        gc.unfreeze()
+    flight = Flight(shard.target, shard.limits, shard.settings["transport"])
+    with flight, _few_collections(rare=not flight.transport.makes_cycles):
+        return _Worker(shard, link, flight).run()
 
 
 class _Worker:
@@ -116,8 +113,9 @@ class _Worker:
                     self._send(queue.popleft(), wanted, free.popleft() if streams else start)
                     arrival, now = next(schedule), clock()
 
-            # While replies are ending in a rush, the next requests come first.
-            rush = now - last_end < _LULL and now - last_chores < _RUSH
+            # While replies are ending in a rush or sockets wait, sending and reading come first.
+            busy = now - last_end < _LULL or flight.transport.behind
+            rush = busy and now - last_chores < _RUSH and not flight.pressed
             building = self._prompts is not None and len(self._built) < ahead
             if not rush:
                 last_chores, building = now, self._do_chores(min(wake, now + _SPARE), ahead)
@@ -223,6 +221,21 @@ class _Worker:
             "least_tokens": prompt.least_tokens,
             "times": times,
         }
+
+
+@contextmanager
+def _few_collections(*, rare: bool) -> Iterator[None]:
+    """Walking the modules and a thousand calls would keep the sockets waiting for a tenth of a second."""
+    usual = gc.get_threshold()
+    gc.freeze()
+    if rare:
+        # It counts objects made less objects freed, so only garbage that really piles up reaches it.
+        gc.set_threshold(_UNCOLLECTED)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+        gc.unfreeze()
 
 
 def _allow_many_sockets() -> None:

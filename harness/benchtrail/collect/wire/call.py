@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +16,7 @@ from benchtrail.collect.wire.reply import ReplyReader
 
 LATE = 10_000
 """A read is late when the client had not looked at its sockets for this many microseconds."""
-BATCH = 24
+BATCH = 48
 """Pieces are parsed so many at a time, which is much cheaper than one by one."""
 
 
@@ -54,7 +56,7 @@ class Health:
     """How well the client kept up. Those of several workers add up."""
 
     lag: Counter[int] = field(default_factory=Counter)
-    """Microseconds spent in turns of the loop, by how long each turn kept it from its sockets."""
+    """Microseconds spent in rounds of the sockets, by how long each round took."""
     counts: Counter[str] = field(default_factory=Counter)
 
     def add_lag(self, microseconds: int) -> None:
@@ -74,6 +76,8 @@ class Transport(ABC):
     """Takes no time for parsing: it stamps what arrives, and queues the call in `unread`."""
 
     kernel_stamps = False
+    makes_cycles = False
+    """Its requests leave garbage that only the cycle collector frees."""
 
     def __init__(self) -> None:
         self.unread: deque[Call] = deque()
@@ -87,6 +91,11 @@ class Transport(ABC):
     def connect_ahead(self, count: int) -> bool:
         """Works towards so many idle connections; true once there is no more to wait for."""
         return True
+
+    @property
+    def behind(self) -> bool:
+        """Something has arrived that it has not yet taken in."""
+        return False
 
     def waiting(self, call: Call) -> int:
         return len(call.pieces)
@@ -114,14 +123,22 @@ class Transport(ABC):
             self.unread.append(call)
 
     def looked(self, when: int, lag: int) -> None:
-        """Notes one turn of the loop, before which it had not looked at its sockets for `lag`."""
+        """Notes one round of the sockets, which had not been looked at for `lag`."""
         self.health.add_lag(lag)
         if lag > LATE:
-            self._blind.append((when - lag - LATE, when + LATE))
+            began = when - lag - LATE
+            if self._blind and began <= self._blind[-1][1]:
+                began = min(began, self._blind.pop()[0])
+            self._blind.append((began, when + LATE))
 
-    def read_late(self, arrived: int) -> bool:
-        latest = next((ended for began, ended in reversed(self._blind) if began <= arrived), 0)
-        return arrived <= latest
+    def read_late(self, times: Sequence[int]) -> list[int]:
+        """Those of these ascending times at which the client was behind."""
+        late: list[int] = []
+        for began, ended in reversed(self._blind):
+            if ended < times[0]:
+                break
+            late[:0] = times[bisect_left(times, began) : bisect_right(times, ended)]
+        return late
 
     def end(self, call: Call, when: int, failure: str | None = None) -> None:
         if call.ended is None:

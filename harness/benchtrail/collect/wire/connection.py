@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import socket
 import ssl
 import struct
 import sys
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
@@ -16,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import httptools
 
 from benchtrail.collect.wire.call import BATCH, Call, clock
+from benchtrail.collect.wire.watcher import READABLE, WRITABLE
 
 if TYPE_CHECKING:
     from benchtrail.collect.wire.tuned import TunedTransport
@@ -24,9 +27,8 @@ MAX_HEAD_BYTES = 256 * 2**10
 SO_TIMESTAMPNS = 35
 """Linux then tells when the kernel received what is read. Python has no name for it."""
 
-READABLE, WRITABLE = 1, 4
-"""The same bits in poll and in epoll."""
-
+_TOKEN = re.compile(rb'"(?:content|text|reasoning|reasoning_content|thinking|response|arguments)": ?"[^"]')
+"""Looks like a token. It only decides which socket is read first, so it need not be exact."""
 _READ_BYTES = 2**16
 _timespec = struct.Struct("@ll")
 
@@ -43,8 +45,8 @@ class Connection:
         self.read = self.socket.recvmsg
         self.spool: list[bytes] = []
         """Reads that have not been looked at, each followed by the kernel's stamp."""
-        self.held = 0
-        """Reads that wait for `take`. Nothing may be spooled past them."""
+        self.held: deque[tuple[bytes | OSError, int]] = deque()
+        """Reads that wait for `take_held`, with their times. Nothing may be spooled past them."""
         self.spooling = False
         """Within a plain, chunked body, where the last bytes of a read show that it is not the end."""
         self._outgoing = memoryview(b"")
@@ -56,7 +58,7 @@ class Connection:
         self._parser = httptools.HttpResponseParser(self)
         self._headers: dict[bytes, bytes] = {}
         self._head_bytes = self._arrived = 0
-        self._in_body = self._chunked = self._complete = self._keep_alive = False
+        self._in_body = self._chunked = self._complete = self._keep_alive = self._urgent = False
 
     def connect(self) -> None:
         self.socket.setblocking(False)
@@ -78,6 +80,7 @@ class Connection:
                 self._tls.write(data)
                 data = self._to_network.read()
             self._head_bytes = 0
+            self._set_urgent(True)
             call.sent = self._arrived = clock()
             self._write(data)
 
@@ -121,26 +124,45 @@ class Connection:
         call.arrivals += arrivals
         self._bodies.clear()
 
-    def take(self, data: bytes, control: Sequence[tuple[int, int, bytes]], read: int) -> None:
-        """A read that could not be spooled."""
-        self.unspool()
-        self.held -= 1
-        arrived = read
+    def hold(self, data: bytes, control: Sequence[tuple[int, int, bytes]]) -> None:
+        """Keeps a read that cannot be spooled, with its time."""
+        arrived = clock()
         if control:
             seconds, nanoseconds = _timespec.unpack(control[0][2])
-            arrived = seconds * 1_000_000 + nanoseconds // 1000 - self.transport.wall_offset
-        # The stamp is on the wall clock, which can be set back or forth.
-        self._arrived = max(self._arrived, min(arrived, read))
-        if not data:
-            self._closed_by_server()
-        elif self._tls:
-            self._decrypt(self._tls, data)
-        else:
-            self._parse(data)
-        self.spooling = self._chunked and not (self._complete or self.held) and self.stamped and not self._tls
+            # The stamp is on the wall clock, which can be set back or forth.
+            arrived = min(arrived, seconds * 1_000_000 + nanoseconds // 1000 - self.transport.wall_offset)
+        self.held.append((data, arrived))
+        self.spooling = False
+        self._look_for_token(data)
+
+    def take_held(self) -> None:
+        self.unspool()
+        while self.held:
+            data, arrived = self.held.popleft()
+            self._arrived = max(self._arrived, arrived)
+            if isinstance(data, OSError):
+                raise data
+            if not data:
+                self._closed_by_server()
+            elif self._tls:
+                self._decrypt(self._tls, data)
+            else:
+                self._parse(data)
+        self.spooling = self._chunked and self.stamped and not (self._complete or self._urgent or self._tls)
+
+    def _look_for_token(self, data: bytes) -> None:
+        if self._urgent and _TOKEN.search(data):
+            self._set_urgent(False)
+
+    def _set_urgent(self, urgent: bool) -> None:
+        if urgent != self._urgent:
+            self._urgent = urgent
+            self.transport.watcher.set_urgent(self.socket, urgent)
 
     def close(self) -> None:
+        self._set_urgent(False)
         self.transport.forget(self)
+        self.held.clear()
         self.socket.close()
         self.call, self.spooling = None, False
         # The parser refers back to this object, and a soak should not wait for the cycle collector.
@@ -158,7 +180,7 @@ class Connection:
             self._outgoing = memoryview(b"")
         if (wanted := READABLE | (WRITABLE if self._outgoing else 0)) != self._watching:
             self._watching = wanted
-            self.transport.poller.modify(self.socket, wanted)
+            self.transport.watcher.change(self.socket, wanted)
 
     def _shake_hands(self) -> None:
         if self._tls:
@@ -183,8 +205,9 @@ class Connection:
             while self.ready and not closed and (self._from_network.pending or tls.pending()):
                 plain.append(tls.read(_READ_BYTES))
                 closed = not plain[-1]
-        if any(plain):
-            self._parse(b"".join(plain))
+        if text := b"".join(plain):
+            self._look_for_token(text)
+            self._parse(text)
         if closed and self.socket.fileno() >= 0:
             self._closed_by_server()
 
@@ -200,6 +223,7 @@ class Connection:
                 raise ConnectionError(f"the response is not HTTP ({error}): {data[:200]!r}") from error
             self._keep_alive = False
         if self._complete:
+            self._set_urgent(False)
             self.transport.end(call, self._arrived)
             self.transport.release(self, self._keep_alive and not self._outgoing and not self._bodies)
         elif self._in_body:

@@ -18,10 +18,12 @@ from benchtrail.collect.wire.reply import Reply
 from benchtrail.collect.wire.stock import StockTransport
 from benchtrail.collect.wire.tuned import TunedTransport
 
-_BEHIND, _FAR_BEHIND = 8, 32
+_BEHIND, _FAR_BEHIND = 4, 16
 """Batches that may wait for each call. Beyond the first figure parsing gets more time, beyond the second all."""
-_CATCHING_UP = 4000
-_CHECK_EVERY = 100_000
+_CATCHING_UP = 1000
+_UNRECORDED = 1_000_000
+"""A reply that has ended is lost in a crash until it is parsed, so after this long parsing gets more time."""
+_CHECK_EVERY, _CHECK_EVERY_PER_CALL = 100_000, 1000
 _AFTER_DONE = 100_000
 
 
@@ -56,6 +58,16 @@ class Flight:
         """Something has arrived that `digest` has not yet seen."""
         return bool(self.transport.unread or self.transport.ended or self._closing)
 
+    @property
+    def pressed(self) -> bool:
+        """Parsing can be put off no longer, even if sockets wait."""
+        overdue = bool(self._closing) and clock() - (self._closing[0].ended or 0) > _UNRECORDED
+        return overdue or self._backlog > _BEHIND
+
+    @property
+    def _backlog(self) -> float:
+        return (len(self.transport.unread) + len(self._closing)) / max(self.peak, 64)
+
     def start(self, call: Call) -> None:
         self.calls.add(call)
         self.peak = max(self.peak, len(self.calls))
@@ -65,7 +77,7 @@ class Flight:
     def wait(self, timeout: float) -> list[Call]:
         """Takes in what arrives, and gives the calls whose connection is now free."""
         self.transport.poll(0 if self.transport.ended else timeout)
-        if (now := clock()) - self._checked > _CHECK_EVERY:
+        if (now := clock()) - self._checked > max(_CHECK_EVERY, _CHECK_EVERY_PER_CALL * len(self.calls)):
             self._checked = now
             self._check_limits(now)
         return self._take_ended()
@@ -73,15 +85,14 @@ class Flight:
     def digest(self, until: int) -> list[Call]:
         """Parses until that time, and gives the calls whose reply is now complete."""
         transport, complete = self.transport, []
-        room = max(self.peak, 64)
-        until += _CATCHING_UP * (len(transport.unread) + len(self._closing) > _BEHIND * room)
+        until += _CATCHING_UP * self.pressed
         while self._closing or transport.unread:
             if self._closing:
                 complete.append(call := self._closing.popleft())
                 self.reply(call)
             else:
                 self._parse(transport.unread.popleft())
-            if clock() > until and len(transport.unread) + len(self._closing) <= _FAR_BEHIND * room:
+            if clock() > until and self._backlog <= _FAR_BEHIND:
                 break
         return complete
 
@@ -125,12 +136,16 @@ class Flight:
         merged = len(times) - len(set(times))
         counts["chunks"] += len(times)
         counts["merged_chunks"] += merged
-        if merged or not transport.kernel_stamps:
-            for arrived, together in Counter(times).items():
-                # Where the client was on time, it was the server or the network that bundled them.
-                if (together > 1 or not transport.kernel_stamps) and transport.read_late(arrived):
-                    counts["late_chunks"] += together
-                    counts["late_first_tokens"] += opening and arrived == times[0]
+        # Where the client was on time, it was the server or the network that bundled them.
+        if (
+            times
+            and (merged or not transport.kernel_stamps)
+            and (late := Counter(transport.read_late(times)))
+        ):
+            # A chunk that was read alone has the kernel's stamp, however late that was.
+            alone = int(transport.kernel_stamps)
+            counts["late_chunks"] += late.total() - list(late.values()).count(alone)
+            counts["late_first_tokens"] += opening and late[times[0]] > alone
 
     def _check_limits(self, now: int) -> None:
         """What waits to be parsed may be a token, an error, or only a comment that keeps the line open."""

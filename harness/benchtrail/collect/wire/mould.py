@@ -20,11 +20,18 @@ class Mould:
     tail: bytes
     thinking: bool
 
+    def alike(self, pieces: list[bytes], start: int, stop: int) -> list[bytes]:
+        """That stretch, if it begins like this mould, without the last few pieces that end otherwise."""
+        if not (pieces[start].startswith(self.head) and pieces[start].endswith(self.tail)):
+            return []
+        stretch = pieces[start:stop]
+        while not stretch[-1].endswith(self.tail):
+            stretch.pop()
+        return stretch
+
     def text_of(self, pieces: list[bytes]) -> str | None:
         """The tokens of these pieces, if each is one event of this mould."""
         head, tail = self.head, self.tail
-        if not pieces[0].startswith(head):
-            return None
         between = slice(len(head), -len(tail))
         tokens = [piece[between] for piece in pieces]
         fits = all(tokens) and b"".join(pieces) == head + (tail + head).join(tokens) + tail

@@ -21,6 +21,8 @@ FINISHED = frozenset(
 """Any other finish reason, such as abort or content_filter, means that the reply was cut off."""
 
 _QUOTED = 2000
+_STRIDE = 256
+"""The most pieces that are tried against a mould at once."""
 _THINK, _END_THINK = "<think>", "</think>"
 # Each timing by the name of its metric, with the factor that gives milliseconds.
 _LLAMACPP_TIMINGS = {"prompt_ms": ("server_prefill_time", 1), "predicted_ms": ("server_decode_time", 1)}
@@ -81,21 +83,23 @@ class ReplyReader:
             self.reply.error = f"the response is encoded as {encoding[:40]}, which was not asked for"
 
     def feed(self, pieces: list[bytes], arrivals: list[int]) -> None:
-        if self.reply.error or self.done or not pieces:
-            return
-        mould = self._mould if self._fresh and self._size < MAX_RESPONSE_BYTES else None
-        if mould and (text := mould.text_of(pieces)):
-            (self._reasoning if mould.thinking else self._content).write(text)
-            self._size += sum(map(len, pieces))
-            self.reply.times.extend(arrivals)
-        elif half := len(pieces) // 2:
-            self.feed(pieces[:half], arrivals[:half])
-            self.feed(pieces[half:], arrivals[half:])
-        else:
-            try:
-                self._parse(pieces[0], arrivals[0])
-            except (BadReply, zlib.error) as error:
-                self.reply.error = _words(error.args[0])
+        at, stride = 0, _STRIDE
+        while at < len(pieces) and not (self.reply.error or self.done):
+            mould = self._mould if self._fresh and self._size < MAX_RESPONSE_BYTES else None
+            alike = mould.alike(pieces, at, at + stride) if mould else []
+            if mould and alike and (text := mould.text_of(alike)):
+                (self._reasoning if mould.thinking else self._content).write(text)
+                self._size += sum(map(len, alike))
+                self.reply.times.extend(arrivals[at : at + len(alike)])
+                at, stride = at + len(alike), min(2 * stride, _STRIDE)
+            elif len(alike) > 1:
+                stride = len(alike) // 2
+            else:
+                try:
+                    self._parse(pieces[at], arrivals[at])
+                except (BadReply, zlib.error) as error:
+                    self.reply.error = _words(error.args[0])
+                at += 1
 
     def _parse(self, data: bytes, arrived: int) -> None:
         if self._inflate:

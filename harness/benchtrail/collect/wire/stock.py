@@ -21,6 +21,8 @@ _TICK = 0.005
 class StockTransport(Transport):
     """Runs an `httpx.AsyncClient` in a thread, which stamps what arrives and hands it to `poll`."""
 
+    makes_cycles = True
+
     def __init__(self, tls: ssl.SSLContext | None, use_proxy: bool) -> None:
         super().__init__()
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import select
 import socket
 import ssl
-import sys
 import time
 from collections import deque
 from contextlib import suppress
@@ -14,12 +12,13 @@ from typing import Any
 import httpx
 
 from benchtrail.collect.wire.call import BATCH, Call, Transport, clock
-from benchtrail.collect.wire.connection import READABLE, WRITABLE, Connection
+from benchtrail.collect.wire.connection import Connection
+from benchtrail.collect.wire.watcher import READABLE, TURN, Watcher
 
 _READ_BYTES = 2**12
-_TAKING = 3000
-_MANY_STREAMS = 64
-_NAP = 0.001
+_TAKING = 2000
+_STREAMS_PER_MILLISECOND, _LONGEST_NAP = 64, 3
+"""For two chunks of a stream to fall within a nap, the server would have to send 64,000 a second."""
 _ALERT = 5000
 """Replies tend to end together, and each end makes a request due. After one, there is no nap for so long."""
 _MORE_TO_COME = (b"\n\n\r\n", b"}\n\r\n")
@@ -32,17 +31,17 @@ class TunedTransport(Transport):
         super().__init__()
         self.host, self.tls = url.raw_host.decode(), tls
         self._port = url.port or (443 if tls else 80)
-        self.poller: Any = select.epoll() if sys.platform == "linux" else select.poll()
+        self.watcher = Watcher()
         self._connections: dict[int, Connection] = {}
         self.wall_offset = (time.time_ns() - time.monotonic_ns()) // 1000
         self._woke = clock()
-        self._released = 0
+        self._released = self._lag = self._turns = 0
         self._addresses: list[tuple[Any, ...]] = []
         self._idle: dict[Connection, None] = {}
         self._opening: set[Connection] = set()
         self._carrying: dict[Call, Connection] = {}
-        self._unusual: deque[tuple[Connection, bytes | OSError, list[Any], int]] = deque()
-        """Reads that may be a handshake, headers or the end, each with the time at which it was made."""
+        self._unusual: deque[Connection] = deque()
+        """Those that hold reads which may be a handshake, headers or the end."""
         self._reuse = reuse
         self._opened_ahead = False
 
@@ -86,15 +85,15 @@ class TunedTransport(Transport):
                     if len(spool) % spool_length == 0 and connection.call:
                         self.unread.append(connection.call)
                 else:
-                    connection.spooling = False
-                    connection.held += 1
-                    self._unusual.append((connection, data, control, clock()))
+                    if not connection.held:
+                        self._unusual.append(connection)
+                    connection.hold(data, control)
             except BlockingIOError:
                 pass
             except OSError as error:
                 if connection.held:
                     # What it has read before comes first.
-                    self._unusual.append((connection, error, [], 0))
+                    connection.held.append((error, 0))
                 else:
                     self._broken(connection, error)
         if self._unusual:
@@ -103,26 +102,26 @@ class TunedTransport(Transport):
     def _take_unusual(self, until: int) -> None:
         """A thousand replies can end at once, and the sockets must not wait for all of them."""
         while self._unusual and clock() < until:
-            connection, data, control, read = self._unusual.popleft()
-            if connection.socket.fileno() < 0:
-                continue
+            connection = self._unusual.popleft()
             try:
-                if isinstance(data, OSError):
-                    raise data
-                connection.take(data, control, read)
+                connection.take_held()
             except OSError as error:
                 self._broken(connection, error)
 
+    @property
+    def behind(self) -> bool:
+        return self.watcher.behind or bool(self._unusual)
+
     def _wait(self, timeout: float) -> list[tuple[int, int]]:
-        entered = clock()
+        entered, timeout = clock(), 0 if self.watcher.behind else timeout
         # The kernel's stamps make it harmless to look a little later, and waking costs more than reading.
         # They also allow a wait that is shorter than epoll's millisecond.
-        dozing = len(self._carrying) >= _MANY_STREAMS and entered - self._released > _ALERT
-        nap = timeout if timeout < 0.001 else min(timeout, _NAP) if dozing else 0
+        streams = len(self._carrying) - self.watcher.urgent if entered - self._released > _ALERT else 0
+        allowed = min(streams // _STREAMS_PER_MILLISECOND, _LONGEST_NAP) / 1000
+        nap = timeout if timeout < 0.001 else min(timeout, allowed)
         if nap and self.kernel_stamps:
-            time.sleep(nap)
-        rest = max(timeout - nap - 0.001, 0) if self.kernel_stamps else timeout
-        events: list[tuple[int, int]] = self.poller.poll(rest if sys.platform == "linux" else rest * 1000)
+            self.watcher.doze(nap)
+        events = self.watcher.ready(max(timeout - nap - 0.001, 0) if self.kernel_stamps else timeout)
 
         before, wall, after = time.monotonic_ns(), time.time_ns(), time.monotonic_ns()
         offset = (wall - (before + after) // 2) // 1000
@@ -133,8 +132,12 @@ class TunedTransport(Transport):
             self.wall_offset = offset
         # Waking long after the timeout means that the process was not given the CPU.
         woke = after // 1000
-        self.looked(woke, entered - self._woke + max(woke - entered - int(timeout * 1e6), 0))
-        self._woke = woke
+        self._lag += entered - self._woke + max(woke - entered - int(timeout * 1e6), 0)
+        self._woke, self._turns = woke, self._turns + 1
+        # A socket has waited for as many turns as it took to come round to all that were ready.
+        if not self.watcher.behind or self._turns * TURN >= len(self._connections):
+            self.looked(woke, self._lag)
+            self._lag = self._turns = 0
         return events
 
     def waiting(self, call: Call) -> int:
@@ -156,16 +159,15 @@ class TunedTransport(Transport):
     def close(self) -> None:
         for connection in list(self._connections.values()):
             connection.close()
-        if sys.platform == "linux":
-            self.poller.close()
+        self.watcher.close()
 
     def watch(self, connection: Connection) -> None:
-        self.poller.register(connection.socket, WRITABLE)
+        self.watcher.add(connection.socket)
         self._connections[connection.socket.fileno()] = connection
 
     def forget(self, connection: Connection) -> None:
         if self._connections.pop(connection.socket.fileno(), None):
-            self.poller.unregister(connection.socket)
+            self.watcher.remove(connection.socket)
 
     def rest(self, connection: Connection) -> None:
         self._opening.discard(connection)
