@@ -13,9 +13,12 @@ client_accuracy.csv  A request's error is the TTFT that the client reports less 
                      client takes the request in hand, as the peers' does. With `due`, it starts when the
                      stream's last reply ended or the run began, so the wait for its turn is in. CPU time and resident
                      memory are those of the whole command and its children: the mean and the peak of the runs.
-client_cost.csv      CPU time for each chunk at 256 streams, the median of the runs: benchtrail's whole load
-                     loop, parsing and writing included, against an epoll loop that only calls recv.
-client_soak.csv      Peak resident memory of the whole command, at 256 streams for different durations.
+client_merging.csv   In those runs, the share of chunks that were read with a later one and so have its time,
+                     and how many of the runs got the finding client_bound.
+client_cost.csv      CPU time for each chunk at 256 streams, the median of five runs, taken in turns. `bare recv`
+                     is an epoll loop that only calls recv. `timed path` sends, reads, stamps and finds the end of
+                     each reply. `benchtrail` is the whole load loop, which also builds, parses and writes.
+client_soak.csv      Peak resident memory of the whole command, for different durations.
 client_startup.csv   Wall time of `benchtrail --help`.
 
 A part replaces its own rows and keeps the rest. The peers run if they are on PATH; give each a virtual
@@ -49,11 +52,14 @@ import psutil
 
 from benchtrail import __version__
 from benchtrail.analysis.stats import percentile
+from benchtrail.collect.target import Target
+from benchtrail.collect.wire.flight import Flight, Limits
+from benchtrail.collect.wire.protocol import Protocol
 
 TABLES = Path(__file__).resolve().parents[1] / "data/performance/tables"
 BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-RUNS, PEER_RUNS, WAVES, TOKENS = 3, 1, 3, 128
+RUNS, COST_RUNS, PEER_RUNS, WAVES, TOKENS = 3, 5, 1, 3, 128
 
 Row = dict[str, object]
 
@@ -64,6 +70,10 @@ class Trial:
     cpu_seconds: float
     memory_mib: float
     truth: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def manifest(self) -> Any:
+        return json.loads(next(self.folder.rglob("run.json")).read_bytes())
 
     def errors(self, key: str, reported: dict[Any, float]) -> list[float]:
         """`reported` holds each request's TTFT in milliseconds, by the server's `id` or `tag`."""
@@ -130,10 +140,22 @@ def accuracy_row(labels: Row, version: str, trials: list[Trial], errors: list[fl
     }
 
 
+def merging_row(streams: int, manifests: list[Any]) -> Row:
+    merged, chunks = (
+        sum(manifest["observed"]["client"][key] for manifest in manifests)
+        for key in ("merged_chunks", "chunks")
+    )
+    bound = sum(
+        finding["code"] == "client_bound" for manifest in manifests for finding in manifest["findings"]
+    )
+    return {"streams": streams, "merged [%]": f"{100 * merged / chunks:.2f}", "client_bound [count]": bound}
+
+
 def accuracy(scratch: Path) -> None:
-    rows = []
+    rows, merging = [], []
     for streams in (256, 1024):
         trials = [own_trial(scratch, streams, run=run) for run in range(RUNS)]
+        merging.append(merging_row(streams, [each.manifest for each in trials]))
         for clock, start in (("sent", "sent"), ("before", "begun"), ("due", "scheduled")):
             errors = []
             for each in trials:
@@ -142,6 +164,7 @@ def accuracy(scratch: Path) -> None:
             labels: Row = {"client": "benchtrail", "streams": streams, "clock": clock}
             rows.append(accuracy_row(labels, __version__, trials, errors))
     save("client_accuracy", rows, keep=lambda row: row["client"] != "benchtrail")
+    save("client_merging", merging)
 
 
 def peer(scratch: Path, name: str, flags: str, errors: Callable[[Trial], list[float]]) -> None:
@@ -204,13 +227,32 @@ def bare_loop(port: int, streams: int) -> float:
         return (time.thread_time() - began) * 1e6 / (streams * TOKENS)
 
 
+def timed_path(port: int, streams: int) -> float:
+    """Likewise for the transport, with the parsing left until the clock has stopped."""
+    target = Target(f"http://127.0.0.1:{port}", "ref")
+    calls = [Protocol(target).call([], TOKENS) for _ in range(streams)]
+    with Flight(target, Limits()) as flight:
+        for call in calls:
+            flight.transport.prepare(call)
+        while not flight.transport.connect_ahead(streams):
+            flight.wait(0.01)
+        began = time.thread_time()
+        for call in calls:
+            flight.start(call)
+        while flight.calls:
+            flight.wait(0.01)
+        seconds = time.thread_time() - began
+        return seconds * 1e6 / sum(len(flight.reply(call).times) for call in calls)
+
+
 def cost(scratch: Path) -> None:
-    costs: dict[str, list[float]] = {"bare recv": [], "benchtrail": []}
-    for run in range(RUNS):
+    costs: dict[str, list[float]] = {"bare recv": [], "timed path": [], "benchtrail": []}
+    for run in range(COST_RUNS):
         with server(scratch) as port:
             costs["bare recv"].append(bare_loop(port, 256))
-        manifest = json.loads(next(own_trial(scratch, 256, run=run).folder.rglob("run.json")).read_bytes())
-        observed = manifest["observed"]["client"]
+        with server(scratch) as port:
+            costs["timed path"].append(timed_path(port, 256))
+        observed = own_trial(scratch, 256, run=run).manifest["observed"]["client"]
         costs["benchtrail"].append(observed["cpu_seconds"] * 1e6 / observed["chunks"])
     save(
         "client_cost",
@@ -220,10 +262,11 @@ def cost(scratch: Path) -> None:
 
 def soak(scratch: Path) -> None:
     rows: list[Row] = []
-    for seconds in (10, 50):
-        done = own_trial(scratch, 256, "--duration", str(seconds))
+    for streams, seconds in ((256, 10), (256, 50), (1024, 40), (1024, 120)):
+        done = own_trial(scratch, streams, "--duration", str(seconds))
         chunks = sum(row["tokens"] for row in done.truth)
-        rows.append({"seconds": seconds, "chunks [count]": chunks, "memory [MiB]": f"{done.memory_mib:.0f}"})
+        sizes = {"chunks [count]": chunks, "memory [MiB]": f"{done.memory_mib:.0f}"}
+        rows.append({"streams": streams, "seconds": seconds, **sizes})
     save("client_soak", rows)
 
 

@@ -79,6 +79,8 @@ class Flight:
         self.transport.poll(0 if self.transport.ended else timeout)
         if (now := clock()) - self._checked > max(_CHECK_EVERY, _CHECK_EVERY_PER_CALL * len(self.calls)):
             self._checked = now
+            # A reply that has ended is parsed whole and out of turn, which leaves its batches in the queue.
+            self.transport.unread = deque(call for call in self.transport.unread if not call.reader.reply.end)
             self._check_limits(now)
         return self._take_ended()
 
