@@ -18,7 +18,8 @@ client_merging.csv   In those runs, the share of chunks that were read with a la
 client_cost.csv      CPU time for each chunk at 256 streams, the median of five runs, taken in turns. `bare recv`
                      is an epoll loop that only calls recv. `timed path` sends, reads, stamps and finds the end of
                      each reply. `benchtrail` is the whole load loop, which also builds, parses and writes.
-client_soak.csv      Peak resident memory of the whole command, for different durations.
+client_soak.csv      Peak resident memory of the whole command, for different durations. Replies of two tokens
+                     give the closing table as many requests in minutes as a real soak has in an hour.
 client_startup.csv   Wall time of `benchtrail --help`.
 
 A part replaces its own rows and keeps the rest. The peers run if they are on PATH; give each a virtual
@@ -262,11 +263,15 @@ def cost(scratch: Path) -> None:
 
 def soak(scratch: Path) -> None:
     rows: list[Row] = []
-    for streams, seconds in ((256, 10), (256, 50), (1024, 40), (1024, 120)):
-        done = own_trial(scratch, streams, "--duration", str(seconds))
-        chunks = sum(row["tokens"] for row in done.truth)
-        sizes = {"chunks [count]": chunks, "memory [MiB]": f"{done.memory_mib:.0f}"}
-        rows.append({"streams": streams, "seconds": seconds, **sizes})
+    for streams, tokens, durations in (
+        (256, TOKENS, (10, 50)),
+        (1024, TOKENS, (40, 120)),
+        (256, 2, (60, 180)),
+    ):
+        for seconds in durations:
+            done = own_trial(scratch, streams, "--duration", str(seconds), "--output-tokens", str(tokens))
+            sizes = {"requests [count]": len(done.truth), "memory [MiB]": f"{done.memory_mib:.0f}"}
+            rows.append({"streams": streams, "reply_length": tokens, "seconds": seconds, **sizes})
     save("client_soak", rows)
 
 

@@ -1,12 +1,15 @@
-"""Records as columns of numbers, which for a soak's requests take a tenth of the memory."""
+"""Records as columns of numbers, whose memory does not grow with a soak's length."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from array import array
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from benchtrail.analysis import spill
 
 
 class Columns:
@@ -15,25 +18,33 @@ class Columns:
     def __init__(self, keys: Iterable[str]) -> None:
         self.count = 0
         self._keys = frozenset(keys)
-        self._columns: dict[str, array[float]] = {}
+        self._lacking: dict[str, int] = {}
+        """How many records came before the first that had the key."""
+        self._earlier: dict[str, spill.Spilled] = defaultdict(spill.Spilled)
+        self._latest: dict[str, array[float]] = {}
 
     def add(self, record: Mapping[str, Any]) -> None:
-        for key in self._keys.intersection(record).difference(self._columns):
+        for key in self._keys.intersection(record).difference(self._latest):
             if record[key] is not None:
-                self._columns[key] = array("d", [math.nan]) * self.count
-        for key, column in self._columns.items():
+                self._lacking[key], self._latest[key] = self.count, array("d")
+        for key, column in self._latest.items():
             column.append(math.nan if (number := record.get(key)) is None else number)
         self.count += 1
+        if self.count % spill.IN_MEMORY == 0:
+            for key, column in self._latest.items():
+                self._earlier[key].extend(column)
+                del column[:]
 
     def __contains__(self, key: str) -> bool:
-        return key in self._columns
+        return key in self._latest
 
     def __getitem__(self, key: str) -> Iterable[float]:
-        return self._columns.get(key) or itertools.repeat(math.nan, self.count)
+        lacking = itertools.repeat(math.nan, self._lacking.get(key, self.count))
+        return itertools.chain(lacking, self._earlier.get(key, ()), self._latest.get(key, ()))
 
     def rows(self, *keys: str) -> Iterable[tuple[float, ...]]:
         return zip(*(self[key] for key in keys), strict=True)
 
 
-def known(numbers: Iterable[float]) -> array[float]:
-    return array("d", itertools.filterfalse(math.isnan, numbers))
+def known(numbers: Iterable[float]) -> Sequence[float]:
+    return spill.kept(itertools.filterfalse(math.isnan, numbers))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -78,7 +79,7 @@ class Evaluator:
         if manifest["status"] == "running":
             names = (file.removeprefix(f"{path}/") for file in self._paths if file.startswith(f"{path}/"))
             manifest.update(status="stopped", files=dict.fromkeys(names))
-        return RecordedRun(path, manifest, lambda name: self._read(f"{path}/{name}"))
+        return RecordedRun(path, manifest, lambda name: io.BytesIO(self._read(f"{path}/{name}")))
 
     def open_table(self, path: str) -> tables.Table:
         return tables.parse(self._read(path), path)

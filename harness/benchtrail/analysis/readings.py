@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
+from benchtrail.analysis import spill
 from benchtrail.analysis.value import Gap
 
 
@@ -22,7 +22,7 @@ class Samples:
 
     @cached_property
     def ordered(self) -> Sequence[float]:
-        return array("d", sorted(self.values))
+        return spill.ascending(self.values)
 
 
 @dataclass(frozen=True)

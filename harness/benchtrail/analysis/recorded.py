@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import gzip
-import io
 import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import IO, Any
 
 from benchtrail.analysis import requests, tables
 from benchtrail.analysis.readings import Figure, Reading
@@ -39,34 +38,36 @@ _DAMAGE = (
 
 
 class RecordedRun:
-    """Reads its files only when a metric needs them. `read` takes a file's name within the run."""
+    """Reads its files only when a metric needs them. `open_file` takes a file's name within the run."""
 
-    def __init__(self, path: str, manifest: Mapping[str, Any], read: Callable[[str], bytes]) -> None:
+    def __init__(self, path: str, manifest: Mapping[str, Any], open_file: Callable[[str], IO[bytes]]) -> None:
         self.path = path
         self.facts = manifest
         self.labels = {key: str(value) for key, value in manifest["labels"].items()}
         self.origin: str = manifest["origin"]
         self.status: str = manifest["status"]
-        self.read = read
+        self._open = open_file
         self._readings: dict[str, Reading | None] = {}
         self._names: list[str] | None = None
 
     def has(self, name: str) -> bool:
         return name in self.facts["files"]
 
+    def read(self, name: str) -> bytes:
+        with self._open(name) as file:
+            return file.read()
+
     def lines(self, name: str) -> Iterator[dict[str, Any]]:
         """The records of a JSON Lines file. A last line cut short by a crash is not a record."""
-        if not self.has(name):
-            return
-        raw = io.BytesIO(self.read(name))
-        stream = gzip.GzipFile(fileobj=raw) if name.endswith(".gz") else raw
-        try:
+        return map(json.loads, self._whole_lines(name) if self.has(name) else ())
+
+    def _whole_lines(self, name: str) -> Iterator[bytes]:
+        with self._open(name) as raw, suppress(EOFError):
+            stream = gzip.GzipFile(fileobj=raw) if name.endswith(".gz") else raw
             while (line := stream.readline(MAX_LINE_BYTES)).endswith(b"\n"):
-                yield json.loads(line)
-        except EOFError:
-            return
-        if len(line) == MAX_LINE_BYTES:
-            raise ValueError(f"a line of {name} is longer than {MAX_LINE_BYTES >> 20} MiB")
+                yield line
+            if len(line) == MAX_LINE_BYTES:
+                raise ValueError(f"a line of {name} is longer than {MAX_LINE_BYTES >> 20} MiB")
 
     @cached_property
     def requests(self) -> requests.Requests | None:
@@ -79,8 +80,7 @@ class RecordedRun:
     def telemetry(self) -> Telemetry | None:
         if not self.has(TELEMETRY):
             return None
-        whole_lines = self.read(TELEMETRY).rpartition(b"\n")[0]
-        return Telemetry(whole_lines.decode(), self.requests, self.facts)
+        return Telemetry(lambda: map(bytes.decode, self._whole_lines(TELEMETRY)), self.requests, self.facts)
 
     @cached_property
     def _written(self) -> tables.TableRun | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from benchtrail.analysis import slo
+from benchtrail.analysis import slo, spill
 from benchtrail.analysis.columns import Columns, known
 from benchtrail.analysis.per_request import ALWAYS, COLD, FROM_SCHEDULE, MEASURES, WHERE_RECORDED
 from benchtrail.analysis.readings import Reading, Samples, Total
@@ -50,8 +50,7 @@ class Requests:
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self._chunks, self._settings = chunks, settings or {}
-        self._good, self._cold = Columns(_KEYS), Columns(_KEYS)
-        self._ids: list[object] = []
+        self._good, self._cold = Columns({"id", *_KEYS}), Columns(_KEYS)
         self._tried = 0
         self._estimated = own_clocks = False
         start, end = math.inf, -math.inf
@@ -68,7 +67,6 @@ class Requests:
             end = max(end, record.get("last" if good else "end") or end)
             if good:
                 self._good.add(record)
-                self._ids.append(record.get("id"))
                 self._estimated = self._estimated or bool(record.get("estimated"))
         self.window: tuple[int, int] | None = (
             (int(start), int(end)) if end > start and not own_clocks else None
@@ -125,11 +123,14 @@ class Requests:
         return Samples(known(measure.of(good)), measure.unit, bool(note), note=note)
 
     def _share(self, name: str) -> Reading:
-        pairs = [pair for pair in self._good.rows(*_SHARES[name]) if not math.isnan(sum(pair))]
-        whole = len(pairs) if name == "valid_json" else math.fsum(whole for _, whole in pairs)
+        parts, wholes = (
+            spill.kept(pair[side] for pair in self._good.rows(*_SHARES[name]) if not math.isnan(sum(pair)))
+            for side in (0, 1)
+        )
+        whole = len(wholes) if name == "valid_json" else math.fsum(wholes)
         if not whole:
             return Gap("not recorded", "none was recorded")
-        return Total(100 * math.fsum(part for part, _ in pairs), whole, "%", len(pairs))
+        return Total(100 * math.fsum(parts), whole, "%", len(parts))
 
     def _over_wall_time(self, name: str, seconds: float) -> Reading:
         good = self._good.count
@@ -191,15 +192,13 @@ class Requests:
                     slices[max(min(int(index), count - 1), 0)] += tokens * len(list(chunks)) / len(times)
         return slices if seen else []
 
-    def _gaps(self) -> array[float]:
-        gaps = array("d")
-        for _, times in self._chunk_times():
-            gaps.extend((later - earlier) / 1000 for earlier, later in itertools.pairwise(times))
-        return gaps
+    def _gaps(self) -> Sequence[float]:
+        pairs = itertools.chain.from_iterable(itertools.pairwise(times) for _, times in self._chunk_times())
+        return spill.kept((later - earlier) / 1000 for earlier, later in pairs)
 
     def _chunk_times(self) -> Iterator[tuple[float, list[int]]]:
         """Of each successful request, its output tokens and the arrival of its chunks."""
-        tokens = dict(zip(self._ids, self._good["output_tokens"], strict=True))
+        tokens = dict(zip(self._good["id"], self._good["output_tokens"], strict=True))
         for record in self._chunks() if self._chunks else ():
             if record["id"] in tokens:
                 yield tokens[record["id"]], record["times"]

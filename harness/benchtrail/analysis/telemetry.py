@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -37,8 +37,10 @@ _NO_COUNTER = Gap("not recorded", "the engine has no counter for it")
 class Telemetry:
     """The samples of one run. Statistics cover the measured window, or everything if there is none."""
 
-    def __init__(self, text: str, requests: Requests | None, manifest: Mapping[str, Any]) -> None:
-        self._text = text
+    def __init__(
+        self, lines: Callable[[], Iterable[str]], requests: Requests | None, manifest: Mapping[str, Any]
+    ) -> None:
+        self._lines = lines
         self.requests = requests
         self._ended_well = manifest.get("status") == "ok"
         described = manifest.get("host", {}).get("gpus") or [{}]
@@ -47,7 +49,7 @@ class Telemetry:
 
     @cached_property
     def recording(self) -> Recording:
-        return telemetry_file.parse(self._text)
+        return telemetry_file.parse(self._lines())
 
     @cached_property
     def window(self) -> Window:

@@ -8,14 +8,16 @@ baseline, which precede the run. An empty cell is missing, and any column but `t
 from __future__ import annotations
 
 import csv
-import io
 import math
 import statistics
+from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress, islice, pairwise
+from operator import le
+from typing import TypeAlias
 
 # A column that is named after a metric is in that metric's unit. A counter only grows, from any start.
 GPU_COLUMNS = (
@@ -43,14 +45,16 @@ THERMAL_REASONS = SOFTWARE_THERMAL | HARDWARE_THERMAL
 THERMAL_COUNTERS = ("sw_thermal_counter", "hw_thermal_counter")
 
 Window = tuple[int, int]
+_Points: TypeAlias = "tuple[array[int], array[float]]"
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
 class Series:
     """One column of one device, in order of time."""
 
-    times: list[int]
-    values: list[float]
+    times: Sequence[int]
+    values: Sequence[float]
 
     @classmethod
     def of(cls, points: Iterable[tuple[int, float]]) -> Series:
@@ -102,25 +106,45 @@ class Recording:
     idle: dict[str, Device]
 
 
-def parse(text: str) -> Recording:
-    devices: dict[tuple[str, bool], list[list[str]]] = {}
+def parse(lines: Iterable[str]) -> Recording:
+    rows = filter(None, csv.reader(lines))
+    found: dict[tuple[int, bool], dict[str, _Points]] = {}
     try:
-        header, *rows = [row for row in csv.reader(io.StringIO(text)) if row] or [["time"]]
+        header = next(rows, ["time"])
+        # As text, a soak's rows would take many times the memory of their numbers.
+        while block := list(islice(rows, _ROWS_AT_ONCE)):
+            _gather(header, block, found)
     except csv.Error as error:
         raise ValueError(str(error)) from error
+    recording = Recording({}, {})
+    for (gpu, idle), columns in sorted(found.items()):
+        if device := {name: _in_order(*points) for name, points in columns.items() if points[0]}:
+            (recording.idle if idle else recording.devices)["" if gpu < 0 else str(gpu)] = device
+    return recording
+
+
+def _gather(
+    header: list[str], rows: list[list[str]], found: dict[tuple[int, bool], dict[str, _Points]]
+) -> None:
     # A column that the file lacks reads from the empty cell that is added to each row.
     time, gpu, phase = ([*header, name].index(name) for name in ("time", "gpu", "phase"))
+    devices: dict[tuple[int, bool], list[list[str]]] = {}
     for row in rows:
         row += [""] * (len(header) + 1 - len(row))
-        devices.setdefault((row[gpu], row[phase] == "idle"), []).append(row)
-    recording = Recording({}, {})
-    for (index, idle), samples in sorted(devices.items(), key=lambda item: int(item[0][0] or -1)):
-        samples.sort(key=lambda row: int(row[time]))
-        times = [int(row[time]) for row in samples]
+        devices.setdefault((int(row[gpu] or -1), row[phase] == "idle"), []).append(row)
+    for device, samples in devices.items():
+        times, columns = [int(row[time]) for row in samples], found.setdefault(device, {})
         for position, column in enumerate(header):
-            if column in _KNOWN and (series := _series(times, [row[position] for row in samples], column)):
-                (recording.idle if idle else recording.devices).setdefault(index, {})[column] = series
-    return recording
+            if column in _KNOWN:
+                series = _series(times, [row[position] for row in samples], column)
+                all_times, values = columns.setdefault(column, (array("q"), array("d")))
+                all_times.extend(series.times)
+                values.extend(series.values)
+
+
+def _in_order(times: Sequence[int], values: Sequence[float]) -> Series:
+    series = Series(times, values)
+    return series if all(map(le, times, times[1:])) else Series.of(series)
 
 
 def _series(times: list[int], cells: list[str], column: str) -> Series:

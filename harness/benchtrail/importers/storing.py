@@ -115,7 +115,7 @@ def _differences(run: RunWriter, result: Result) -> dict[str, str]:
     """Sets the tool's own figures against what will be read from the files just written."""
     facts = run.manifest.model_dump() | {"status": "ok", "files": [x.name for x in run.folder.iterdir()]}
     written = recorded.RecordedRun(
-        f"data/{run.manifest.labels['study']}/runs/new", facts, lambda name: (run.folder / name).read_bytes()
+        f"data/{run.manifest.labels['study']}/runs/new", facts, lambda name: (run.folder / name).open("rb")
     )
     found = []
     for name, theirs in result.claimed.items():

@@ -45,7 +45,7 @@ def being_written(folder: Path) -> bool:
 
 class StoredRun(RecordedRun):
     def __init__(self, folder: Path, manifest: Manifest, manifest_hash: str) -> None:
-        super().__init__(_site_path(folder), manifest.model_dump(), lambda name: (folder / name).read_bytes())
+        super().__init__(_site_path(folder), manifest.model_dump(), lambda name: (folder / name).open("rb"))
         self.folder = folder
         self.manifest = manifest
         self.id = manifest.id

@@ -16,7 +16,7 @@ def report_slos(run: RunWriter, settings: Mapping[str, Any]) -> None:
         return
     files = {name: "" for name in (REQUESTS, CHUNKS) if (run.folder / name).exists()}
     manifest = {**run.manifest.model_dump(), "settings": settings, "status": "ok", "files": files}
-    so_far = RecordedRun(run.manifest.id, manifest, lambda name: (run.folder / name).read_bytes())
+    so_far = RecordedRun(run.manifest.id, manifest, lambda name: (run.folder / name).open("rb"))
     missed, unknown = [], []
     for objective in objectives:
         value = pooling.metric_value({"op": "metric", "name": objective.name}, [so_far])

@@ -1,0 +1,81 @@
+"""Sequences of numbers that move to a temporary file when they grow long.
+
+Exact percentiles need every sample, and a soak can have any number of them.
+"""
+
+from __future__ import annotations
+
+import heapq
+import os
+import tempfile
+import weakref
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from benchtrail.errors import UserError
+
+IN_MEMORY = 2**16
+_READ_AT_ONCE = 1024
+_BYTES = array("d").itemsize
+
+
+class Spilled(Sequence[float]):
+    """Its file is open only while in use, since a site may have more of these than a process has handles."""
+
+    def __init__(self) -> None:
+        handle, name = tempfile.mkstemp(prefix="benchtrail-")
+        os.close(handle)
+        self._path, self._length = Path(name), 0
+        weakref.finalize(self, self._path.unlink, missing_ok=True)
+
+    def extend(self, numbers: array[float]) -> None:
+        try:
+            with self._path.open("ab") as file:
+                numbers.tofile(file)
+        except OSError as error:
+            what = f"the samples of a long run cannot be kept here: {error.strerror}."
+            raise UserError(what, "Make room, or set TMPDIR.", str(self._path.parent)) from error
+        self._length += len(numbers)
+
+    def between(self, start: int, stop: int) -> Iterator[float]:
+        stop = min(stop, self._length)
+        starts = range(start, stop, _READ_AT_ONCE)
+        return chain.from_iterable(self._read(at, min(_READ_AT_ONCE, stop - at)) for at in starts)
+
+    def _read(self, start: int, count: int) -> array[float]:
+        with self._path.open("rb", buffering=0) as file:
+            file.seek(start * _BYTES)
+            return array("d", file.read(count * _BYTES))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[float]:
+        return self.between(0, self._length)
+
+    def __getitem__(self, index: Any) -> Any:
+        at = range(self._length)[index]
+        return self._read(at, 1)[0] if isinstance(at, int) else [self[each] for each in at]
+
+
+def kept(numbers: Iterable[float]) -> Sequence[float]:
+    rest = iter(numbers)
+    if len(block := array("d", islice(rest, IN_MEMORY))) < IN_MEMORY:
+        return block
+    spilled = Spilled()
+    while block:
+        spilled.extend(block)
+        block = array("d", islice(rest, IN_MEMORY))
+    return spilled
+
+
+def ascending(numbers: Sequence[float]) -> Sequence[float]:
+    if not isinstance(numbers, Spilled):
+        return array("d", sorted(numbers))
+    stretches, starts = Spilled(), range(0, len(numbers), IN_MEMORY)
+    for start in starts:
+        stretches.extend(array("d", sorted(numbers.between(start, start + IN_MEMORY))))
+    return kept(heapq.merge(*(stretches.between(start, start + IN_MEMORY) for start in starts)))
