@@ -215,6 +215,7 @@ def test_a_trail_that_cannot_be_read_is_a_bad_file(project, content, said):
 
 
 def test_a_folder_that_is_no_site_is_bad_usage(project):
+    assert "benchtrail build" in refused(project, exit_code=2)
     project.site.mkdir()
     assert "not a built site" in refused(project, exit_code=2)
     assert "no data/" in project.cli("verify", exit_code=2).stderr

@@ -31,5 +31,10 @@ def spell(number: float, decimals: int, *, signed: bool = False) -> str:
     return f"{sign}{rounded.copy_abs():,f}"
 
 
+def plain(number: float) -> float:
+    """For files and attributes: a whole number loses its ".0", as long as a float holds all its digits."""
+    return int(number) if number % 1 == 0 and abs(number) < 2**53 else number
+
+
 def with_unit(text: str, unit: str) -> str:
     return f"{text}{unit}" if unit in ("", RATIO) else f"{text} {unit}"

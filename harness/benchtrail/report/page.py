@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup, escape
 
+from benchtrail.analysis import display
 from benchtrail.analysis.claims import Test
 from benchtrail.analysis.value import Value
 from benchtrail.report import links
@@ -136,8 +137,7 @@ class Page:
         elif text != own and claim is None:
             claim = Test(between=value.span or (number, number))
         self.traced.setdefault((value.id, text), Traced(value, text, claim))
-        spelled = int(number) if number % 1 == 0 and abs(number) < 2**53 else number
-        return Markup(f'<data value="{spelled}" data-trail="{value.id}">{escape(text)}</data>')
+        return Markup(f'<data value="{display.plain(number)}" data-trail="{value.id}">{escape(text)}</data>')
 
     def link(self, value: Value, text: str | None = None, claim: Test | None = None) -> Markup:
         """A value, or words that rest on it, as a link to its trail."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from benchtrail.analysis import metrics
+from benchtrail.analysis import display, metrics
 from benchtrail.analysis.readings import Figure, Samples
 from benchtrail.analysis.telemetry import TELEMETRY_METRICS
 from benchtrail.runs import labels as label_rules
@@ -110,4 +110,4 @@ def to_json(run: Run) -> dict[str, Any]:
 
 
 def _plain(number: float | None) -> float | None:
-    return int(number) if number is not None and number % 1 == 0 and abs(number) < 2**53 else number
+    return None if number is None else display.plain(number)

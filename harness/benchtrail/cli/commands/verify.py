@@ -9,7 +9,7 @@ from benchtrail.errors import Problems, UserError
 
 
 @click.command("verify")
-@click.argument("site_dir", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("site_dir", required=False, type=click.Path(file_okay=False, path_type=Path))
 def command(site_dir: Path | None) -> None:
     """Check the hashes of the data, or every number of a built site.
 

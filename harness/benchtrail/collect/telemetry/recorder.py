@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from benchtrail.analysis import display
 from benchtrail.analysis.recorded import TELEMETRY
 from benchtrail.analysis.telemetry_file import CHASSIS_COLUMNS, ENGINE_COLUMNS, GPU_COLUMNS
 from benchtrail.collect.telemetry.gate import Gate, Trip
@@ -81,7 +82,7 @@ class Recorder(Listener):
 
 
 def _spell(cell: object) -> object:
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    return display.plain(cell) if isinstance(cell, float) else cell
 
 
 class MissedErrors(Listener):

@@ -10,11 +10,12 @@ from typing import Any
 
 from markupsafe import Markup
 
+from benchtrail.analysis import display
 from benchtrail.analysis.value import Value
 from benchtrail.errors import CheckFailed
 from benchtrail.report import origins
 from benchtrail.report.figures import svg
-from benchtrail.report.grid import Cell, Column, grid
+from benchtrail.report.grid import Cell, Column, grid, reasons
 from benchtrail.report.page import Page, tooltip
 from benchtrail.report.templating import render
 
@@ -68,6 +69,7 @@ def publish(page: Page, figure: Figure, title: str | None) -> Markup:
         drawings=drawings,
         legend=figure.legend if len(figure.legend) > 1 else (),
         origins=origins.present(values),
+        reasons=reasons(figure.rows),
         notes=notes,
         table=page.defer(lambda: table, [*in_table, *(value.id for _, value in figure.points)]),
         download=page.download(_csv(figure.csv_rows or _value_rows(page, figure)), ".csv"),
@@ -133,7 +135,7 @@ def _csv(rows: Iterable[Sequence[object]]) -> bytes:
         # A spreadsheet would run text that begins like a formula.
         if isinstance(item, str) and item.lstrip()[:1] in tuple("=+-@"):
             return f"'{item}"
-        return int(item) if isinstance(item, float) and item.is_integer() else item
+        return display.plain(item) if isinstance(item, float) else item
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)

@@ -66,7 +66,9 @@ class Published:
     def entries(self) -> list[Entry]:
         if not (self.folder / trail.FILE).exists():
             raise UserError(
-                f"there is no {trail.FILE} here, so this is not a built site.",
+                f"there is no {trail.FILE} here, so this is not a built site."
+                if self.folder.exists()
+                else "there is no such folder.",
                 "Build one with benchtrail build, or name its folder.",
                 str(self.folder),
             )
