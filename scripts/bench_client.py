@@ -31,6 +31,7 @@ from __future__ import annotations
 import csv
 import json
 import os
+import re
 import resource
 import select
 import shlex
@@ -94,6 +95,12 @@ def server(scratch: Path) -> Iterator[int]:
             process.kill()
 
 
+def peak(pid: int) -> int:
+    """The most bytes that it has had resident. ru_maxrss would start from those of this script."""
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text(encoding="utf-8"))
+    return int(found[1]) * 1024 if found else 0
+
+
 def trial(scratch: Path, command: Callable[[str], Sequence[str]]) -> Trial:
     """Runs a client in an empty folder against a new server."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
@@ -103,16 +110,16 @@ def trial(scratch: Path, command: Callable[[str], Sequence[str]]) -> Trial:
         process = psutil.Popen(command(url), cwd=folder, stdout=log, stderr=log)
         # The peers' processes do not all report to a parent, so they are also sampled.
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 family = [process, *process.children(recursive=True)]
                 cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-                memory = max(memory, sum(member.memory_info().rss for member in family))
+                memory = max(memory, sum(member.memory_info().rss for member in family), peak(process.pid))
             time.sleep(0.5)
         if ended[1]:
             sys.exit(f"{shlex.join(command(url))} failed:\n{(folder / 'log').read_text()[-3000:]}")
         usage, truth = ended[2], httpx.get(f"{url}/truth", trust_env=False, timeout=60).json()["requests"]
     seconds = max(sum(cpu.values()), usage.ru_utime + usage.ru_stime)
-    return Trial(folder, seconds, max(memory / 2**20, usage.ru_maxrss / 2**10), truth)
+    return Trial(folder, seconds, memory / 2**20, truth)
 
 
 @cache
