@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help site serve test test-engines lint engines measure bench clean
+.PHONY: help site serve test test-engines test-gpu lint engines measure bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,12 +18,15 @@ site: $(VENV)/.runtime ## Build the site into site/
 serve: $(VENV)/.runtime ## Preview the site, rebuilding when a page or the data changes
 	$(BIN)/benchtrail serve
 
-test: $(VENV)/.dev ## Run the tests that need no inference engine
+test: $(VENV)/.dev ## Run the tests that need no inference engine and no GPU
 	@if command -v npm >/dev/null; then $(MAKE) --silent node_modules/.installed; fi
-	$(BIN)/pytest -n auto --dist loadfile -m "not engine"
+	$(BIN)/pytest -n auto --dist loadfile -m "not engine and not gpu"
 
 test-engines: $(VENV)/.dev ## Run the tests against real llama.cpp and Ollama (after make engines)
 	$(BIN)/pytest -m engine
+
+test-gpu: $(VENV)/.dev ## Check telemetry against nvidia-smi, under a short load on GPU 0
+	$(BIN)/pytest -m gpu -rP
 
 lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check

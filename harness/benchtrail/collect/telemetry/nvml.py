@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from ctypes import c_void_p, cast
+from math import ceil
 from typing import Any
 
 import pynvml
@@ -36,10 +37,10 @@ _FIELDS: dict[str, Sequence[_Read]] = {
     "energy_counter": (lambda gpu: pynvml.nvmlDeviceGetTotalEnergyConsumption(gpu) / 1000,),
     "gpu_power": (lambda gpu: pynvml.nvmlDeviceGetPowerUsage(gpu) / 1000,),
     "gpu_util": (lambda gpu: pynvml.nvmlDeviceGetUtilizationRates(gpu).gpu,),
-    # The first version counts the driver's reserve as used, which nvidia-smi does not.
+    # As nvidia-smi has it: rounded up, and without the driver's reserve, which the first version counts as used.
     "gpu_memory": (
-        lambda gpu: pynvml.nvmlDeviceGetMemoryInfo(gpu, pynvml.nvmlMemory_v2).used // _MIB,
-        lambda gpu: pynvml.nvmlDeviceGetMemoryInfo(gpu).used // _MIB,
+        lambda gpu: ceil(pynvml.nvmlDeviceGetMemoryInfo(gpu, pynvml.nvmlMemory_v2).used / _MIB),
+        lambda gpu: ceil(pynvml.nvmlDeviceGetMemoryInfo(gpu).used / _MIB),
     ),
     "gpu_clock": (lambda gpu: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_SM),),
     "gpu_memory_clock": (lambda gpu: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_MEM),),
