@@ -1,8 +1,10 @@
 import ast
+import json
 import math
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given as for_any
 from hypothesis import strategies as st
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 import benchtrail.analysis
 from benchtrail.analysis.evaluate import Evaluator
 from benchtrail.analysis.operations import apply
-from benchtrail.analysis.value import given
+from benchtrail.analysis.value import as_value, given
 from benchtrail.errors import CheckFailed
 from benchtrail.runs import Store
 
@@ -150,3 +152,10 @@ def test_analysis_needs_only_the_standard_library():
 def test_an_empty_statistic_is_not_filled_in_from_a_single_figure(project):
     project.write("data/paper/tables/t.csv", "name,heat [°C],heat.max [°C]\na,80,83\nb,73,\n")
     assert [run.heat.max.number for run in Store(project.data).runs("paper")] == [83, None]
+
+
+def test_numpy_s_numbers_count_as_plain_ones():
+    three = as_value(3)
+    assert three == np.int64(3) and three != np.int64(4)
+    assert (three * np.float64(1.5)).formula == (three * 1.5).formula
+    assert json.dumps((three * np.int64(2)).formula) == json.dumps((three * 2).formula)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Any, Literal
 
 from benchtrail.analysis import display, units
@@ -205,7 +206,7 @@ class Value:
         if isinstance(other, Value):
             comparable = not other.missing and units.convertible(self.unit, other.unit)
             return comparable and self.number == self.in_my_unit(other)
-        return isinstance(other, int | float) and self.number == other
+        return isinstance(other, Real) and bool(self.number == other)
 
     def __hash__(self) -> int:
         return hash(self.number)
@@ -233,11 +234,13 @@ def as_value(operand: object) -> Value:
     """A value as it is, and a plain number as a constant of the formula."""
     if isinstance(operand, Value):
         return operand
-    if isinstance(operand, bool) or not isinstance(operand, int | float) or not math.isfinite(operand):
+    if isinstance(operand, bool) or not isinstance(operand, Real) or not math.isfinite(operand):
         raise CheckFailed(
             f"{operand!r} is not a number.",
             "Use a value such as run(…).ttft.p50, a given(…) or a plain number.",
         )
+    # A data frame gives NumPy's numbers, which JSON cannot hold.
+    operand = int(operand) if isinstance(operand, Integral) else float(operand)
     formula = {"op": "number", "value": operand}
     decimals = 0 if operand == int(operand) else display.decimals_in(repr(operand))
     return Value(operand, "", formula, GIVEN, exact=True, decimals=decimals)
