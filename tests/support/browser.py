@@ -33,7 +33,9 @@ def browser():
     """Playwright runs an event loop in the test's thread while this lives, so it does not outlive a module."""
     from playwright.sync_api import sync_playwright
 
-    path = needs.program("chromium", "chromium-browser", "google-chrome", install="Chromium")
+    # The shell is the same engine without the browser around it, and takes half the CPU.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    path = needs.program(*names, install="Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
