@@ -32,13 +32,21 @@ def site(tmp_path_factory):
     return folder
 
 
+def wait_until_quiet(page):
+    """Playwright's "networkidle" sometimes never comes, though every request has ended."""
+    seen = 0
+    while len(page.requested) > seen:
+        seen = len(page.requested)
+        page.wait_for_timeout(500)
+
+
 @pytest.mark.parametrize("name", [*PAGES, *OF_MANY])
 def test_a_page_is_light_self_contained_and_accessible(site, open_page, name):
     path = min(site.glob(OF_MANY.get(name, name))).relative_to(site)
     with serving(site.parent) as root:
         url = f"{root}{site.name}/"
         page = open_page(f"{url}{path}", color_scheme="light", reduced_motion="reduce")
-        page.wait_for_load_state("networkidle")
+        wait_until_quiet(page)
         fetched = {address for address in page.requested if not address.startswith(("data:", "blob:"))}
         assert all(address.startswith(url) for address in fetched), fetched
         if name in ("index.html", *REPORTS):
