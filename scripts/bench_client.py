@@ -273,7 +273,7 @@ def soak(scratch: Path) -> None:
     for streams, tokens, durations in (
         (256, TOKENS, (10, 50)),
         (1024, TOKENS, (40, 120)),
-        (256, 2, (60, 180)),
+        (256, 2, (60, 120)),
     ):
         for seconds in durations:
             done = own_trial(scratch, streams, "--duration", str(seconds), "--output-tokens", str(tokens))

@@ -18,8 +18,9 @@ from benchtrail.collect.wire.reply import Reply
 from benchtrail.collect.wire.stock import StockTransport
 from benchtrail.collect.wire.tuned import TunedTransport
 
-_BEHIND, _FAR_BEHIND = 4, 16
-"""Batches that may wait for each call. Beyond the first figure parsing gets more time, beyond the second all."""
+_BEHIND, _FAR_BEHIND = 4, 6
+"""Batches that may wait for each call. Beyond the first figure parsing gets more time, beyond the second all.
+A batch holds about 14 kB, so the second figure is what limits the memory of a client that has fallen behind."""
 _CATCHING_UP = 1000
 _UNRECORDED = 1_000_000
 """A reply that has ended is lost in a crash until it is parsed, so after this long parsing gets more time."""
