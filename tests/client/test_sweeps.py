@@ -1,11 +1,14 @@
 import re
+import shlex
 
+import numpy as np
 import pytest
 
 from benchtrail.errors import CheckFailed
 from benchtrail.runs import Store, sweeps
 from support.needs import ROOT
 
+MANUAL = (ROOT / "docs/manual/measuring.md").read_text(encoding="utf-8")
 SLOS = {"slo": ["ttft.p50 < 500 ms", "ttft.p95 < 1 s"]}
 
 
@@ -51,16 +54,31 @@ def test_the_highest_level_is_the_last_before_one_fails(project):
         sweeps.highest_passing(sweep, "ttft.p99 < 1 s").require()
 
 
-def test_the_manuals_examples_run_and_their_page_verifies(project, serve):
-    manual = (ROOT / "docs/manual/measuring.md").read_text(encoding="utf-8")
+def test_the_manuals_commands_run_and_each_level_is_judged_by_its_records(project, serve):
     url = serve(slots=4, ttft=5, gap=2).url
-    commands = re.findall(r"^benchtrail run --url \$URL (.*)$", manual, re.MULTILINE)
-    assert len(commands) > 5
+    commands = re.findall(r"^benchtrail run --url \$URL (.*)$", MANUAL, re.MULTILINE)
+    [with_slos] = [command for command in commands if "--slo" in command]
     for command in commands:
-        flags = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', command)]
-        quick = ["--output-tokens", 4, "--requests", 100] if "--slo" in flags else ["--dry-run"]
-        result = project.cli("run", "--url", url, *flags, "--no-guards", *quick)
-        assert "--slo" not in flags or "SLOs by concurrency: 1 pass" in result.stdout
-    project.build("# Load\n\n" + re.search(r"```jinja\n(.*?)```", manual, re.DOTALL)[1])
-    assert {"knee", "highest_passing", "all"} <= {value["formula"]["op"] for value in project.trail()}
+        quick = ["--output-tokens", 4, "--requests", 100] if command == with_slos else ["--dry-run"]
+        result = project.cli("run", "--url", url, *shlex.split(command), "--no-guards", *quick)
+        if command == with_slos:
+            printed = result.stdout
+
+    sweep = Store(project.data).runs("quick")
+    assert [run.concurrency for run in sweep] == [1, 4, 16, 32]
+    for run in sweep:
+        lines = [line for line in run.stored[0].lines("requests.jsonl") if line["phase"] == "load"]
+        p50, p99 = np.percentile([(line["first"] - line["sent"]) / 1000 for line in lines], [50, 99])
+        verdict = "pass" if p50 < 500 and p99 < 1000 else "fail"
+        assert re.search(rf"SLOs by concurrency:[^.]* {run.concurrency} {verdict}", printed)
+
+
+def test_the_manuals_page_names_the_knee_and_the_highest_level_and_verifies(project):
+    # A measured sweep's knee would move with the load on this machine. These give 55, 110, 100 and 18 tok/s.
+    for level, (ttft, tokens) in {1: (100, 11), 4: (100, 22), 16: (100, 20), 32: (1100, 22)}.items():
+        keys = {"study": "quick", "concurrency": level, "settings": SLOS}
+        project.add_run([ttft] * 20, tokens=tokens, gap=100 / (tokens - 1), **keys)
+    project.build("# Load\n\n" + re.search(r"```jinja\n(.*?)```", MANUAL, re.DOTALL)[1])
+    shown = {value["formula"]["op"]: value["text"] for value in project.trail()}
+    assert (shown["knee"], shown["highest_passing"]) == ("4", "16")
     project.cli("verify", "site")
