@@ -100,6 +100,26 @@ def test_chunks_that_waited_for_the_client_are_counted_as_late(streams):
     assert (counts["late_chunks"], counts["late_first_tokens"]) == (2 * len(pairs), len(pairs))
 
 
+def test_a_client_that_was_paused_blames_only_the_stream_that_stays_silent(streams, monkeypatch):
+    flight, pairs = streams
+    (silent, _), *talking = pairs
+    send(pairs, TOKEN)
+    catch_up(flight)
+    flight.digest(sys.maxsize)
+
+    skipped = 2 * Limits.stall
+    monkeypatch.setattr("benchtrail.collect.wire.flight.clock", lambda: clock() + int(skipped * 1e6))
+    send(talking, TOKEN + END)
+    while len(flight.calls) > 1:
+        flight.wait(0.01)
+    assert {(flight.reply(call).error, flight.reply(call).content) for call, _ in talking} == {(None, "aa")}
+
+    while flight.calls:
+        skipped += 0.2
+        flight.wait(0)
+    assert flight.reply(silent).error == "the reply stalled: no token for 60 s"
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 5 * LATE), st.integers(0, 3 * LATE)), max_size=20),
     st.lists(st.integers(0, 100 * LATE), min_size=1).map(sorted),

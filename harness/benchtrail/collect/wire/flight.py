@@ -26,6 +26,8 @@ _UNRECORDED = 1_000_000
 """A reply that has ended is lost in a crash until it is parsed, so after this long parsing gets more time."""
 _CHECK_EVERY, _CHECK_EVERY_PER_CALL = 100_000, 1000
 _AFTER_DONE = 100_000
+_PAUSED = 1_000_000
+"""After so long away, as under Ctrl-Z, the silence was the client's own, and every limit starts again."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Flight:
         """The most calls that have been in flight at once."""
         self._limits = limits
         self._closing: deque[Call] = deque()
-        self._checked = 0
+        self._checked = self._woke = self._resumed = clock()
 
     @property
     def has_work(self) -> bool:
@@ -78,7 +80,10 @@ class Flight:
     def wait(self, timeout: float) -> list[Call]:
         """Takes in what arrives, and gives the calls whose connection is now free."""
         self.transport.poll(0 if self.transport.ended else timeout)
-        if (now := clock()) - self._checked > max(_CHECK_EVERY, _CHECK_EVERY_PER_CALL * len(self.calls)):
+        if (now := clock()) - self._woke > _PAUSED:
+            self._resumed = now
+        self._woke = now
+        if now - self._checked > max(_CHECK_EVERY, _CHECK_EVERY_PER_CALL * len(self.calls)):
             self._checked = now
             # A reply that has ended is parsed whole and out of turn, which leaves its batches in the queue.
             self.transport.unread = deque(call for call in self.transport.unread if not call.reader.reply.end)
@@ -175,7 +180,7 @@ class Flight:
             since, limit, failure = times[-1], limits.stall, "the reply stalled: no token for {:g} s"
         else:
             since, limit, failure = call.sent, limits.first_token, "no token came within {:g} s"
-        return failure.format(limit) if now - since > limit * 1e6 else None
+        return failure.format(limit) if now - max(since, self._resumed) > limit * 1e6 else None
 
     def _give_up(self, call: Call, failure: str | None) -> None:
         self.transport.abandon(call)
