@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchtrail.analysis import spill, telemetry_file
 from benchtrail.analysis.columns import Columns
+from benchtrail.analysis.requests import Requests
 from benchtrail.runs import Store
 
 NUMBERS = st.floats(-1e9, 1e9)
@@ -60,6 +61,19 @@ def test_a_long_run_has_exact_statistics_and_leaves_no_file(project, tmp_path_fa
     del run, figures
     gc.collect()
     assert not any(scratch.iterdir())
+
+
+@given(st.lists(st.sampled_from(["load", "warmup", "failed"]), max_size=30), st.randoms())
+def test_chunks_find_their_request_in_any_order_and_with_some_missing(kinds, random):
+    records = [
+        {"id": number, "phase": "load", "error": "no"} if kind == "failed" else {"id": number, "phase": kind}
+        for number, kind in enumerate(["load", *kinds])
+    ]
+    numbers = random.sample(range(len(records)), random.randint(0, len(records)))
+    chunks = [{"id": number, "times": [0, 1000 * number]} for number in numbers]
+    with low_limits():
+        gaps = Requests(lambda: records, lambda: chunks).reading("chunk_gap")
+        assert sorted(gaps.values) == sorted(n for n in numbers if ["load", *kinds][n] == "load")
 
 
 def test_telemetry_is_put_in_order_across_blocks(monkeypatch):

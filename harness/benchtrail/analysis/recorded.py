@@ -74,7 +74,7 @@ class RecordedRun:
         if not self.has(REQUESTS):
             return None
         chunks = partial(self.lines, CHUNKS) if self.has(CHUNKS) else None
-        return requests.Requests(self.lines(REQUESTS), chunks, self.facts.get("settings"))
+        return requests.Requests(partial(self.lines, REQUESTS), chunks, self.facts.get("settings"))
 
     @cached_property
     def telemetry(self) -> Telemetry | None:

@@ -45,16 +45,16 @@ class Requests:
 
     def __init__(
         self,
-        records: Iterable[Request],
+        records: Callable[[], Iterable[Request]],
         chunks: Callable[[], Iterable[Request]] | None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._chunks, self._settings = chunks, settings or {}
-        self._good, self._cold = Columns({"id", *_KEYS}), Columns(_KEYS)
+        self._records, self._chunks, self._settings = records, chunks, settings or {}
+        self._good, self._cold = Columns(_KEYS), Columns(_KEYS)
         self._tried = 0
         self._estimated = own_clocks = False
         start, end = math.inf, -math.inf
-        for record in records:
+        for record in records():
             phase, good = record.get("phase", "load"), record.get("error") is None
             if phase == "cold" and good:
                 self._cold.add(record)
@@ -123,14 +123,13 @@ class Requests:
         return Samples(known(measure.of(good)), measure.unit, bool(note), note=note)
 
     def _share(self, name: str) -> Reading:
-        parts, wholes = (
-            spill.kept(pair[side] for pair in self._good.rows(*_SHARES[name]) if not math.isnan(sum(pair)))
-            for side in (0, 1)
-        )
-        whole = len(wholes) if name == "valid_json" else math.fsum(wholes)
-        if not whole:
+        parts, wholes, count = 0.0, 0.0, 0
+        for part, whole in self._good.rows(*_SHARES[name]):
+            if not math.isnan(part + whole):
+                parts, wholes, count = parts + part, wholes + whole, count + 1
+        if not (whole := count if name == "valid_json" else wholes):
             return Gap("not recorded", "none was recorded")
-        return Total(100 * math.fsum(parts), whole, "%", len(parts))
+        return Total(100 * parts, whole, "%", count)
 
     def _over_wall_time(self, name: str, seconds: float) -> Reading:
         good = self._good.count
@@ -186,7 +185,7 @@ class Requests:
         count = min(max(length // 1_000_000, 1), MAX_SLICES)
         slices, seen = [0.0] * count, 0
         for tokens, times in self._chunk_times():
-            if times and not math.isnan(tokens):
+            if times and tokens is not None:
                 seen += 1
                 for index, chunks in itertools.groupby((time - start) * count // length for time in times):
                     slices[max(min(int(index), count - 1), 0)] += tokens * len(list(chunks)) / len(times)
@@ -196,9 +195,14 @@ class Requests:
         pairs = itertools.chain.from_iterable(itertools.pairwise(times) for _, times in self._chunk_times())
         return spill.kept((later - earlier) / 1000 for earlier, later in pairs)
 
-    def _chunk_times(self) -> Iterator[tuple[float, list[int]]]:
+    def _chunk_times(self) -> Iterator[tuple[int | None, list[int]]]:
         """Of each successful request, its output tokens and the arrival of its chunks."""
-        tokens = dict(zip(self._good["id"], self._good["output_tokens"], strict=True))
-        for record in self._chunks() if self._chunks else ():
-            if record["id"] in tokens:
-                yield tokens[record["id"]], record["times"]
+        # The two files are written in step, so a soak of any length leaves next to nothing waiting.
+        records = iter(self._records())
+        waiting: dict[object, Request] = {}
+        for chunks in self._chunks() if self._chunks else ():
+            while chunks["id"] not in waiting and (ahead := next(records, None)) is not None:
+                waiting[ahead.get("id")] = ahead
+            record = waiting.pop(chunks["id"], None)
+            if record and record.get("phase", "load") == "load" and record.get("error") is None:
+                yield record.get("output_tokens"), chunks["times"]
