@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import re
 import socket
 import ssl
 import struct
@@ -18,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import httptools
 
 from benchtrail.collect.wire.call import BATCH, Call, clock
+from benchtrail.collect.wire.reply import LIKE_A_TOKEN
 from benchtrail.collect.wire.watcher import READABLE, WRITABLE
 
 if TYPE_CHECKING:
@@ -27,8 +27,6 @@ MAX_HEAD_BYTES = 256 * 2**10
 SO_TIMESTAMPNS = 35
 """Linux then tells when the kernel received what is read. Python has no name for it."""
 
-_TOKEN = re.compile(rb'"(?:content|text|reasoning|reasoning_content|thinking|response|arguments)": ?"[^"]')
-"""Looks like a token. It only decides which socket is read first, so it need not be exact."""
 _READ_BYTES = 2**16
 _timespec = struct.Struct("@ll")
 
@@ -151,7 +149,7 @@ class Connection:
         self.spooling = self._chunked and self.stamped and not (self._complete or self._urgent or self._tls)
 
     def _look_for_token(self, data: bytes) -> None:
-        if self._urgent and _TOKEN.search(data):
+        if self._urgent and LIKE_A_TOKEN.search(data):
             self._set_urgent(False)
 
     def _set_urgent(self, urgent: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import zlib
 from array import array
 from dataclasses import dataclass, field
@@ -19,6 +20,11 @@ FINISHED = frozenset(
     "stop length tool_calls function_call eos eos_token stop_sequence end_turn max_tokens".split()
 )
 """Any other finish reason, such as abort or content_filter, means that the reply was cut off."""
+_ANSWERS, _THOUGHTS = ("content", "text", "refusal"), ("reasoning_content", "reasoning", "thinking")
+LIKE_A_TOKEN = re.compile(
+    rb'"(?:%b)": ?"[^"]' % "|".join([*_ANSWERS, *_THOUGHTS, "response", "arguments"]).encode()
+)
+"""For bytes that are not parsed yet. It only decides which socket is read first, so it need not be exact."""
 
 _QUOTED = 2000
 _STRIDE = 256
@@ -200,10 +206,10 @@ class ReplyReader:
             self._take_timings(frame, _OLLAMA_TIMINGS)
 
     def _take_message(self, message: dict[str, Any], arrived: int) -> None:
-        answer = message.get("content") or message.get("text") or message.get("refusal")
+        answer = next(filter(None, map(message.get, _ANSWERS)), None)
         if "tool_calls" in message or "function_call" in message:
             answer = (answer or "") + _call_text(message)
-        thought = message.get("reasoning_content") or message.get("reasoning") or message.get("thinking")
+        thought = next(filter(None, map(message.get, _THOUGHTS)), None)
         if thought:
             self._reasoning.write(thought)
         if answer:
