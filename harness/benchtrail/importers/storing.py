@@ -101,23 +101,15 @@ def _write(staging: Path, study: str, result: Result, attempt: str, copies: _Cop
 
 
 def _csv(headings: Sequence[str], rows: Iterable[Sequence[float | None]]) -> bytes:
-    def cell(number: float | None) -> float | None:
-        return int(number) if number is not None and number % 1 == 0 and abs(number) < 1e15 else number
-
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        itertools.chain([headings], (map(cell, row) for row in rows))
-    )
+    cells = ([None if number is None else display.plain(number) for number in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(itertools.chain([headings], cells))
     return text.getvalue().encode()
 
 
 def _differences(run: RunWriter, result: Result) -> dict[str, str]:
     """Sets the tool's own figures against what will be read from the files just written."""
-    facts = run.manifest.model_dump() | {"status": "ok", "files": [x.name for x in run.folder.iterdir()]}
-    written = recorded.RecordedRun(
-        f"data/{run.manifest.labels['study']}/runs/new", facts, lambda name: (run.folder / name).open("rb")
-    )
-    found = []
+    written, found = run.so_far(), []
     for name, theirs in result.claimed.items():
         ours = pooling.metric_value({"op": "metric", "name": name}, [written])
         if theirs is None or not math.isfinite(theirs) or ours.number is None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
@@ -43,9 +45,13 @@ def being_written(folder: Path) -> bool:
         return False
 
 
+def opener(folder: Path) -> Callable[[str], IO[bytes]]:
+    return lambda name: (folder / name).open("rb")
+
+
 class StoredRun(RecordedRun):
     def __init__(self, folder: Path, manifest: Manifest, manifest_hash: str) -> None:
-        super().__init__(_site_path(folder), manifest.model_dump(), lambda name: (folder / name).open("rb"))
+        super().__init__(site_path(folder), manifest.model_dump(), opener(folder))
         self.folder = folder
         self.manifest = manifest
         self.id = manifest.id
@@ -58,7 +64,7 @@ class StoredRun(RecordedRun):
 
     @classmethod
     def open(cls, folder: Path) -> StoredRun:
-        where = _site_path(folder)
+        where = site_path(folder)
         try:
             with (folder / MANIFEST).open("rb") as file:
                 data = file.read(manifests.MAX_BYTES + 1)
@@ -80,7 +86,7 @@ class StoredRun(RecordedRun):
         return cls(folder, manifest, hashlib.sha256(data).hexdigest())
 
 
-def _site_path(folder: Path) -> str:
+def site_path(folder: Path) -> str:
     return f"data/{folder.parent.parent.name}/runs/{folder.name}"
 
 

@@ -17,12 +17,12 @@ from typing import Any, Self
 from filelock import FileLock
 
 from benchtrail import __version__
-from benchtrail.analysis.recorded import MANIFEST
+from benchtrail.analysis.recorded import MANIFEST, RecordedRun
 from benchtrail.analysis.value import worst
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs import redact
 from benchtrail.runs.manifest import Finding, Manifest, Origin
-from benchtrail.runs.stored import LOCK, StoredRun, hash_files
+from benchtrail.runs.stored import LOCK, StoredRun, hash_files, opener, site_path
 
 _GIT_ATTRIBUTES = "# Raw records are hashed, so git must never rewrite their line endings.\n* -text\n"
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
@@ -138,6 +138,14 @@ class RunWriter:
             temporary.replace(self.folder / MANIFEST)
         finally:
             temporary.unlink(missing_ok=True)
+
+    def so_far(self) -> RecordedRun:
+        """What has been written, to be read as if the run had ended well here."""
+        facts = self.manifest.model_dump() | {
+            "status": "ok",
+            "files": [x.name for x in self.folder.iterdir()],
+        }
+        return RecordedRun(site_path(self.folder), facts, opener(self.folder))
 
     def close_files(self) -> None:
         while self._open:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchtrail.analysis import pooling, slo
-from benchtrail.analysis.recorded import CHUNKS, REQUESTS, RecordedRun
 from benchtrail.runs.writer import RunWriter
 
 
@@ -14,9 +13,7 @@ def report_slos(run: RunWriter, settings: Mapping[str, Any]) -> None:
     """A missed SLO is a result and no fault of the measurement, so the run stays `ok`."""
     if not (objectives := slo.recorded(settings)):
         return
-    files = {name: "" for name in (REQUESTS, CHUNKS) if (run.folder / name).exists()}
-    manifest = {**run.manifest.model_dump(), "settings": settings, "status": "ok", "files": files}
-    so_far = RecordedRun(run.manifest.id, manifest, lambda name: (run.folder / name).open("rb"))
+    so_far = run.so_far()
     missed, unknown = [], []
     for objective in objectives:
         value = pooling.metric_value({"op": "metric", "name": objective.name}, [so_far])
