@@ -113,6 +113,8 @@ def test_figures_offer_their_data_and_say_what_they_leave_out(built):
     assert [float(row[1]) for row in ecdf[1:] if row[0] == "b"] == list(range(200, 221))
     assert len(custom) == 5
     assert "Not drawn (failed): broken" in built.html()
+    first = re.search(r"<figure.*?</figure>", built.html(), re.DOTALL)[0]
+    assert "The figures of a failed run are left out." in first.partition("</table>")[2]
 
 
 def test_the_trail_lists_exactly_the_values_in_the_pages_with_true_hashes(built):
