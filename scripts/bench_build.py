@@ -19,7 +19,6 @@ data/performance/tables/, and BENCH_REPEATS sets the number of repeats.
 
 from __future__ import annotations
 
-import csv
 import os
 import random
 import shutil
@@ -34,19 +33,17 @@ from pathlib import Path
 
 import httpx
 import psutil
+from performance_tables import Row, save
 
 from benchtrail.report.starter import ensure_site
 from benchtrail.runs.writer import RunWriter, new_id
 
-TABLES = Path(__file__).resolve().parents[1] / "data" / "performance" / "tables"
 BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
 REPEATS = int(os.environ.get("BENCH_REPEATS", "3"))
 PAGES, FIGURES, ROWS, REQUESTS = 10, 2, 60, 100
 
 # An installed package has its bytecode, whatever this shell says about writing it.
 ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-
-Row = dict[str, object]
 
 OUR_SECTION = """
 {{% set rows = runs("bench", table="{table}") %}}
@@ -227,11 +224,7 @@ def main(names: list[str]) -> None:
                 print(name, *row.values(), sep="\t", flush=True)
                 rows.append(row)
         if rows:
-            TABLES.mkdir(parents=True, exist_ok=True)
-            with (TABLES / f"build_{name}.csv").open("w", newline="") as file:
-                writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-                writer.writeheader()
-                writer.writerows(rows)
+            save(f"build_{name}", rows)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,7 @@ arrived and then one every 20 ms, and records when each really left. Every clien
 together, keeps them busy for three requests each, and asks for 128 tokens from a prompt of 128.
 
 client_accuracy.csv  A request's error is the TTFT that the client reports less the one that the server
-                     recorded for the same request, without its sign, pooled over three runs (one for a peer).
-                     With the clock
+                     recorded for the same request, without its sign, pooled over three runs. With the clock
                      `sent`, benchtrail's TTFT starts at the socket write. With `before`, it starts as the
                      client takes the request in hand, as the peers' does. With `due`, it starts when the
                      stream's last reply ended or the run began, so the wait for its turn is in. CPU time and resident
@@ -28,7 +27,6 @@ environment of its own. They load a tokenizer from the Hugging Face hub. Keep th
 
 from __future__ import annotations
 
-import csv
 import json
 import os
 import re
@@ -51,6 +49,7 @@ from typing import Any
 
 import httpx
 import psutil
+from performance_tables import Row, save
 
 from benchtrail import __version__
 from benchtrail.analysis.stats import percentile
@@ -58,12 +57,9 @@ from benchtrail.collect.target import Target
 from benchtrail.collect.wire.flight import Flight, Limits
 from benchtrail.collect.wire.protocol import Protocol
 
-TABLES = Path(__file__).resolve().parents[1] / "data/performance/tables"
 BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-RUNS, COST_RUNS, PEER_RUNS, WAVES, TOKENS = 3, 5, 1, 3, 128
-
-Row = dict[str, object]
+RUNS, COST_RUNS, WAVES, TOKENS = 3, 5, 3, 128
 
 
 @dataclass
@@ -181,7 +177,7 @@ def peer(scratch: Path, name: str, flags: str, errors: Callable[[Trial], list[fl
         return
     asked = f"from importlib.metadata import version; print(version({name!r}))"
     version = subprocess.check_output([Path(program).with_name("python"), "-c", asked], text=True).strip()
-    trials = [trial(scratch, lambda url: [program, *flags.format(url=url).split()]) for _ in range(PEER_RUNS)]
+    trials = [trial(scratch, lambda url: [program, *flags.format(url=url).split()]) for _ in range(RUNS)]
     labels: Row = {"client": name, "streams": 256, "clock": "before"}
     row = accuracy_row(labels, version, trials, [error for each in trials for error in errors(each)])
     save("client_accuracy", [row], keep=lambda row: row["client"] != name)
@@ -291,18 +287,6 @@ def startup(scratch: Path) -> None:
     # The first start may compile the modules.
     median = f"{statistics.median(times[1:]):.0f}"
     save("client_startup", [{"command": "help", "wall_time.p50 [ms]": median, "wall_time.n [count]": 20}])
-
-
-def save(name: str, rows: list[Row], keep: Callable[[dict[str, str]], bool] = lambda _: False) -> None:
-    path, kept = TABLES / f"{name}.csv", []
-    if path.exists():
-        kept = list(filter(keep, csv.DictReader(path.read_text(encoding="utf-8").splitlines())))
-    TABLES.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(sorted([*kept, *rows], key=lambda row: str(row.get("client"))))
-    print(f"{path.name}\n{path.read_text(encoding='utf-8')}")
 
 
 PARTS = {part.__name__: part for part in (cost, accuracy, guidellm, aiperf, soak, startup)}

@@ -9,7 +9,6 @@ stylesheet, each gzipped at level 6.
 
 from __future__ import annotations
 
-import csv
 import gzip
 import os
 import re
@@ -20,12 +19,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from performance_tables import Row, save
 from playwright.sync_api import sync_playwright
 
 from benchtrail.report.starter import ensure_site
 
 ROOT = Path(__file__).parent.parent
-TABLE = ROOT / "data/performance/tables/simulator.csv"
 DUTIES, FRAMES = (20, 30, 75), 240
 TIME_FRAMES = """window.costs = [];
 const ask = requestAnimationFrame;
@@ -55,8 +54,8 @@ def gzipped_kilobytes(site: Path) -> float:
     return sum(len(gzip.compress(part, 6)) for part in [*markup, *files]) / 1000
 
 
-def frame_costs(site: Path) -> list[list[object]]:
-    rows: list[list[object]] = []
+def frame_costs(site: Path) -> list[Row]:
+    rows: list[Row] = []
     with sync_playwright() as playwright:
         path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
@@ -69,7 +68,10 @@ def frame_costs(site: Path) -> list[list[object]]:
             page.wait_for_function(f"costs.length >= {FRAMES}", polling=500, timeout=120_000)
             times, costs = np.array(page.evaluate("costs")[:FRAMES]).T
             rate = 1000 * (FRAMES - 1) / (times[-1] - times[0])
-            rows.append([duty, *(f"{x:.1f}" for x in np.percentile(costs, [50, 95])), FRAMES, f"{rate:.0f}"])
+            spent = {f"frame_script.p{p} [ms]": f"{np.percentile(costs, p):.1f}" for p in (50, 95)}
+            rows.append(
+                {"duty": duty, **spent, "frame_script.n [count]": FRAMES, "frame_rate [Hz]": f"{rate:.0f}"}
+            )
     return rows
 
 
@@ -77,13 +79,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         site = build(Path(folder))
         size, rows = gzipped_kilobytes(site), frame_costs(site)
-    header = ["duty", "frame_script.p50 [ms]", "frame_script.p95 [ms]", "frame_script.n [count]"]
-    TABLE.parent.mkdir(parents=True, exist_ok=True)
-    with TABLE.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([*header, "frame_rate [Hz]", "gzipped_size [kB]"])
-        writer.writerows([*row, f"{size:.1f}"] for row in rows)
-    print(TABLE.read_text(encoding="utf-8"), end="")
+    save("simulator", [{**row, "gzipped_size [kB]": f"{size:.1f}"} for row in rows])
 
 
 if __name__ == "__main__":

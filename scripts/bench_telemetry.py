@@ -31,6 +31,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import psutil
+from performance_tables import Row, save
 
 from benchtrail.analysis.recorded import REQUESTS, TELEMETRY
 from benchtrail.collect.load.measure import measure
@@ -43,14 +44,11 @@ from benchtrail.mock.server import Mock
 from benchtrail.report.starter import ensure_site
 from benchtrail.runs.writer import RunWriter, new_id
 
-TABLE = Path(__file__).resolve().parents[1] / "data/performance/tables/telemetry.csv"
 COMMAND = [sys.executable, "-m", "benchtrail"]
 INTERVALS_S = (0.1, 0.5)
 LOAD_S = 10
 TRIPS = 6
 SAMPLES, FLAGS = 33_391, 29
-
-Row = dict[str, object]
 
 
 @contextmanager
@@ -188,12 +186,7 @@ def main() -> None:
         rows.append({"case": "start with nothing to sample", **start(data)})
         rows.append({"case": "start with a GPU", **start(data, "--gpu")})
         rows.append({"case": "timeline", **timeline(Path(folder))})
-    TABLE.parent.mkdir(parents=True, exist_ok=True)
-    with TABLE.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list({key: None for row in rows for key in row}), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-    print(TABLE.read_text(encoding="utf-8"))
+    save("telemetry", rows)
 
 
 if __name__ == "__main__":
