@@ -46,8 +46,8 @@ bench: $(VENV)/.dev ## Measure benchtrail itself into data/performance/ (one par
 	@for part in $(or $(BENCH),$(basename $(notdir $(wildcard scripts/bench_*.py)))); do \
 		$(BIN)/python scripts/bench_$${part#bench_}.py || exit 1; done
 
-clean: ## Remove the built site and its caches
-	rm -rf site .cache
+clean: ## Remove the build's cache
+	rm -rf .cache/benchtrail
 
 $(VENV)/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

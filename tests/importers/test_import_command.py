@@ -209,6 +209,23 @@ def test_a_full_disk_leaves_data_as_it_was(project, monkeypatch):
     assert stored_bytes(project) == before
 
 
+def test_a_table_that_is_replaced_is_kept(project):
+    by_hand = project.write("data/s/tables/t.csv", "a,x [ms]\nq,1\n").read_bytes()
+    said = project.cli("import", project.write("t.csv", "a,x [ms]\nq,2\n"), "--study", "s", "--replace")
+    assert "kept in data/s/replaced/" in said.stderr
+    assert [path.read_bytes() for path in project.data.glob("s/replaced/*")] == [by_hand]
+    assert [run["metrics"]["x"]["value"] for run in project.show("s")] == [2]
+
+
+def test_what_a_killed_import_left_is_cleared_away(project):
+    for path in (".importing-k2j4h5g6/new/s/runs/a/run.json", "s/runs/.importing-a/run.json"):
+        project.write(f"data/{path}", "{")
+    project.write("data/s/tables/.importing-t.csv", "a,")
+    mine = project.write("data/.importing-notes/todo.txt", "mine")
+    imported(project, vllm())
+    assert list(project.data.rglob(".importing-*")) == [mine.parent]
+
+
 DOCUMENTS = [
     vllm(count=3, detailed=True, start_times=[1, 2, 3], latencies=[1, 1, 1]),
     sglang(count=3),

@@ -10,7 +10,7 @@ from benchtrail.analysis.recorded import RecordedRun
 from benchtrail.report import fingerprint, pyodide, run_helper
 from benchtrail.report.figures import renderer
 from benchtrail.report.starter import ensure_site
-from support.project import Project
+from support.project import Project, contents
 
 TABLE = "data/t/tables/t.csv"
 PAGE = '# A\n\n{{ run("t", x=2).y }}\n'
@@ -23,10 +23,6 @@ def small(project):
     project.write(TABLE, "x,y [W]\n1,11\n2,22\n")
     ensure_site(project.folder)
     return project
-
-
-def files(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def edit(project, path, old, new):
@@ -129,21 +125,21 @@ def test_builds_are_identical_in_another_folder_and_from_any_cache(small, tmp_pa
     with elsewhere.start("build", "--no-cache", env=os.environ | {"TZ": "Asia/Tokyo"}) as process:
         small.build()
         assert process.wait() == 0
-    expected = files(elsewhere.site)
+    expected = contents(elsewhere.site)
     assert not (elsewhere.folder / ".cache").exists()
-    assert files(small.site) == expected
+    assert contents(small.site) == expected
 
     shutil.rmtree(small.site)
     small.build()
-    assert files(small.site) == expected
+    assert contents(small.site) == expected
 
     entries = sorted((small.folder / ".cache/benchtrail").glob("*-*"))
-    contents = [path.read_bytes() for path in entries]
-    for index, (path, data) in enumerate(zip(entries, contents, strict=True)):
+    stored = [path.read_bytes() for path in entries]
+    for index, (path, data) in enumerate(zip(entries, stored, strict=True)):
         flipped = data[:40] + bytes([data[40] ^ 1]) + data[41:]
-        path.write_bytes([data[: len(data) // 2], flipped, contents[index - 1], b""][index % 4])
+        path.write_bytes([data[: len(data) // 2], flipped, stored[index - 1], b""][index % 4])
     assert SKIPPED not in small.build().stderr
-    assert files(small.site) == expected
+    assert contents(small.site) == expected
 
 
 def test_a_helper_makes_the_same_run_pages_as_the_build(small, monkeypatch):
@@ -153,7 +149,7 @@ def test_a_helper_makes_the_same_run_pages_as_the_build(small, monkeypatch):
     run_helper.main(str(small.data), str(small.folder / ".cache/benchtrail"), "1", "0")
     monkeypatch.setattr(RecordedRun, "lines", None)
     small.build()
-    assert files(small.site) == files(small.folder / "alone")
+    assert contents(small.site) == contents(small.folder / "alone")
 
 
 def test_a_cache_that_cannot_be_written_does_not_stop_the_build(small):
@@ -174,6 +170,7 @@ def test_without_npm_the_site_builds_and_says_so_once(small, monkeypatch):
 def test_serve_shows_an_edit_of_a_table_a_page_or_a_run(small):
     small.add_run([100])
     small.write("docs/index.md", PAGE + '{{ run("s").ttft.mean }}')
+    small.write("site/CNAME", "mine")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
 
@@ -199,3 +196,4 @@ def test_serve_shows_an_edit_of_a_table_a_page_or_a_run(small):
             wait_for(">11 W<")
         finally:
             server.terminate()
+    assert contents(small.site) == {"CNAME": b"mine"}

@@ -154,6 +154,12 @@ def test_a_container_is_named_given_its_variables_and_removed(project, study, ma
     assert removed == ["rm", "--force", started[2]]
 
 
+def test_a_container_that_had_the_name_already_is_not_removed(project, study):
+    script(project, "docker", 'echo "$1" >> calls; [ "$1" = container ] && echo 4f2a9c || exit 125')
+    project.cli("run", study("command: ./docker run --name mine image {port}"), exit_code=1)
+    assert (project.folder / "calls").read_text().split() == ["container", "run"]
+
+
 @pytest.mark.parametrize(
     ("free", "status", "code"),
     [

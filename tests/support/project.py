@@ -15,6 +15,12 @@ from benchtrail.runs.writer import RunWriter, new_id
 COMMAND = [sys.executable, "-m", "benchtrail"]
 
 
+def contents(folder):
+    """Every file below a folder, by its path within it. Links to folders are not followed."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
 class Project:
     def __init__(self, folder):
         self.folder = folder

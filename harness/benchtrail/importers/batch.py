@@ -12,7 +12,7 @@ from benchtrail.importers import aiperf, formats, gpu_logs, naming
 from benchtrail.importers.nvidia_smi import Log
 from benchtrail.importers.result import Result, one_line
 from benchtrail.importers.source_file import SourceFile
-from benchtrail.importers.table import ImportedTable
+from benchtrail.importers.table import REPLACED, ImportedTable
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.stored import StoredRun
 from benchtrail.runs.study import Study
@@ -129,4 +129,6 @@ def _add_table(batch: Batch, table: ImportedTable, folder: Path, replace: bool) 
             "Rename the file, or pass --replace to write over that table.",
             str(table.source.path),
         )
+    if table.name in present:
+        batch.messages.append(f"The earlier {table.name} is kept in {folder.with_name(REPLACED)}/.")
     batch.tables.append(table)

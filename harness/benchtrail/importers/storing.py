@@ -1,4 +1,4 @@
-"""Writes results as runs. They are made aside and moved in together, so a failed import leaves data/ as it was."""
+"""Writes results as runs, and tables as they are."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import io
 import itertools
 import math
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchtrail.analysis import display, metrics, pooling, recorded
+from benchtrail.importers import staging
 from benchtrail.importers.result import Result, one_line
 from benchtrail.importers.source_file import SourceFile
-from benchtrail.importers.table import ImportedTable
+from benchtrail.importers.table import REPLACED, ImportedTable
 from benchtrail.runs.writer import RunWriter, new_id
 
 COPIES_BYTES = 8 * 2**20
@@ -28,15 +28,22 @@ def store(
     data: Path, study: str, results: list[Result], tables: list[ImportedTable], *, with_text: bool
 ) -> list[str]:
     """Returns the ids of the new runs."""
-    with tempfile.TemporaryDirectory(prefix="benchtrail-") as folder:
-        staging, attempt = Path(folder), new_id()
+    with staging.staged(data) as folder:
+        attempt = new_id()
         copies = _Copies(results, with_text)
-        ids = [_write(staging, study, result, attempt, copies) for result in results]
+        ids = [_write(folder, study, result, attempt, copies) for result in results]
         for table in tables:
-            (staging / study / "tables").mkdir(parents=True, exist_ok=True)
-            (staging / study / "tables" / table.name).write_bytes(table.data)
-        _move_in(staging, data)
+            _write_table(table, data / study, folder / study)
     return ids
+
+
+def _write_table(table: ImportedTable, study: Path, staged: Path) -> None:
+    (staged / "tables").mkdir(parents=True, exist_ok=True)
+    (staged / "tables" / table.name).write_bytes(table.data)
+    # The table that it replaces may have been edited by hand, and be the only copy.
+    if (earlier := study / "tables" / table.name).is_file():
+        (staged / REPLACED).mkdir(exist_ok=True)
+        shutil.copyfile(earlier, staged / REPLACED / f"{earlier.stem}-{new_id()}{earlier.suffix}")
 
 
 class _Copies:
@@ -59,11 +66,11 @@ class _Copies:
         return entry | {"kept_as": name}
 
 
-def _write(staging: Path, study: str, result: Result, attempt: str, copies: _Copies) -> str:
+def _write(data: Path, study: str, result: Result, attempt: str, copies: _Copies) -> str:
     details = {name: section for name, section in result.details.items() if any(section.values())}
     labels = {**result.labels, "study": study}
     with RunWriter(
-        staging, labels, "imported", result.attempt or attempt, settings=result.settings, **details
+        data, labels, "imported", result.attempt or attempt, settings=result.settings, **details
     ) as run:
         if result.requests:
             run.append(recorded.REQUESTS, result.requests)
@@ -123,25 +130,3 @@ def _differences(run: RunWriter, result: Result) -> dict[str, str]:
     more = f"; and {len(found) - 4} more" if len(found) > 4 else ""
     listed = "; ".join(found[:4])
     return {"summary_differs": f"The tool's own summary differs from its records: {listed}{more}."}
-
-
-def _move_in(staging: Path, data: Path) -> None:
-    """Readers skip hidden names, so everything crosses to the disk of data/ before any of it shows."""
-    made: list[Path] = []
-    moves: dict[Path, Path] = {}
-    attributes = [path for path in staging.glob(".gitattributes") if not (data / path.name).exists()]
-    try:
-        for path in [*attributes, *staging.glob("*/*/*")]:
-            target = data / path.relative_to(staging)
-            for parent in reversed(target.parents):
-                if not parent.exists():
-                    parent.mkdir()
-                    made.append(parent)
-            moves[hidden := target.with_name(f".importing-{target.name}")] = target
-            shutil.move(path, hidden)
-    except BaseException:
-        for path in [*moves, *reversed(made)]:
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
-        raise
-    for hidden, target in moves.items():
-        hidden.replace(target)

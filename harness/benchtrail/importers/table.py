@@ -13,6 +13,9 @@ from benchtrail.errors import UserError
 from benchtrail.importers.source_file import SourceFile
 from benchtrail.runs import redact
 
+REPLACED = "replaced"
+"""The folder of a study that keeps the tables which `--replace` wrote over. It is not read or published."""
+
 
 @dataclass(frozen=True)
 class ImportedTable:

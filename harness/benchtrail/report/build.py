@@ -1,4 +1,4 @@
-"""Builds a site beside the last one, and swaps it in only when every check has passed."""
+"""Builds a site beside the last one, and moves it in only when every check has passed."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ import gc
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchtrail.errors import UserError
 from benchtrail.report import cache as caching
-from benchtrail.report import fingerprint
+from benchtrail.report import fingerprint, site_folder
 from benchtrail.report.cache import Cache
 from benchtrail.report.figures import renderer
+from benchtrail.scratch import clear_abandoned, scratch_folder
 
+_SCRATCH = ".building-"
 _FIGURE = re.compile(rb"\{\{\s*(line|bars|ecdf|timeline|figure)\(")
 
 
@@ -26,6 +26,7 @@ def build(project: Path, site_dir: Path | None = None, site_url: str = "", *, ca
     cache = Cache(project / caching.FOLDER if cached else None)
     key = _key(cache, project, site_dir, site_url)
     if (last := cache.get(key)) and _is_current(last):
+        clear_abandoned(Path(last["site"]).parent, _SCRATCH)
         return f"{last['message']} Nothing had changed."
     if not cache.holds("figure") and _seems_to_have_figures(project):
         renderer.start()
@@ -56,10 +57,8 @@ def _key(cache: Cache, project: Path, site_dir: Path | None, site_url: str) -> s
 
 
 def _is_current(last: dict[str, Any]) -> bool:
-    inputs, site = map(Path, last["inputs"]), [Path(last["site"])]
-    return bool(
-        fingerprint.of_paths(inputs) == last["read"] and fingerprint.of_paths(site) == last["written"]
-    )
+    inputs, site = map(Path, last["inputs"]), Path(last["site"])
+    return bool(fingerprint.of_paths(inputs) == last["read"] and site_folder.digest(site) == last["written"])
 
 
 def _seems_to_have_figures(project: Path) -> bool:
@@ -76,23 +75,18 @@ def _build(
 
     config = plugin.load_project(project, site_url)
     target = (site_dir or Path(config.site_dir)).resolve()
-    if target.exists() and any(target.iterdir()) and not (target / "sitemap.xml").exists():
-        raise UserError(
-            "this folder holds files that are not a built site, and a build would replace them.",
-            "Empty it, or name another with --site-dir.",
-            os.path.relpath(target),
-        )
+    site_folder.check_usable(target)
     inputs = plugin.inputs(config)
     read = fingerprint.of_paths(inputs or ())
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".building-", dir=target.parent) as scratch:
-        site = plugin.build_site(config, Path(scratch, "new"), cache)
-        if target.exists():
-            target.rename(Path(scratch, "old"))
-        Path(scratch, "new").rename(target)
+    with scratch_folder(target.parent, _SCRATCH) as built_site:
+        site = plugin.build_site(config, built_site, cache)
+        remarks = site_folder.install(built_site, target)
+
     values = sum(len(page.traced) for page in site.pages.values())
     built = f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
     message = "\n".join([*site.notices.values(), built])
+    told = "\n".join([*remarks, message])
     unsettled = (
         any(study.in_progress for study in site.store.studies())
         or any(page.reads_surroundings for page in site.pages.values())
@@ -100,6 +94,6 @@ def _build(
         or ("pyodide" in site.notices and shutil.which("npm"))
     )
     if inputs is None or unsettled or fingerprint.of_paths(inputs) != read:
-        return message, None
+        return told, None
     record = {"inputs": list(map(str, inputs)), "read": read, "site": str(target), "message": message}
-    return message, {**record, "written": fingerprint.of_paths([target])}
+    return told, {**record, "written": site_folder.digest(target)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import hashlib
 import json
+import re
 import secrets
 import zlib
 from contextlib import suppress
@@ -14,6 +15,7 @@ from typing import Any
 from benchtrail.report import fingerprint
 
 FOLDER = Path(".cache", "benchtrail")
+_ENTRY = re.compile(r"[a-z]+-[0-9a-f]{64}(\.[0-9a-f]{8})?")
 
 
 class Cache:
@@ -56,6 +58,6 @@ class Cache:
     def prune(self) -> None:
         """Removes what this build had no use for, so that the cache stays the size of one site."""
         for path in self.folder.glob("*-*") if self.folder else ():
-            if path.name not in self._used:
+            if _ENTRY.fullmatch(path.name) and path.name not in self._used:
                 with suppress(OSError):
                     path.unlink()

@@ -26,7 +26,7 @@ from mkdocs_macros.plugin import MacrosPlugin
 
 from benchtrail.errors import CheckFailed, Problems, UserError
 from benchtrail.report import cache as caching
-from benchtrail.report import fingerprint, links, theme
+from benchtrail.report import checksums, fingerprint, links, theme
 from benchtrail.report.cache import Cache
 from benchtrail.report.figures import renderer
 from benchtrail.report.site import SCRIPT, STYLESHEET, Site
@@ -87,6 +87,8 @@ class BenchtrailPlugin(MacrosPlugin):
         self._frames: dict[int, str] = {}
 
     def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
+        # MkDocs's own build command has just emptied the folder, but for hidden files such as .nojekyll.
+        self._foreign = checksums.foreign_in(Path(config.site_dir))
         if not files.get_file_from_path(links.RUN_INDEX):
             content = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n# All runs\n"
             files.append(
@@ -151,7 +153,7 @@ class BenchtrailPlugin(MacrosPlugin):
             sitemap.write_bytes(undated)
             sitemap.with_suffix(".xml.gz").write_bytes(gzip.compress(undated, mtime=0))
         super().on_post_build(config)
-        self.site.seal(Path(config.site_dir))
+        self.site.seal(Path(config.site_dir), self._foreign)
 
     def on_serve(self, server: Any, config: MkDocsConfig, **_: Any) -> None:
         BenchtrailPlugin.served = self.site.store

@@ -141,9 +141,9 @@ class Site:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self.store.file(name), folder / name)
 
-    def seal(self, folder: Path) -> None:
-        """The last step, once nothing more will change the site."""
-        checksums.write(folder)
+    def seal(self, folder: Path, foreign: set[str]) -> None:
+        """The last step, once nothing more will change the site. No build wrote the `foreign` files."""
+        checksums.write(folder, set(checksums.files_in(folder)) - foreign)
         self.cache.prune()
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
 
@@ -18,9 +19,11 @@ def create_project(folder: Path) -> None:
     }
     # A repository that was just cloned has these already, and they are the user's to keep.
     files = {
-        target: source for target, source in files.items() if not (target.name[0] == "." and target.exists())
+        target: source
+        for target, source in files.items()
+        if not (target.name[0] == "." and os.path.lexists(target))
     }
-    if taken := [target for target in files if target.exists()]:
+    if taken := [target for target in files if os.path.lexists(target)]:
         raise UserError(
             "this exists already, and init replaces nothing.", "Name a new folder.", str(taken[-1])
         )
@@ -32,10 +35,10 @@ def create_project(folder: Path) -> None:
 def ensure_site(folder: Path) -> list[Path]:
     """Gives a folder that has only data what it needs to build. Returns the files that were made."""
     config, home = folder / "mkdocs.yml", folder / "docs" / "index.md"
-    if config.exists():
+    if os.path.lexists(config):
         return []
     shutil.copyfile(TEMPLATE / "mkdocs.yml", config)
-    if home.exists():
+    if os.path.lexists(home):
         return [config]
     home.parent.mkdir(exist_ok=True)
     home.write_text(

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from filelock import FileLock, Timeout
-
 from benchtrail.analysis.recorded import MANIFEST, RecordedRun
 from benchtrail.errors import CheckFailed, Problems, UserError
 from benchtrail.runs import manifest as manifests
 from benchtrail.runs.manifest import RESTORE, Finding, Manifest
+from benchtrail.scratch import is_locked
 
 LOCK = "writing.lock"
 
@@ -33,16 +32,7 @@ def hash_files(folder: Path) -> dict[str, str]:
 
 
 def being_written(folder: Path) -> bool:
-    """The system frees the writer's lock however its process ends, `kill -9` included."""
-    if not (folder / LOCK).exists():
-        return False
-    try:
-        with FileLock(folder / LOCK, blocking=False):
-            return False
-    except Timeout:
-        return True
-    except OSError:
-        return False
+    return is_locked(folder / LOCK)
 
 
 def opener(folder: Path) -> Callable[[str], IO[bytes]]:

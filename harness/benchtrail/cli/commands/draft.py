@@ -1,11 +1,14 @@
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
 
 from benchtrail.cli.terminal import DATA, say
 from benchtrail.errors import CheckFailed, UserError
+
+_MARKDOWN = (".md", ".markdown")
 
 
 @click.command("draft")
@@ -25,7 +28,9 @@ def command(study: str, output: Path | None, force: bool) -> None:
     except CheckFailed as error:
         raise UserError(error.what, error.remedy, error.where) from error
     page = output or Path("docs", "reports", f"{study}.md")
-    if page.exists() and not force:
+    if os.path.lexists(page) and page.suffix.lower() not in _MARKDOWN:
+        raise UserError("this is not a page, so a draft never replaces it.", "Name a .md file.", str(page))
+    if os.path.lexists(page) and not force:
         raise UserError("this page exists already.", "Pass --force to replace it, or --output.", str(page))
     for created in ensure_site(Path()):
         say(f"Made {created}, since this folder had none.")

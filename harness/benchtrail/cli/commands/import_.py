@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     "--text/--no-text", default=None, help="Publish the prompts and replies in a file, or leave them out."
 )
 @click.option("--repeats", is_flag=True, help="Pool results that have equal labels, as repeats of one run.")
-@click.option("--replace", is_flag=True, help="Supersede earlier runs that have the same labels.")
+@click.option("--replace", is_flag=True, help="Supersede runs with the same labels, or a table of that name.")
 def command(
     files: tuple[Path, ...],
     study: str,

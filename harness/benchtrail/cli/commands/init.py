@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -27,7 +28,7 @@ def command(directory: Path, examples: tuple[str, ...]) -> None:
 
     studies = {Path("data", name, "study.yml"): EXAMPLES[name] for name in examples}
     for study in studies:
-        if (directory / study).exists():
+        if os.path.lexists(directory / study):
             raise UserError(
                 "this exists already, and init replaces nothing.", "Move it away.", str(directory / study)
             )

@@ -39,12 +39,15 @@ class Process:
         self._port = port
         self._words = [self._fill(word) for word in command.words]
         self.env = {name: self._fill(value) for name, value in command.env.items()}
+        self.in_container = command.run_at is not None
         self._remove_container: list[str] = []
         if at := command.run_at:
             # The container is no child of its client, so signals to the group do not end it.
             name = command.option("--name") or f"benchtrail-{secrets.token_hex(4)}"
             program = self._words[: at - 2 if self._words[at - 2] == "container" else at - 1]
-            self._remove_container = [*program, "rm", "--force", self._fill(name)]
+            # One that has the user's name already is not ours to remove. Docker will refuse to start a second.
+            if not (command.option("--name") and _container_exists(program, self._fill(name))):
+                self._remove_container = [*program, "rm", "--force", self._fill(name)]
             options = [] if command.option("--name") else ["--name", name]
             self._words[at:at] = [*options, *(word for variable in self.env for word in ("--env", variable))]
         self._process: subprocess.Popen[bytes] | None = None
@@ -73,10 +76,6 @@ class Process:
     def pid(self) -> int:
         assert self._process
         return self._process.pid
-
-    @property
-    def in_container(self) -> bool:
-        return bool(self._remove_container)
 
     @property
     def ended(self) -> str | None:
@@ -156,6 +155,16 @@ class Process:
     def _fill(self, word: str) -> str:
         word = word.replace(PORT, str(self._port)).replace(SCRATCH, str(self.scratch))
         return from_environment(os.path.expanduser(word))  # noqa: PTH111 (a word need not be a path)
+
+
+def _container_exists(program: list[str], name: str) -> bool:
+    inspect = [*program, "container", "inspect", "--format", "{{.Id}}", name]
+    try:
+        return bool(subprocess.run(inspect, capture_output=True, timeout=60, check=False).stdout.strip())
+    except OSError:
+        return False
+    except subprocess.TimeoutExpired:
+        return True
 
 
 def _alive(process: psutil.Process) -> bool:

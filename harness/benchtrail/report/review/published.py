@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -52,15 +53,27 @@ class Published:
     @cached_property
     def paths(self) -> frozenset[str]:
         """Its plain files. Only these are ever opened."""
-        paths = sorted(checksums.files_in(self.folder))
-        for path in paths:
-            if (self.folder / path).is_symlink() or not (self.folder / path).is_file():
-                raise CheckFailed(
-                    "this is a link or a device, which could lead out of the site. A built site has none.",
-                    RESTORE,
-                    self.where(path),
-                )
-        return frozenset(paths)
+        return frozenset(path for path in self._everything if self._is_plain(path))
+
+    def check_no_links(self, listed: Iterable[str]) -> None:
+        """A link beside the site is the user's own. One in place of the site's files could lead out of it."""
+        others = self._everything - self.paths
+        for path in listed if others else ():
+            for part in (path, *map(str, PurePosixPath(path).parents)):
+                if part in others:
+                    raise CheckFailed(
+                        "this is a link or a device, which could lead out of the site. A build writes none.",
+                        RESTORE,
+                        self.where(part),
+                    )
+
+    @cached_property
+    def _everything(self) -> frozenset[str]:
+        return frozenset(checksums.files_in(self.folder))
+
+    def _is_plain(self, path: str) -> bool:
+        file = self.folder / path
+        return file.is_file() and not file.is_symlink()
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -72,6 +85,7 @@ class Published:
                 "Build one with benchtrail build, or name its folder.",
                 str(self.folder),
             )
+        self.check_no_links([trail.FILE, checksums.FILE])
         return read_trail(self._file(trail.FILE))
 
     @cached_property

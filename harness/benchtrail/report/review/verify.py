@@ -54,6 +54,7 @@ class Verifier:
         for entry in site.entries:
             self._pages[entry["page"]].append(entry)
         self.listed = checksums.parse(site.read(checksums.FILE)) if checksums.FILE in site.paths else {}
+        site.check_no_links([*self.listed, *(file["path"] for e in site.entries for file in e["files"])])
         self._store = Store(site.folder / "data")
         self._current: dict[str, dict[object, list[StoredRun]]] = {}
         self._blamed: set[str] = set()
@@ -61,8 +62,7 @@ class Verifier:
 
     def problems(self) -> Iterator[UserError]:
         yield from self._raw_files()
-        pages = (path for path in sorted(self._site.paths) if path.lower().endswith((".html", ".htm")))
-        for page in dict.fromkeys([*self._pages, *pages]):
+        for page in dict.fromkeys([*self._pages, *self._html_files()]):
             yield from self._page(page)
         yield from self._checksums()
 
@@ -76,6 +76,16 @@ class Verifier:
             except UserError as error:
                 faults.append(f"Its runs cannot be read. {error.what}")
         return value, faults
+
+    def _html_files(self) -> Iterator[str]:
+        """An earlier edition that is kept in a folder of this site has a trail of its own, and is left out."""
+        nested = tuple(
+            path.removesuffix(trail.FILE) for path in self._site.paths if path.endswith(f"/{trail.FILE}")
+        )
+        for path in sorted(self._site.paths):
+            is_own = path in self.listed or not path.startswith(nested)
+            if is_own and path.lower().endswith((".html", ".htm")):
+                yield path
 
     def _raw_files(self) -> Iterator[UserError]:
         resting: dict[str, list[Entry]] = defaultdict(list)
