@@ -35,7 +35,7 @@ import httpx
 import psutil
 from performance_tables import Row, save
 
-from benchtrail.report.starter import ensure_site
+from benchtrail.report.draft.starter import ensure_site
 from benchtrail.runs.writer import RunWriter, new_id
 
 BENCHTRAIL = [sys.executable, "-m", "benchtrail"]

@@ -52,10 +52,10 @@ import psutil
 from performance_tables import Row, save
 
 from benchtrail import __version__
-from benchtrail.analysis.stats import percentile
+from benchtrail.analysis.statistics.stats import percentile
 from benchtrail.collect.target import Target
-from benchtrail.collect.wire.flight import Flight, Limits
-from benchtrail.collect.wire.protocol import Protocol
+from benchtrail.collect.wire.in_flight import InFlightRequests, Limits
+from benchtrail.collect.wire.request_builder import RequestBuilder
 
 BENCHTRAIL = [sys.executable, "-m", "benchtrail"]
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -234,19 +234,19 @@ def bare_loop(port: int, streams: int) -> float:
 def timed_path(port: int, streams: int) -> float:
     """Likewise for the transport, with the parsing left until the clock has stopped."""
     target = Target(f"http://127.0.0.1:{port}", "ref")
-    calls = [Protocol(target).call([], TOKENS) for _ in range(streams)]
-    with Flight(target, Limits()) as flight:
+    calls = [RequestBuilder(target).call([], TOKENS) for _ in range(streams)]
+    with InFlightRequests(target, Limits()) as in_flight:
         for call in calls:
-            flight.transport.prepare(call)
-        while not flight.transport.connect_ahead(streams):
-            flight.wait(0.01)
+            in_flight.transport.prepare(call)
+        while not in_flight.transport.connect_ahead(streams):
+            in_flight.wait(0.01)
         began = time.thread_time()
         for call in calls:
-            flight.start(call)
-        while flight.calls:
-            flight.wait(0.01)
+            in_flight.start(call)
+        while in_flight.calls:
+            in_flight.wait(0.01)
         seconds = time.thread_time() - began
-        return seconds * 1e6 / sum(len(flight.reply(call).times) for call in calls)
+        return seconds * 1e6 / sum(len(in_flight.reply(call).times) for call in calls)
 
 
 def cost(scratch: Path) -> None:

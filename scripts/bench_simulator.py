@@ -22,7 +22,7 @@ import numpy as np
 from performance_tables import Row, save
 from playwright.sync_api import sync_playwright
 
-from benchtrail.report.starter import ensure_site
+from benchtrail.report.draft.starter import ensure_site
 
 ROOT = Path(__file__).parent.parent
 DUTIES, FRAMES = (20, 30, 75), 240

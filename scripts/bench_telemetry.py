@@ -33,7 +33,7 @@ from pathlib import Path
 import psutil
 from performance_tables import Row, save
 
-from benchtrail.analysis.recorded import REQUESTS, TELEMETRY
+from benchtrail.analysis.readers.recorded import REQUESTS, TELEMETRY
 from benchtrail.collect.load.measure import measure
 from benchtrail.collect.load.workload import Workload
 from benchtrail.collect.monitoring import Monitor, Monitoring, monitor
@@ -41,7 +41,7 @@ from benchtrail.collect.progress import Progress
 from benchtrail.collect.target import Target
 from benchtrail.mock.gpu import Design, Machine
 from benchtrail.mock.server import Mock
-from benchtrail.report.starter import ensure_site
+from benchtrail.report.draft.starter import ensure_site
 from benchtrail.runs.writer import RunWriter, new_id
 
 COMMAND = [sys.executable, "-m", "benchtrail"]
@@ -97,7 +97,7 @@ def sampling(data: Path, interval: float) -> Row:
         "samples [count]": len(gaps) + 1,
         "longest_gap [ms]": round(max(gaps), 1),
         "longest_gap_in_intervals [x]": round(max(gaps) / 1000 / interval, 2),
-        "client_cpu [%]": run.manifest.observed["client"]["cpu_percent"],
+        "client_cpu [%]": client.cpu_percent if (client := run.manifest.observed.client) else "",
         "sampler_cpu [%]": round(cost, 1),
         "sampler_memory [MiB]": memory,
     }
@@ -124,7 +124,8 @@ def trip(data: Path, interval: float, delay: float) -> tuple[float, float]:
             with hardware.watch(run, stop := threading.Event()):
                 load(run, target, stop, concurrency=8, output_tokens=10_000)
             heater.join()
-    seen = run.manifest.observed["gate"]["time"]
+    assert run.manifest.observed.gate
+    seen = run.manifest.observed.gate.time
     return (seen - times[0]) / 1000, (times[1] - seen) / 1000
 
 

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from benchtrail.analysis.metrics import METRICS
 from benchtrail.cli.main import main
-from benchtrail.report.macros import MACROS, usage
+from benchtrail.report.macros.registry import MACROS, usage
 
 
 def define_env(env: Any) -> None:

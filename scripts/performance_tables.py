@@ -6,7 +6,7 @@ import csv
 from collections.abc import Callable
 from pathlib import Path
 
-from benchtrail.collect.host import describe_host
+from benchtrail.collect.telemetry.host import describe_host
 
 TABLES = Path(__file__).resolve().parents[1] / "data/performance/tables"
 
@@ -15,7 +15,8 @@ Row = dict[str, object]
 
 def save(name: str, rows: list[Row], keep: Callable[[dict[str, str]], bool] = lambda _: False) -> None:
     """Replaces the table with `rows`, followed by those of its old rows that `keep` accepts, and prints it."""
-    path, machine = TABLES / f"{name}.csv", "{cpu}, {cores} cores".format_map(describe_host())
+    path, host = TABLES / f"{name}.csv", describe_host()
+    machine = f"{host.cpu}, {host.cores} cores"
     rows = [{**row, "machine [text]": machine} for row in rows]
     if path.exists():
         rows += [

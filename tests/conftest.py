@@ -5,8 +5,11 @@ import os
 import pytest
 from hypothesis import settings
 
-from support.browser import browser, open_page  # noqa: F401
 from support.project import Project
+
+pytest_plugins = [
+    f"support.{name}" for name in ("browser", "hardware", "servers", "simulator", "small_site", "studies")
+]
 
 # Most sites built by tests have no use for Pyodide's 13 MB. A test that does removes this.
 os.environ["BENCHTRAIL_NO_PYODIDE"] = "1"

@@ -90,7 +90,7 @@ def test_calibration_recovers_the_constants_that_made_the_readings(resistance, s
 
 
 def test_the_model_imports_no_numpy():
-    code = "import sys, benchtrail.airflow.workbench, benchtrail.analysis.operations; assert 'numpy' not in sys.modules"
+    code = "import sys, benchtrail.airflow.workbench, benchtrail.analysis.values; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

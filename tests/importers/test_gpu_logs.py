@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pytest import approx
 
-from importers.result_files import FILES, codes, figures, gpu_log, imported, lines, sglang, stored_bytes, vllm
+from support.result_files import FILES, codes, figures, gpu_log, imported, lines, sglang, stored_bytes, vllm
 
 NOON = datetime(2026, 3, 1, 12)
 # The two benchmarks of guidellm.json run from 10.3 to 16.9 s after this, and from about 27 to 34 s.

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchtrail.importers import source_file, storing
-from importers.result_files import FILES, figures, gpu_log, imported, lines, sglang, stored_bytes, vllm
+from support.result_files import FILES, figures, gpu_log, imported, lines, sglang, stored_bytes, vllm
 
 TABLE = "Results\nProfile;TTFT (ms)\nq4;12,5\n"
 REAL = [

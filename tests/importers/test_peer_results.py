@@ -7,7 +7,7 @@ import re
 import pytest
 from pytest import approx
 
-from importers.result_files import FILES, codes, figures, imported, lines
+from support.result_files import FILES, codes, figures, imported, lines
 
 
 def printed(run, expected, decimals):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from importers.result_files import ARRAYS, codes, figures, imported, lines, sglang, vllm
+from support.result_files import ARRAYS, codes, figures, imported, lines, sglang, vllm
 
 
 def test_a_summary_gives_only_the_statistics_that_it_holds(project):

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import benchtrail.runs
-from benchtrail.analysis.evaluate import Evaluator
 from benchtrail.analysis.metrics import METRICS
-from benchtrail.analysis.operations import OPERATIONS
+from benchtrail.analysis.values.evaluate import Evaluator
+from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.cli.main import main
-from benchtrail.collect.study.spec import json_schema
-from benchtrail.report.macros import MACROS
+from benchtrail.collect.study.file.spec import json_schema
+from benchtrail.report.macros.registry import MACROS
 from support.needs import ROOT
 
 FIXTURES = ROOT / "tests/fixtures"

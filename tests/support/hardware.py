@@ -8,13 +8,16 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
 from benchtrail.collect.monitoring import Monitoring, monitor
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.target import Target
-from benchtrail.mock.bmc import Bmc
+from benchtrail.mock.bmc import SimulatedBmc
 from benchtrail.mock.gpu import Design, Machine
-from benchtrail.mock.server import Mock, Timing
-from benchtrail.runs import Run
+from benchtrail.mock.server import Mock
+from benchtrail.mock.serving import Timing
+from benchtrail.runs import Run, findings
 from benchtrail.runs.writer import RunWriter, new_id
 from support import needs
 
@@ -53,7 +56,7 @@ def simulated(cards=1, timing=None, prepare=None, **design):
     """The mock with a GPU that has no spikes of its own, and a BMC."""
     mock = Mock(timing or Timing(5, 2))
     machine = Machine(mock, Design(**{"spike_every": 0, **design}), cards)
-    bmc = Bmc(mock, machine)
+    bmc = SimulatedBmc(mock, machine)
     if prepare:
         prepare(mock)
     with mock.running():
@@ -136,5 +139,25 @@ def record(data, rows, requests=None, status="ok", host=None, **labels):
             counts = {"prompt_tokens": 1, "output_tokens": tokens}
             run.append("requests.jsonl", [{"id": number, **times, "end": times["last"], **counts}])
         if status != "ok":
-            run.stop("thermal_slowdown", "The test asked for this.")
+            run.add_finding(findings.THERMAL_SLOWDOWN, "The test asked for this.")
     return Run([run.seal()], allow_failed=True)
+
+
+@pytest.fixture(autouse=True)
+def state(tmp_path, monkeypatch):
+    """Where earlier airflow settings are saved. No test sees the user's, nor their BMC login."""
+    monkeypatch.setattr("platformdirs.user_state_path", lambda name: tmp_path / "state" / name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.delenv("BENCHTRAIL_BMC_USER", raising=False)
+    monkeypatch.delenv("BENCHTRAIL_BMC_PASSWORD", raising=False)
+    return tmp_path / "state" / "benchtrail"
+
+
+@pytest.fixture(scope="session")
+def nvml_library(tmp_path_factory):
+    return compile_nvml(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def nvml(nvml_library, tmp_path, monkeypatch):
+    return Nvml(nvml_library, tmp_path / "nvml", monkeypatch)

@@ -9,7 +9,8 @@ import textwrap
 from click.testing import CliRunner
 
 from benchtrail.cli.main import main
-from benchtrail.report.starter import ensure_site
+from benchtrail.report.draft.starter import ensure_site
+from benchtrail.runs import findings
 from benchtrail.runs.writer import RunWriter, new_id
 
 COMMAND = [sys.executable, "-m", "benchtrail"]
@@ -104,5 +105,6 @@ class Project:
             run.append("requests.jsonl", requests)
             run.append("chunks.jsonl.gz", chunks)
             if status != "ok":
-                (run.fail if status == "failed" else run.stop)("errors", "The test asked for this.")
+                run.add_finding(findings.ERRORS, "The test asked for this.", tolerated=True)
+                run.status = status
         return run.folder

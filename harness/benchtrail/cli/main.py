@@ -10,7 +10,7 @@ import click
 
 from benchtrail import __version__
 from benchtrail.cli import commands
-from benchtrail.cli.terminal import say
+from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
 
 

@@ -7,8 +7,8 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
 
+from benchtrail.analysis.records.settings import GateSettings
 from benchtrail.collect.cooling.control import Controller, Event, controlled
 from benchtrail.collect.cooling.redfish import Bmc, Chassis
 from benchtrail.collect.cooling.spec import AirflowSpec, BmcSpec
@@ -17,11 +17,12 @@ from benchtrail.collect.spec import Spec
 from benchtrail.collect.target import Target
 from benchtrail.collect.telemetry import waits
 from benchtrail.collect.telemetry.gate import HEAT
-from benchtrail.collect.telemetry.plan import CHASSIS, GPU, for_server
 from benchtrail.collect.telemetry.recorder import MissedErrors, Recorder
 from benchtrail.collect.telemetry.sampler import Sample, Sampler
+from benchtrail.collect.telemetry.sensor_plan import CHASSIS, GPU, for_server
 from benchtrail.collect.telemetry.spec import CooldownSpec, GateSpec, TelemetrySpec
 from benchtrail.errors import UserError
+from benchtrail.runs import findings
 from benchtrail.runs.writer import RunWriter
 
 _CHASSIS_INTERVAL_S = 5
@@ -72,8 +73,8 @@ class Monitor:
         if self._spec.cooldown and self.sampler.gpus:
             began = time.monotonic()
             if problem := waits.cool_down(self.sampler, self._spec.cooldown, stop, self._progress):
-                run.note("cooldown_timeout", problem)
-            run.manifest.observed["cooldown_s"] = round(time.monotonic() - began, 1)
+                run.add_finding(findings.COOLDOWN_TIMEOUT, problem)
+            run.manifest.observed.cooldown_s = round(time.monotonic() - began, 1)
         run.save()
         with ExitStack() as stack:
             recorder = stack.enter_context(
@@ -96,21 +97,21 @@ class Monitor:
 
     def _describe(self, run: RunWriter) -> None:
         spec, manifest = self._spec, run.manifest
-        settings: dict[str, Any] = {}
+        settings = manifest.settings.monitoring
         if self.sampler.gpus:
-            manifest.host = {**manifest.host, "gpus": self.sampler.gpus}
-            settings["interval"] = spec.telemetry.interval
-            settings |= spec.model_dump(include={"gate", "cooldown"}, exclude_none=True)
+            manifest.host.gpus = self.sampler.gpus
+            settings.interval = spec.telemetry.interval
+            settings.gate = GateSettings(**spec.gate.model_dump())
+            settings.cooldown = spec.cooldown.model_dump() if spec.cooldown else None
         if spec.airflow:
-            settings["airflow"] = spec.airflow.model_dump(exclude_none=True)
-        if settings:
-            manifest.settings = {**manifest.settings, "monitoring": settings}
+            settings.airflow = spec.airflow.model_dump(exclude_none=True)
         if self._simulated_bmc:
             manifest.origin = "simulated"
         if (spec.gate.max_temp or spec.cooldown) and self.sampler.highest("gpu_temp") is None:
             why = self.sampler.absent.get(GPU, "the GPU does not report one")
-            run.note(
-                "ungated", f"A temperature limit was set, but there was no temperature to hold to it: {why}."
+            run.add_finding(
+                findings.UNGATED,
+                f"A temperature limit was set, but there was no temperature to hold to it: {why}.",
             )
 
     @contextmanager
@@ -119,7 +120,7 @@ class Monitor:
             if event.setting:
                 recorder.write([Sample(time.monotonic_ns(), {"airflow_change": event.setting.lfm or 0})])
             else:
-                run.note("airflow_failed", event.message)
+                run.add_finding(findings.AIRFLOW_FAILED, event.message)
 
         observers = self._controller.observers if self._controller else []
         observers.append(mark)
@@ -129,7 +130,7 @@ class Monitor:
             observers.remove(mark)
 
     def _conclude(self, recorder: Recorder) -> None:
-        if (trip := recorder.stopped_by) and not (trip.code in HEAT and self._spec.cooldown):
+        if (trip := recorder.stopped_by) and not (trip.kind in HEAT and self._spec.cooldown):
             self.halted = f"The gate stopped the run. {trip.what}."
 
 

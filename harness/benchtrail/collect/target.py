@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlsplit
 
-EngineName = Literal["llamacpp", "ollama", "vllm", "sglang", "openai"]
+from benchtrail.analysis.records.provenance import Origin
+from benchtrail.collect.endpoint import Endpoint
+from benchtrail.collect.engines.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Target:
     url: str
     """Without `/v1` or a closing slash."""
     model: str
-    engine: EngineName = "openai"
+    engine: Engine = field(default_factory=Engine)
     simulated: bool = False
     context: int | None = None
     """Tokens that one request may hold, where that is known."""
@@ -32,6 +34,19 @@ class Target:
     """Proxies buffer streams, so the environment's are ignored unless this is set."""
     learned: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """What the client has found out by probing, so that it probes only once."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.url, self.headers, self.ca, self.use_proxy)
+
+    @property
+    def origin(self) -> Origin:
+        return "simulated" if self.simulated else "measured"
+
+    @property
+    def is_plain_mock(self) -> bool:
+        """The mock without `--like`, which has no weights and no limit to its context."""
+        return self.simulated and not self.engine.is_known
 
     @property
     def local(self) -> bool:

@@ -8,14 +8,15 @@ from datetime import tzinfo
 from pathlib import Path
 
 from benchtrail.errors import UserError
-from benchtrail.importers import aiperf, formats, gpu_logs, naming
-from benchtrail.importers.nvidia_smi import Log
+from benchtrail.importers import gpu_logs, naming, recognition
+from benchtrail.importers.formats import aiperf
+from benchtrail.importers.formats.nvidia_smi import Log
+from benchtrail.importers.formats.table import REPLACED, ImportedTable
 from benchtrail.importers.result import Result, one_line
 from benchtrail.importers.source_file import SourceFile
-from benchtrail.importers.table import REPLACED, ImportedTable
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs.stored import StoredRun
-from benchtrail.runs.study import Study
+from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study
 
 MAX_RUNS = 5000
 
@@ -58,7 +59,7 @@ def prepare(paths: Sequence[Path], folder: Path, options: Options) -> Batch:
     logs: list[Log] = []
     sources = {source.sha256: source for source in map(SourceFile.open, reversed(paths))}
     for source in reversed(sources.values()):
-        found = formats.read(source, options.fields, options.labels)
+        found = recognition.read(source, options.fields, options.labels)
         if isinstance(found, ImportedTable):
             _add_table(batch, found, folder / "tables", options.replace)
         elif isinstance(found, Log):
@@ -83,15 +84,13 @@ def _against_earlier(
     """The results that are new, and those that add records or a log to an earlier import."""
     holders: dict[str, list[StoredRun]] = {}
     for run in runs:
-        for mark in (
-            naming.imported(run).get("fingerprints", ()) if not (options.replace and run.superseded) else ()
-        ):
+        for mark in naming.imported(run).fingerprints if not (options.replace and run.superseded) else ():
             holders.setdefault(mark, []).append(run)
     fresh, completed, known = [], [], dict[Path, list[StoredRun]]()
     for result in results:
         marks = {*result.fingerprints, *(log.sha256 for log in result.logs)}
         earlier = [run for mark in result.fingerprints for run in holders.get(mark, ())]
-        if same := [run for run in earlier if marks <= set(naming.imported(run)["fingerprints"])]:
+        if same := [run for run in earlier if marks <= set(naming.imported(run).fingerprints)]:
             known.setdefault(result.sources[0].path, []).append(same[-1])
         elif current := [run for run in earlier if not run.superseded]:
             result.labels, result.attempt = dict(current[-1].labels), current[-1].manifest.attempt
@@ -101,7 +100,7 @@ def _against_earlier(
             fresh.append(result)
     for path, found in known.items():
         folders = " ".join(run.path for run in found)
-        if not options.with_text and any(naming.imported(run).get("holds_text") for run in found):
+        if not options.with_text and any(naming.imported(run).holds_text for run in found):
             what = "this was imported before with its prompts and replies, and runs are never changed."
             raise UserError(what, f"Remove {folders} and import it again.", str(path))
         which = f"as {folders}" if len(found) == 1 else f"as {len(found)} runs"

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from benchtrail.analysis.telemetry_file import THERMAL_REASONS
+from benchtrail.analysis.readers.telemetry.telemetry_file import THERMAL_REASONS
+from benchtrail.analysis.records.system import Gpu
 from benchtrail.errors import UserError
-from benchtrail.importers import nvidia_smi
-from benchtrail.importers.nvidia_smi import Log
+from benchtrail.importers.formats import nvidia_smi
+from benchtrail.importers.formats.nvidia_smi import Log
 from benchtrail.importers.result import Period, Result, one_line
+from benchtrail.runs import findings
 
 _OFFSETS = [timedelta(minutes=15 * quarter) for quarter in range(-12 * 4, 14 * 4 + 1)]
 _MICROSECOND = timedelta(microseconds=1)
@@ -39,7 +41,7 @@ def attach(
         free = [result for result in results if not log.names.keys() & {x["gpu"] for x in result.telemetry}]
         if len(results) == len(free) == 1 and log.times and not results[0].period:
             _add(results[0], log, range(len(log.rows)), min(log.times))
-            results[0].findings["log_not_aligned"] = (
+            results[0].findings[findings.LOG_NOT_ALIGNED] = (
                 "The result does not say when it ran, so the GPU's figures cover the whole log, idle time too."
             )
         elif not (log.times and _align(log, free, zone)):
@@ -66,19 +68,19 @@ def _align(log: Log, results: list[Result], zone: tzinfo | None) -> bool:
             times, start + timedelta(seconds=min(period.seconds, (times[-1] - start).total_seconds()))
         )
         # Where records mark the run's ends, energy needs one sample of each GPU beyond them.
-        margin = len(log.names) if result.requests and not result.requests[0].get("own_clock") else 0
+        margin = len(log.names) if result.requests and not result.requests[0].own_clock else 0
         if last == first:
             continue
         _add(result, log, order[max(first - margin, 0) : last + margin], start)
         fitted = True
         if note and period.start.tzinfo:
-            result.findings["log_timezone"] = note
+            result.findings[findings.LOG_TIMEZONE] = note
         if period.rough:
-            result.findings["log_roughly_aligned"] = (
+            result.findings[findings.LOG_ROUGHLY_ALIGNED] = (
                 "The GPU log is lined up by the time at which the result was saved, which can be seconds late."
             )
         if covered < 0.9:
-            result.findings["log_partial"] = f"The GPU log covers {covered:.0%} of the run."
+            result.findings[findings.LOG_PARTIAL] = f"The GPU log covers {covered:.0%} of the run."
     return fitted
 
 
@@ -117,8 +119,7 @@ def _add(result: Result, log: Log, rows: Iterable[int], zero: datetime) -> None:
     result.telemetry += [{"time": (log.times[i] - zero) // _MICROSECOND, **log.rows[i]} for i in rows]
     result.logs.append(log.source)
     result.findings |= log.findings
-    gpus = result.details.setdefault("host", {}).setdefault("gpus", [])
-    gpus += [{"index": index, "name": one_line(name)} for index, name in log.names.items() if name]
+    result.host.gpus += [Gpu(index=index, name=one_line(name)) for index, name in log.names.items() if name]
 
 
 def _own_run(log: Log) -> Result:

@@ -5,18 +5,21 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
 
+from benchtrail.analysis.records import codec
+from benchtrail.analysis.records.manifest import Import
+from benchtrail.analysis.records.settings import RunSettings
 from benchtrail.importers.result import Result, one_line
+from benchtrail.runs import identity
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs.stored import StoredRun
+from benchtrail.runs.disk.stored import StoredRun
 
 _Key = frozenset[tuple[str, str]]
 
 
-def imported(run: StoredRun) -> Mapping[str, Any]:
+def imported(run: StoredRun) -> Import:
     """What the manifest says of an import; empty for any other run."""
-    return run.facts.get("imported") or {}
+    return run.manifest.imported or Import()
 
 
 class Names:
@@ -86,7 +89,10 @@ def _key(labels: Mapping[str, str]) -> _Key:
 
 
 def _by_settings(group: list[Result], earlier: list[StoredRun]) -> list[str]:
-    every = [*(result.settings for result in group), *(run.manifest.settings for run in earlier)]
+    every = [
+        *(result.settings for result in group),
+        *(codec.encode(run.manifest.settings) for run in earlier),
+    ]
     names = [
         name
         for name in every[0]
@@ -100,7 +106,7 @@ def _by_settings(group: list[Result], earlier: list[StoredRun]) -> list[str]:
 
 def _as_repeats(group: list[Result], earlier: list[StoredRun], asked: bool) -> list[Result]:
     """Those that pool: on --repeats, or where --label repeat= gives each a number of its own."""
-    if any(run.origin != "imported" or run.manifest.settings != group[0].settings for run in earlier):
+    if not all(_pools_with(group[0], run) for run in earlier):
         return []
     used = {run.labels.get("repeat", "1") for run in earlier}
     if asked:
@@ -114,10 +120,21 @@ def _as_repeats(group: list[Result], earlier: list[StoredRun], asked: bool) -> l
     return group
 
 
+def _pools_with(result: Result, run: StoredRun) -> bool:
+    would_be = identity.unstored(
+        labels=run.manifest.labels,
+        origin="imported",
+        settings=codec.decode(RunSettings, result.settings),
+        engine=result.engine,
+        weights=result.weights,
+    )
+    return identity.first_mismatch(would_be, run.manifest, identity.POOLING) is None
+
+
 def _by_file(group: list[Result], earlier: list[StoredRun]) -> list[str]:
     """By what differs in the files' names: `base/c8.json` and `tuned/c8.json` become base and tuned."""
     paths = [result.sources[0].path for result in group]
-    older = [_words(source["name"]) for run in earlier for source in imported(run).get("sources", ())[:1]]
+    older = [_words(source.name) for run in earlier for source in imported(run).sources[:1]]
     names = [_words(path.name) for path in paths]
     if len(set(names)) < len(set(paths)):
         names = [_words(one_line(str(path))) for path in paths]

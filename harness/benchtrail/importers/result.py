@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import math
 import re
@@ -14,9 +15,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.records.provenance import Status
+from benchtrail.analysis.records.request import ChunkTimes, Request
+from benchtrail.analysis.records.system import EngineFacts, Host, Weights
 from benchtrail.importers.source_file import SourceFile
+from benchtrail.runs import findings, redact
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs import redact
+from benchtrail.runs.findings import FindingKind
 
 # The upper limits admit nanoseconds since 1970, and keep NaN and infinity out of the records.
 Amount = Annotated[float, Field(ge=0, le=1e19)]
@@ -45,16 +50,18 @@ class Result:
     """Of the parts of files that it was read from, so that a file that has grown adds only what is new."""
     labels: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    details: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Further sections of the manifest: host, engine, weights, observed."""
-    requests: list[dict[str, Any]] = field(default_factory=list)
-    chunks: list[dict[str, Any]] = field(default_factory=list)
+    """The tool's own, under its own names."""
+    host: Host = field(default_factory=Host)
+    engine: EngineFacts = field(default_factory=EngineFacts)
+    weights: Weights = field(default_factory=Weights)
+    requests: list[Request] = field(default_factory=list)
+    chunks: list[ChunkTimes] = field(default_factory=list)
     values: dict[tuple[str, str], list[float]] = field(default_factory=dict)
     """The columns of values.csv, by name and unit."""
     claimed: dict[str, float | None] = field(default_factory=dict)
     """The tool's own figures, to be checked against those that its records give."""
-    findings: dict[str, str] = field(default_factory=dict)
-    status: str = "ok"
+    findings: dict[FindingKind, str] = field(default_factory=dict)
+    status: Status = "ok"
     period: Period | None = None
     measured: str = ""
     telemetry: list[dict[str, float]] = field(default_factory=list)
@@ -106,30 +113,26 @@ class Result:
             self.put("error_rate", 100 * failed / (good + failed) if good + failed else None)
         self._judge(good, failed or 0)
 
-    def add_request(
-        self, record: dict[str, Any], error: str | None, gaps_in_seconds: Sequence[float] = ()
-    ) -> None:
+    def add_request(self, request: Request, error: str | None, gaps_in_seconds: Sequence[float] = ()) -> None:
         """A reply with no token is a failure, whatever the tool counted it as."""
-        if not error and (record.get("output_tokens") == 0 or record.get("last") is None):
+        request.id = len(self.requests)
+        self.requests.append(request)
+        if not error and (request.output_tokens == 0 or request.last is None):
             error = EMPTY_REPLY
-        record = {"id": len(self.requests), "phase": "load", **record, "error": None}
         if error:
             # Tools store a traceback, whose last line is the cause.
-            cause = one_line(error.strip().rpartition("\n")[2]) or "The request failed."
-            record |= {"first": None, "first_answer": None, "last": None, "error": cause}
-        elif gaps_in_seconds and record.get("first") is not None:
-            elapsed, times = 0.0, [record["first"]]
-            for gap in gaps_in_seconds:
-                elapsed += gap
-                times.append(record["first"] + microseconds(elapsed))
-            self.chunks.append({"id": record["id"], "times": times})
-        self.requests.append(record)
+            request.error = one_line(error.strip().rpartition("\n")[2]) or "The request failed."
+            request.first = request.first_answer = request.last = None
+        elif gaps_in_seconds and request.first is not None:
+            elapsed = itertools.accumulate(gaps_in_seconds, initial=0.0)
+            times = [request.first + microseconds(seconds) for seconds in elapsed]
+            self.chunks.append(ChunkTimes(request.id, times))
 
     def judge_requests(self) -> None:
-        errors = [record["error"] for record in self.requests if record["phase"] == "load"]
+        errors = [request.error for request in self.requests if request.measured]
         good, empty = errors.count(None), errors.count(EMPTY_REPLY)
         if empty:
-            self.findings["empty_replies"] = (
+            self.findings[findings.EMPTY_REPLIES] = (
                 f"{empty} of {len(errors)} requests came back with no token. They count as failed here."
             )
         if not good or len(errors) > good + empty:
@@ -137,9 +140,9 @@ class Result:
 
     def _judge(self, good: int, failed: int) -> None:
         if not good:
-            self.status, self.findings["errors"] = "failed", "No request succeeded."
+            self.status, self.findings[findings.ERRORS] = "failed", "No request succeeded."
         elif failed:
-            self.findings["errors"] = f"{failed} of {good + failed} requests failed."
+            self.findings[findings.ERRORS] = f"{failed} of {good + failed} requests failed."
 
 
 def fingerprint(part: object) -> str:

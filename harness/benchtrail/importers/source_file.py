@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from benchtrail.analysis import sheets
+from benchtrail.analysis.readers.tables import sheets
 from benchtrail.errors import UserError
 from benchtrail.runs import redact
 

@@ -11,11 +11,17 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchtrail.analysis import display, metrics, pooling, recorded
+from benchtrail.analysis import metrics
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.readers import recorded
+from benchtrail.analysis.records.manifest import Import, ImportedFile
+from benchtrail.analysis.values import pooling
 from benchtrail.importers import staging
+from benchtrail.importers.formats.table import REPLACED, ImportedTable
 from benchtrail.importers.result import Result, one_line
 from benchtrail.importers.source_file import SourceFile
-from benchtrail.importers.table import REPLACED, ImportedTable
+from benchtrail.runs import findings
+from benchtrail.runs.findings import FindingKind
 from benchtrail.runs.writer import RunWriter, new_id
 
 COPIES_BYTES = 8 * 2**20
@@ -53,29 +59,37 @@ class _Copies:
         self._data: dict[SourceFile, bytes] = {}
         self._first: dict[SourceFile, str] = {}
 
-    def keep(self, source: SourceFile, run: RunWriter, stem: str) -> dict[str, str]:
-        entry = {"name": one_line(source.path.name), "sha256": source.sha256}
+    def keep(self, source: SourceFile, run: RunWriter, stem: str) -> ImportedFile:
+        kept_as = self._copy(source, run, stem)
+        return ImportedFile(name=one_line(source.path.name), sha256=source.sha256, kept_as=kept_as)
+
+    def _copy(self, source: SourceFile, run: RunWriter, stem: str) -> str:
         if source not in self._data:
             self._data[source] = source.publishable(with_text=self.with_text).encode(errors="replace")
+        if source in self._first and len(self._data[source]) * self._uses[source] > COPIES_BYTES:
+            return self._first[source]
         # Never .md, .html or .csv, which the site or a reader's spreadsheet would act on.
         name = stem + {0: ".txt", 1: ".json"}.get(len(source.documents), ".jsonl")
-        if source in self._first and len(self._data[source]) * self._uses[source] > COPIES_BYTES:
-            return entry | {"kept_as": self._first[source]}
         (run.folder / name).write_bytes(self._data[source])
         self._first.setdefault(source, f"../{run.manifest.id}/{name}")
-        return entry | {"kept_as": name}
+        return name
 
 
 def _write(data: Path, study: str, result: Result, attempt: str, copies: _Copies) -> str:
-    details = {name: section for name, section in result.details.items() if any(section.values())}
-    labels = {**result.labels, "study": study}
     with RunWriter(
-        data, labels, "imported", result.attempt or attempt, settings=result.settings, **details
+        data,
+        {**result.labels, "study": study},
+        "imported",
+        result.attempt or attempt,
+        settings=result.settings,
+        host=result.host,
+        engine=result.engine,
+        weights=result.weights,
     ) as run:
         if result.requests:
-            run.append(recorded.REQUESTS, result.requests)
+            run.add_requests(result.requests)
         if result.chunks:
-            run.append(recorded.CHUNKS, result.chunks)
+            run.add_chunk_times(result.chunks)
         if result.values:
             headings = [f"{name} [{unit}]" for name, unit in result.values]
             (run.folder / recorded.VALUES).write_bytes(
@@ -93,16 +107,15 @@ def _write(data: Path, study: str, result: Result, attempt: str, copies: _Copies
             copies.keep(source, run, f"source-{number}" if number > 1 else "source")
             for number, source in enumerate([*result.sources, *result.logs], 1)
         ]
-        record = {
-            "tool": one_line(result.tool),
-            "measured": one_line(result.measured) or None,
-            "sources": sources,
-            "holds_text": copies.with_text and any(source.holds_text for source in result.sources),
-            "fingerprints": [*result.fingerprints, *(log.sha256 for log in result.logs)],
-        }
-        run.manifest = run.manifest.model_copy(update={"imported": record})
-        for code, message in (result.findings | _differences(run, result)).items():
-            run.note(code, message)
+        run.manifest.imported = Import(
+            tool=one_line(result.tool),
+            measured=one_line(result.measured) or None,
+            sources=sources,
+            holds_text=copies.with_text and any(source.holds_text for source in result.sources),
+            fingerprints=[*result.fingerprints, *(log.sha256 for log in result.logs)],
+        )
+        for kind, message in (result.findings | _differences(run, result)).items():
+            run.add_finding(kind, message, tolerated=True)
         run.status = result.status
     return run.manifest.id
 
@@ -114,7 +127,7 @@ def _csv(headings: Sequence[str], rows: Iterable[Sequence[float | None]]) -> byt
     return text.getvalue().encode()
 
 
-def _differences(run: RunWriter, result: Result) -> dict[str, str]:
+def _differences(run: RunWriter, result: Result) -> dict[FindingKind, str]:
     """Sets the tool's own figures against what will be read from the files just written."""
     written, found = run.so_far(), []
     for name, theirs in result.claimed.items():
@@ -129,4 +142,4 @@ def _differences(run: RunWriter, result: Result) -> dict[str, str]:
         return {}
     more = f"; and {len(found) - 4} more" if len(found) > 4 else ""
     listed = "; ".join(found[:4])
-    return {"summary_differs": f"The tool's own summary differs from its records: {listed}{more}."}
+    return {findings.SUMMARY_DIFFERS: f"The tool's own summary differs from its records: {listed}{more}."}

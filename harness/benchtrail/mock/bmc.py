@@ -15,7 +15,7 @@ _GPU_SLOT, _OWN_SLOT = "PCIeSlotLFM.1", "PCIeSlotLFM.2"
 _FULL_RPM = 18_000
 
 
-class Bmc:
+class SimulatedBmc:
     """The GPU is in slot 1, and a card of the maker's own in slot 2. It takes any login."""
 
     def __init__(self, mock: Mock, machine: Machine) -> None:

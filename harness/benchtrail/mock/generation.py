@@ -6,14 +6,12 @@ import asyncio
 import json
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from benchtrail.mock import replies
 from benchtrail.mock.dialects import Chat, Ending
 from benchtrail.mock.http import Exchange
-
-if TYPE_CHECKING:
-    from benchtrail.mock.server import Mock
+from benchtrail.mock.serving import Serving
 
 MAX_TOKENS = 2**17
 ERROR = "the simulated engine ran out of memory"
@@ -23,7 +21,7 @@ _HALF_WAY = ("stream-error", "error-field", "bad-frame", "drop", "stall")
 _EXAMPLES = {"string": "mock", "integer": 1, "number": 1, "boolean": True, "array": [], "null": None}
 
 
-async def generate(mock: Mock, kind: type[Chat], exchange: Exchange) -> None:
+async def generate(mock: Serving, kind: type[Chat], exchange: Exchange) -> None:
     try:
         dialect = kind(exchange, mock.model, mock.faults)
         completion = _completion(mock, dialect.body)
@@ -59,7 +57,7 @@ async def generate(mock: Mock, kind: type[Chat], exchange: Exchange) -> None:
             exchange.send(b"")
 
 
-def _completion(mock: Mock, body: dict[str, Any]) -> replies.Completion:
+def _completion(mock: Serving, body: dict[str, Any]) -> replies.Completion:
     faults = mock.faults
     if "strict" in faults and (unknown := [name for name in _NOT_OPENAI if name in body]):
         raise replies.Refusal(422, f"Unexpected keys in the request: {unknown}")
@@ -92,7 +90,7 @@ def _example(schema: dict[str, Any]) -> object:
 
 
 async def _speak(
-    mock: Mock, dialect: Chat, completion: replies.Completion, due: float, cached: int, struck: set[str]
+    mock: Serving, dialect: Chat, completion: replies.Completion, due: float, cached: int, struck: set[str]
 ) -> list[float] | None:
     """Gives the time at which each chunk left, or None if the reply broke off."""
     timing, faults, tokens = mock.timing, mock.faults, completion.tokens or [""]

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchtrail.airflow.thermal import Model, Settings, State
-from benchtrail.analysis.telemetry_file import HARDWARE_THERMAL, POWER_CAP, SOFTWARE_THERMAL
+from benchtrail.analysis.readers.telemetry.telemetry_file import HARDWARE_THERMAL, POWER_CAP, SOFTWARE_THERMAL
 from benchtrail.mock.http import Exchange
 from benchtrail.mock.server import Mock
 

@@ -3,53 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-import random
 import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from benchtrail.mock import dialects, replies
 from benchtrail.mock.generation import generate
 from benchtrail.mock.http import SERVER_NAME, Exchange, Handler, serve_connection
-from benchtrail.mock.prefix_cache import PrefixCache
+from benchtrail.mock.serving import Serving, Timing
 
 
-@dataclass(frozen=True)
-class Timing:
-    ttft_ms: float = 50
-    token_gap_ms: float = 10
-    prefill_rate: float | None = None
-    """Prompt tokens a second, which add to the TTFT."""
-    slots: int | None = None
-    """Requests served at once; the others wait."""
-    batch_slowdown: float = 0
-    """The share by which each further active stream lengthens every delay."""
-    jitter: float = 0
-    """The relative spread of each request's pace."""
-    seed: int = 0
-
-
-class Mock:
+class Mock(Serving):
     def __init__(self, timing: Timing | None = None, model: str = "mock") -> None:
-        self.timing = timing or Timing()
-        self.model = model
+        super().__init__(timing or Timing(), model)
         self.url = ""
-        self.active = 0
-        """Requests being served right now."""
-        self.slowdown = 1.0
-        """Stretches every delay, as a throttling GPU does."""
-        self.complete: Callable[[dict[str, Any], int], replies.Completion] = replies.complete
-        self.faults: dict[str, int] = {}
-        """Those of `faults.FAULTS` that it has, each with its N."""
-        self.cache: PrefixCache | None = None
-        self.requests = 0
-        """Generations asked for so far."""
-        self.record: list[dict[str, Any]] = []
-        """What really happened to each request, in milliseconds."""
         self.services: list[Callable[[], AbstractContextManager[object]]] = []
         """Entered once it listens, and left when it stops."""
         self.routes: dict[tuple[str, str], Handler] = {
@@ -60,8 +29,6 @@ class Mock:
             ("GET", "/health"): self._health,
             ("GET", "/truth"): self._truth,
         }
-        self.slots = asyncio.Semaphore(self.timing.slots or 2**31)
-        self.noise = random.Random(self.timing.seed)
 
     @contextmanager
     def running(self, port: int = 0, tls: ssl.SSLContext | None = None) -> Iterator[Mock]:

@@ -1,1 +1,1 @@
-"""From values to pages. Only `plugin` knows of MkDocs."""
+"""From values to pages."""

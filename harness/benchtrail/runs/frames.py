@@ -1,17 +1,16 @@
-"""Runs as a pandas DataFrame that remembers the values in it."""
+"""A pandas DataFrame that remembers the runs behind it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.values.value import Value
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs.run import Run
-from benchtrail.runs.summary import value_names
 
 TRAIL = "benchtrail"
 
@@ -20,30 +19,28 @@ TRAIL = "benchtrail"
 class Provenance:
     """Rides in `DataFrame.attrs`, which pandas hands on through filtering and reshaping."""
 
-    runs: Sequence[Run]
+    runs: Sequence[object]
     columns: Sequence[str]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Provenance:
         return self
 
 
-def frame(
-    runs: Sequence[Run], columns: Sequence[str] | None, check: Callable[[str], object] | None = None
-) -> pd.DataFrame:
-    label_names = label_rules.ordered_names(run.labels for run in runs)
-    if columns is None:
-        columns = [*label_names, *dict.fromkeys(name for run in runs for name in value_names(run))]
-    for name in columns:
-        (check or runs[0].__getitem__)(name)
+def traced_frame(columns: Mapping[str, list[object]], runs: Sequence[object]) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(columns))
+    frame.attrs[TRAIL] = Provenance(runs, list(columns))
+    return frame
 
-    def column(name: str) -> list[object]:
-        if name in label_names:
-            texts = [str(run.labels[name]) if name in run.labels else None for run in runs]
-            typed = [None if text is None else label_rules.to_json({name: text})[name] for text in texts]
-            return [*texts] if any(isinstance(label, str) for label in typed) else [*typed]
-        cells = [run[name] if name in run.notes else run.value(name) for run in runs]
-        return [(float("nan") if c.missing else c.number) if isinstance(c, Value) else str(c) for c in cells]
 
-    result = pd.DataFrame({name: column(name) for name in columns})
-    result.attrs[TRAIL] = Provenance(runs, list(columns))
-    return result
+def label_column(labels: Sequence[str | None]) -> list[object]:
+    """Numbers, unless one of them would lose its spelling."""
+    typed = [None if label is None else label_rules.typed(label) for label in labels]
+    if any(isinstance(label, str) for label in typed):
+        return [None if label is None else str(label) for label in labels]
+    return [*typed]
+
+
+def cell(content: Value | str) -> object:
+    if not isinstance(content, Value):
+        return str(content)
+    return math.nan if content.missing else content.number

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from benchtrail.analysis.metrics import METRICS
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import UserError
 
 LEADING = ("study", "table", "profile", "workload")
@@ -45,16 +45,16 @@ def is_number(label: str) -> bool:
     return bool(_NUMBER.fullmatch(label))
 
 
+def typed(label: str) -> str | int | float:
+    """A number as a number, unless that would change its spelling: `1.10` and `007` stay text."""
+    if not is_number(label):
+        return label
+    number = float(label) if "." in label else int(label)
+    return number if str(number) == label else label
+
+
 def to_json(labels: Mapping[str, str]) -> dict[str, str | int | float]:
-    """Numbers as numbers, unless that would change their spelling: `1.10` and `007` stay text."""
-
-    def typed(label: str) -> str | int | float:
-        if not is_number(label):
-            return label
-        number = float(label) if "." in label else int(label)
-        return number if str(number) == label else label
-
-    return {key: typed(label) for key, label in labels.items()}
+    return {name: typed(label) for name, label in labels.items()}
 
 
 def natural(label: str | None) -> tuple[object, ...]:

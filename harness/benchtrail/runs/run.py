@@ -7,16 +7,20 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from benchtrail.analysis import metrics, pooling
-from benchtrail.analysis.formula import Formula
-from benchtrail.analysis.readings import Source
-from benchtrail.analysis.tables import TableRun
-from benchtrail.analysis.value import Gap, Value, weakest, worst
+from benchtrail.analysis import metrics
+from benchtrail.analysis.readers.readings import Gap, Missing, Samples, Source, WrittenNumber
+from benchtrail.analysis.readers.tables.tables import TableRun
+from benchtrail.analysis.records import paths
+from benchtrail.analysis.records.manifest import Finding
+from benchtrail.analysis.records.provenance import weakest, worst
+from benchtrail.analysis.values import pooling
+from benchtrail.analysis.values.formula import Formula
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
+from benchtrail.runs import identity
 from benchtrail.runs import labels as label_rules
+from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.labels import Text
-from benchtrail.runs.manifest import Finding
-from benchtrail.runs.stored import StoredRun
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +71,7 @@ class Run:
         """The id of its first repeat, or the table and line of its first row."""
         first = self.sources[0]
         line = f":{first.lines[0]}" if isinstance(first, TableRun) else ""
-        return Text(first.path.rpartition("/")[2] + line)
+        return Text(paths.source(first.path).name + line)
 
     @property
     def findings(self) -> list[Finding]:
@@ -92,7 +96,7 @@ class Run:
             return None
         cause = f" ({', '.join(dict.fromkeys(f.code for f in self.findings))})" if self.findings else ""
         return Gap(
-            self.status,
+            Missing(self.status),
             f"The run with {label_rules.describe(self.labels)} has the status {self.status}{cause}.",
             "Measure it again, or pass allow_failed=True to print its values with a mark.",
         )
@@ -127,14 +131,12 @@ class Run:
                     f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS)
                 )
             self._check_poolable()
-            value = pooling.metric_value(
-                self.leaf("metric", f"{metric}.{statistic}".rstrip(".")), self.sources
-            )
+            value = pooling.metric_value(self.leaf("metric", metrics.join(metric, statistic)), self.sources)
             if self.refusal:
                 value = replace(value, number=None, span=None, interval=None, gap=self.refusal)
             elif not statistic and value.gap and (written := self._written_statistics(metric)):
                 reason = f"{metric} is only known by its statistics here."
-                value = replace(value, gap=Gap("pick a statistic", reason, f"Write {written[0]}."))
+                value = replace(value, gap=Gap(Missing.PICK_A_STATISTIC, reason, f"Write {written[0]}."))
             if not statistic:
                 value = Distribution(**{f.name: getattr(value, f.name) for f in fields(value)}, run=self)
             self._values[name] = value
@@ -142,17 +144,18 @@ class Run:
 
     def fact(self, path: str, unit: str = "") -> Value | Text:
         """An entry of the manifest, such as `settings.output_tokens` or `host.cpu`. A number is traced."""
-        found = pooling.fact(self.sources[0], path)
+        found = paths.fact_at(self.sources[0].facts, path)
         if found is None or isinstance(found, dict | list):
-            raise CheckFailed(f'This run has no "{path}".', suggest(path, _paths(self.sources[0].facts)))
+            known = [name for name, _ in paths.facts_in(self.sources[0].facts)]
+            raise CheckFailed(f'This run has no "{path}".', suggest(path, known))
         if isinstance(found, bool) or not isinstance(found, int | float):
             return Text(label_rules.text(found))
         return pooling.stated_value({**self.leaf("fact", path), "unit": unit}, self.sources)
 
     def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        from benchtrail.runs.frames import frame
-
-        return frame([self], columns)
+        for name in columns or ():
+            check_known(name, [self])
+        return table_of([self], columns)
 
     def leaf(self, op: str, name: str) -> Formula:
         """The formula that reads `name` from this run."""
@@ -192,14 +195,20 @@ class Run:
         # A repeat whose engine never started has no version to compare, and nothing to pool.
         measured = [run for run in self.stored if run.names()]
         for other in measured[1:]:
-            first, second = _comparable(measured[0]), _comparable(other)
-            for key in sorted(first.keys() | second.keys()):
-                if first.get(key) != second.get(key):
-                    raise CheckFailed(
-                        f"The repeats {measured[0].id} and {other.id} cannot be pooled: "
-                        f"{key} is {first.get(key)!r} in one and {second.get(key)!r} in the other.",
-                        "Select one with repeat=, or measure them again with the same settings.",
-                    )
+            if found := identity.first_mismatch(measured[0].manifest, other.manifest, identity.POOLING):
+                raise CheckFailed(
+                    f"The repeats {measured[0].id} and {other.id} cannot be pooled: "
+                    f"{found.name} is {found.first!r} in one and {found.second!r} in the other.",
+                    "Select one with repeat=, or measure them again with the same settings.",
+                )
+
+
+def check_known(name: object, runs: Sequence[Run]) -> None:
+    """A built-in metric is known even where no run has it, and its value is then missing."""
+    if not isinstance(name, str):
+        raise unknown_name(str(name), runs)
+    if metrics.split(name)[0] not in metrics.METRICS and not any(run.knows(name) for run in runs):
+        raise unknown_name(name, runs)
 
 
 def unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
@@ -210,17 +219,35 @@ def unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
     )
 
 
-def _comparable(run: StoredRun) -> dict[str, object]:
-    settings = {f"settings.{key}": value for key, value in run.manifest.settings.items()}
-    return {
-        **settings,
-        **{path: pooling.fact(run, path) for path in ("weights.sha256", "engine.version", "origin")},
-    }
+def table_of(runs: Sequence[Run], columns: Sequence[str] | None) -> pd.DataFrame:
+    """A row for each run: labels, and metrics as plain numbers. By default all that the runs have."""
+    # pandas is slow to import, and most commands have no use for it.
+    from benchtrail.runs import frames
+
+    label_names = label_rules.ordered_names(run.labels for run in runs)
+    if columns is None:
+        every_value = [name for run in runs for name in value_names(run)]
+        columns = [*label_names, *dict.fromkeys(every_value)]
+    cells: dict[str, list[object]] = {}
+    for name in columns:
+        if name in label_names:
+            cells[name] = frames.label_column([run.labels.get(name) for run in runs])
+        else:
+            cells[name] = [frames.cell(run[name] if name in run.notes else run.value(name)) for run in runs]
+    return frames.traced_frame(cells, runs)
 
 
-def _paths(tree: Mapping[str, Any], prefix: str = "") -> list[str]:
-    return [
-        path
-        for key, item in tree.items()
-        for path in (_paths(item, f"{prefix}{key}.") if isinstance(item, dict) else [f"{prefix}{key}"])
-    ]
+def value_names(run: Run) -> list[str]:
+    """Every value that a run can be asked for, withheld percentiles included."""
+    names: dict[str, None] = {}
+    for source in run.sources:
+        for name in source.names():
+            reading = source.reading(name)
+            # An import's lone sample is still a sample, where a table's lone cell is the figure itself.
+            sampled = isinstance(reading, Samples) or (isinstance(reading, WrittenNumber) and run.stored)
+            known = metrics.METRICS.get(name)
+            if sampled and (known.kind == "distribution" if known else isinstance(reading, Samples)):
+                names.update(dict.fromkeys(f"{name}.{statistic}" for statistic in metrics.STATISTICS))
+            elif not (name.endswith(".n") and metrics.lookup(name[:-2]).kind == "single"):
+                names[name] = None
+    return list(names)

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, overload
 
-from benchtrail.analysis import metrics
-from benchtrail.analysis.tables import TableRun
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.readers.tables.tables import TableRun
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.labels import Text
-from benchtrail.runs.run import Run, unknown_name
+from benchtrail.runs.run import Run, check_known, table_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,9 +107,9 @@ class Selection:
 
         def position(run: Run) -> tuple[str, int]:
             first = run.sources[0]
-            return (
-                (first.path, first.lines[0]) if isinstance(first, TableRun) else (first.facts["started"], 0)
-            )
+            if isinstance(first, TableRun):
+                return first.path, first.lines[0]
+            return run.stored[0].manifest.started, 0
 
         return Selection(sorted(self, key=position))
 
@@ -131,16 +130,12 @@ class Selection:
 
     def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A row for each run: labels, and metrics as plain numbers."""
-        from benchtrail.runs.frames import frame
-
-        return frame(self._runs, columns, self.check_name)
+        for name in columns or ():
+            self.check_name(name)
+        return table_of(self._runs, columns)
 
     def check_name(self, name: str) -> None:
-        known = isinstance(name, str) and (
-            metrics.split(name)[0] in metrics.METRICS or any(run.knows(name) for run in self)
-        )
-        if not known:
-            raise unknown_name(str(name), self._runs)
+        check_known(name, self._runs)
 
     @overload
     def __getitem__(self, index: int) -> Run: ...

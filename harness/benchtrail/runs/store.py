@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from benchtrail.analysis.formula import Formula, sources
-from benchtrail.analysis.tables import Table
+from benchtrail.analysis.readers.tables.tables import Table
+from benchtrail.analysis.records.paths import source
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.runs import labels as label_rules
+from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study, by_labels
 from benchtrail.runs.run import Run
 from benchtrail.runs.selection import Selection
-from benchtrail.runs.stored import StoredRun
-from benchtrail.runs.study import Study, by_labels
 
 
 class Store:
@@ -63,29 +63,29 @@ class Store:
         """The one current run that has these labels, with its repeats pooled."""
         return self.runs(study, allow_failed=allow_failed, **labels).one()
 
+    def study_of(self, path: str) -> Study:
+        """The study that a formula's source lies in."""
+        return self.study(source(path).study)
+
     def stored(self, path: str) -> StoredRun | None:
         """The run that a formula's source names; None for a table."""
-        self.study(path.split("/")[1])
+        self.study_of(path)
         return self._stored.get(path)
 
     def table(self, path: str) -> Table:
         """The table that a formula's source names."""
-        return next(table for table in self.study(path.split("/")[1]).tables if table.path == path)
+        return next(table for table in self.study_of(path).tables if table.path == path)
 
     def file(self, path: str) -> Path:
         """Where a file lies that the site has under `path`."""
         return self.folder / path.removeprefix("data/")
-
-    def files(self, formula: Formula) -> dict[str, str]:
-        """The SHA-256 of every file behind a formula, by path."""
-        return self.hashes(sources(formula))
 
     def hashes(self, paths: Iterable[str]) -> dict[str, str]:
         """The SHA-256 of every file of these runs and tables, by path."""
         files: dict[str, str] = {}
         for path in paths:
             run = self.stored(path)
-            files.update(run.hashes if run else {path: self.study(path.split("/")[1]).hashes[path]})
+            files.update(run.hashes if run else {path: self.study_of(path).hashes[path]})
         return files
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import errno
 import json
 import secrets
@@ -9,6 +10,7 @@ import time
 import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
@@ -17,12 +19,16 @@ from typing import Any, Self
 from filelock import FileLock
 
 from benchtrail import __version__
-from benchtrail.analysis.recorded import MANIFEST, RecordedRun
-from benchtrail.analysis.value import worst
+from benchtrail.analysis.readers.recorded import CHUNKS, MANIFEST, REQUESTS, RecordedRun
+from benchtrail.analysis.records import codec
+from benchtrail.analysis.records.manifest import FILE_NAME, Finding, Manifest
+from benchtrail.analysis.records.provenance import Origin, Status, worst
+from benchtrail.analysis.records.request import ChunkTimes, Request
+from benchtrail.runs import findings, redact
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs import redact
-from benchtrail.runs.manifest import Finding, Manifest, Origin
-from benchtrail.runs.stored import LOCK, StoredRun, hash_files, opener, site_path
+from benchtrail.runs.disk import sealing
+from benchtrail.runs.disk.stored import LOCK, StoredRun, hash_files, opener, site_path
+from benchtrail.runs.findings import FindingKind
 
 _GIT_ATTRIBUTES = "# Raw records are hashed, so git must never rewrite their line endings.\n* -text\n"
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
@@ -78,16 +84,17 @@ class RunWriter:
             name: label_rules.text(labels[name])
             for name in label_rules.ordered_names([dict.fromkeys(labels, "")])
         }
-        self.manifest = Manifest(
-            id=new_id(),
-            attempt=attempt,
-            started=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
-            labels=label_rules.to_json(texts),
-            origin=origin,
-            tool={"name": "benchtrail", "version": __version__},
-            **details,
-        )
-        self.status = "ok"
+        fields = {
+            "id": new_id(),
+            "attempt": attempt,
+            "started": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+            "labels": label_rules.to_json(texts),
+            "origin": origin,
+            "tool": {"name": "benchtrail", "version": __version__},
+        }
+        # A copy, since the runs of one launch start from the same records and each adds its own.
+        self.manifest = codec.decode(Manifest, fields | copy.deepcopy(details))
+        self.status: Status = "ok"
         self.started_ns = time.monotonic_ns()
         """The zero of the run's clock, on `time.monotonic_ns`, which other processes share."""
         self._open: dict[str, _Growing] = {}
@@ -113,39 +120,43 @@ class RunWriter:
             self._open[name] = _Growing(self.folder / name)
         self._open[name].add("".join(f"{_encode(record)}\n" for record in records).encode())
 
+    def add_requests(self, requests: Iterable[Request]) -> None:
+        self.append(REQUESTS, map(codec.encode, requests))
+
+    def add_chunk_times(self, chunks: Iterable[ChunkTimes]) -> None:
+        self.append(CHUNKS, map(codec.encode, chunks))
+
     def write(self, name: str, text: str) -> None:
         """Stores a whole text file, redacted."""
         (self.folder / name).write_bytes(redact.text(text).encode(errors="replace"))
 
-    def note(self, code: str, message: str) -> None:
-        """Adds a finding, and leaves the status as it is."""
-        if (finding := Finding(code=code, message=message)) not in self.manifest.findings:
+    def add_finding(self, kind: FindingKind, message: str, *, tolerated: bool = False) -> None:
+        """Unless it is tolerated, the run gets the status that such a finding brings."""
+        if (finding := Finding(kind.code, message)) not in self.manifest.findings:
             self.manifest.findings.append(finding)
+        if not tolerated:
+            self.status = worst([self.status, kind.status])
 
-    def fail(self, code: str, message: str) -> None:
-        self.status = "failed"
-        self.note(code, message)
-
-    def stop(self, code: str, message: str) -> None:
-        self.status = worst([self.status, "stopped"])
-        self.note(code, message)
+    def ended_by(self, error: BaseException) -> None:
+        if isinstance(error, Exception):
+            self.add_finding(findings.CRASHED, f"The harness stopped on an error: {error}")
+        else:
+            self.add_finding(findings.INTERRUPTED, "The run was interrupted.")
 
     def save(self) -> None:
         """Puts the manifest on disk as it stands, so that a crash keeps what is known so far."""
         temporary = self.folder / f".{MANIFEST}"
         try:
-            temporary.write_bytes(Manifest.model_validate(redact.tree(self.manifest.model_dump())).to_bytes())
+            temporary.write_bytes(sealing.to_bytes(redact.tree(codec.encode(self.manifest))))
             temporary.replace(self.folder / MANIFEST)
         finally:
             temporary.unlink(missing_ok=True)
 
     def so_far(self) -> RecordedRun:
         """What has been written, to be read as if the run had ended well here."""
-        facts = self.manifest.model_dump() | {
-            "status": "ok",
-            "files": [x.name for x in self.folder.iterdir()],
-        }
-        return RecordedRun(site_path(self.folder), facts, opener(self.folder))
+        files = {path.name: "" for path in self.folder.iterdir() if FILE_NAME.fullmatch(path.name)}
+        manifest = replace(self.manifest, status="ok", files=files)
+        return RecordedRun(site_path(self.folder), manifest, codec.encode(manifest), opener(self.folder))
 
     def close_files(self) -> None:
         while self._open:
@@ -155,9 +166,7 @@ class RunWriter:
         if self.manifest.status == "running":
             try:
                 self.close_files()
-                self.manifest = self.manifest.model_copy(
-                    update={"status": self.status, "files": hash_files(self.folder)}
-                )
+                self.manifest = replace(self.manifest, status=self.status, files=hash_files(self.folder))
                 self.save()
             finally:
                 self._lock.release()
@@ -174,11 +183,9 @@ class RunWriter:
             self.seal()
             return
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            self.stop("disk_full", f"The run could not be written on: {error.strerror}.")
-        elif isinstance(error, Exception):
-            self.stop("crashed", f"The harness stopped on an error: {error}")
+            self.add_finding(findings.DISK_FULL, f"The run could not be written on: {error.strerror}.")
         else:
-            self.stop("interrupted", "The run was interrupted.")
+            self.ended_by(error)
         # On a full disk the seal cannot be written either; an unsealed run reads as stopped all the same.
         with suppress(OSError):
             self.seal()

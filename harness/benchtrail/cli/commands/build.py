@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchtrail.cli.terminal import say
+from benchtrail.cli.output.terminal import say
 
 
 @click.command("build")
@@ -20,6 +20,6 @@ def command(site_dir: Path | None, site_url: str, no_cache: bool) -> None:
 
     If any check fails, every problem is listed and the last good site is left as it was.
     """
-    from benchtrail.report.build import build
+    from benchtrail.report.mkdocs.build import build
 
     say(build(Path(), site_dir, site_url, cached=not no_cache))

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from benchtrail.analysis import verdicts
-from benchtrail.cli.terminal import DATA
+from benchtrail.analysis.statistics import verdicts
+from benchtrail.cli.output.terminal import DATA
 from benchtrail.errors import CheckFailed, Problems, UserError
 
 if TYPE_CHECKING:
-    from benchtrail.runs.comparison import Comparison
+    from benchtrail.runs.queries.comparison import Comparison
 
 
 def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -64,10 +64,10 @@ def command(
       benchtrail compare q8 q4 --max-regression 5
       benchtrail compare --study engines     (every profile against the study's baseline)
     """
-    from benchtrail.cli.sides import find_sides
-    from benchtrail.cli.verdict_table import print_comparison, to_json
+    from benchtrail.cli.options.sides import find_sides
+    from benchtrail.cli.output.verdict_table import print_comparison, to_json
     from benchtrail.runs import Store
-    from benchtrail.runs.comparison import compare
+    from benchtrail.runs.queries.comparison import compare
 
     found, apart = find_sides(Store(DATA), sides, study)
     try:
@@ -84,8 +84,8 @@ def command(
 
 def _regressions(comparison: Comparison, threshold: float) -> list[UserError]:
     """What could not be compared fails too, or a broken engine would pass for an unchanged one."""
-    from benchtrail.runs.comparison import BASELINE
     from benchtrail.runs.labels import describe
+    from benchtrail.runs.queries.comparison import BASELINE
 
     problems: list[UserError] = []
     for row in comparison.rows:

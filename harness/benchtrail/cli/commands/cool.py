@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from benchtrail.cli import monitor_options as options
-from benchtrail.cli.terminal import say
+from benchtrail.cli.options import monitor_options as options
+from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
 
 
@@ -20,6 +20,7 @@ def command(static: bool, restore: bool, **flags: Any) -> None:
     The airflow of the slot follows the GPU's temperature, and goes to its maximum if that is lost. The earlier
     setting comes back on Ctrl-C and on SIGTERM.
     """
+    from benchtrail.collect import signals
     from benchtrail.collect.cooling import lease, unattended
     from benchtrail.collect.cooling.redfish import Bmc
     from benchtrail.collect.monitoring import Monitoring
@@ -42,7 +43,7 @@ def command(static: bool, restore: bool, **flags: Any) -> None:
                 )
             return
         # Being told to stop is how this command is meant to end.
-        with suppress(KeyboardInterrupt, SystemExit):
+        with suppress(KeyboardInterrupt), signals.interruptible():
             unattended.cool(
                 bmc, spec.airflow, spec.telemetry, lambda line: say(f"{datetime.now():%F %T} {line}")
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchtrail.cli.terminal import printable
+from benchtrail.cli.output.terminal import printable
 
 
 @click.command("diff")

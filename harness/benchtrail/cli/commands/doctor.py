@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from benchtrail.cli import monitor_options as options
-from benchtrail.cli.terminal import printable, say
+from benchtrail.cli.options import monitor_options as options
+from benchtrail.cli.output.terminal import printable, say
 from benchtrail.errors import UserError
 
 if TYPE_CHECKING:
@@ -21,16 +21,14 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print a list of checks, for programs.")
 def command(url: str | None, api_key_env: str | None, as_json: bool, **flags: Any) -> None:
     """Say what this machine can measure. It changes nothing."""
-    from benchtrail.collect.host import describe_host
+    from benchtrail.collect import survey
     from benchtrail.collect.monitoring import Monitoring
-    from benchtrail.collect.telemetry import survey
+    from benchtrail.collect.telemetry.host import describe_host
 
     spec, host = Monitoring(**options.fields(flags)), describe_host()
     target = _server(url, api_key_env) if url else None
     checks = [
-        survey.Check(
-            "Machine", "Latency and throughput", True, f"from {host['cores']} cores of {host['cpu']}"
-        ),
+        survey.Check("Machine", "Latency and throughput", True, f"from {host.cores} cores of {host.cpu}"),
         *survey.server(spec.telemetry, target),
         *survey.chassis(spec.bmc),
     ]
@@ -51,12 +49,12 @@ def command(url: str | None, api_key_env: str | None, as_json: bool, **flags: An
 def _server(url: str, api_key_env: str | None) -> Target:
     from pydantic import ValidationError
 
-    from benchtrail.collect.engines.connection import target_at
-    from benchtrail.collect.engines.identify import identify
-    from benchtrail.collect.engines.spec import Server
+    from benchtrail.collect.server.address import target_at
+    from benchtrail.collect.server.identify import identify
+    from benchtrail.collect.server.spec import ServerSpec
 
     try:
-        server = Server(url=url, api_key_env=api_key_env)
+        server = ServerSpec(url=url, api_key_env=api_key_env)
     except ValidationError as error:
         first = error.errors()[0]
         flag = f"--{first['loc'][0]}".replace("_", "-")

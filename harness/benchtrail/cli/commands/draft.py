@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchtrail.cli.terminal import DATA, say
+from benchtrail.cli.output.terminal import DATA, say
 from benchtrail.errors import CheckFailed, UserError
 
 _MARKDOWN = (".md", ".markdown")
@@ -19,8 +19,8 @@ _MARKDOWN = (".md", ".markdown")
 @click.option("--force", is_flag=True, help="Replace the page if there is one.")
 def command(study: str, output: Path | None, force: bool) -> None:
     """Write a first report page for a study, all macros."""
-    from benchtrail.report.draft import draft
-    from benchtrail.report.starter import ensure_site
+    from benchtrail.report.draft.draft import draft
+    from benchtrail.report.draft.starter import ensure_site
     from benchtrail.runs import Store
 
     try:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from benchtrail.cli.terminal import DATA, printable, say
+from benchtrail.cli.output.terminal import DATA, printable, say
 from benchtrail.errors import Problems, UserError
 
 if TYPE_CHECKING:
-    from benchtrail.analysis.readings import Source
+    from benchtrail.analysis.readers.readings import Source
 
 
 @click.command("import")
@@ -41,11 +41,11 @@ def command(
     Reads results of vLLM, SGLang, guidellm, aiperf, llama-bench and hyperfine, nvidia-smi CSV logs, and
     CSV tables, each recognised by its content. A log joins the results that ran while it was written.
     """
-    from benchtrail.cli.run_table import print_runs
+    from benchtrail.cli.output.run_table import print_runs
     from benchtrail.importers import batch, gpu_logs, storing
     from benchtrail.runs import Run, Selection, Store
     from benchtrail.runs import labels as label_rules
-    from benchtrail.runs.study import by_labels
+    from benchtrail.runs.disk.study import by_labels
 
     try:
         options = batch.Options(

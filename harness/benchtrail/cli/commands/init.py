@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchtrail.cli.terminal import say
+from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
 
 EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parents[2] / "examples").glob("*.yml"))}
@@ -24,7 +24,7 @@ EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parents[2] / "exa
 )
 def command(directory: Path, examples: tuple[str, ...]) -> None:
     """Start a report project that builds at once."""
-    from benchtrail.report.starter import create_project
+    from benchtrail.report.draft.starter import create_project
 
     studies = {Path("data", name, "study.yml"): EXAMPLES[name] for name in examples}
     for study in studies:

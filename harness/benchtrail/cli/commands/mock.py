@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from benchtrail.cli import mock_engine_options, mock_hardware_options
-from benchtrail.cli.terminal import say
-from benchtrail.mock import faults
+from benchtrail.cli.options import mock_engine_options, mock_hardware_options
+from benchtrail.cli.output.terminal import say
+from benchtrail.mock import wire_faults
 
 _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 _NOT_NEGATIVE = click.FloatRange(0, 1e9)
@@ -41,7 +41,7 @@ _NOT_NEGATIVE = click.FloatRange(0, 1e9)
     "--wire-fault",
     metavar="NAME[=N]",
     multiple=True,
-    help=f"Misbehave; can be repeated: {', '.join(faults.FAULTS)}.",
+    help=f"Misbehave; can be repeated: {', '.join(wire_faults.FAULTS)}.",
 )
 @click.option(
     "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write its own record here on exit."
@@ -54,11 +54,12 @@ def command(
     It prints its URL, and keeps its own record of every request at /truth.
     """
     from benchtrail.mock.prefix_cache import PrefixCache
-    from benchtrail.mock.server import Mock, Timing
+    from benchtrail.mock.server import Mock
+    from benchtrail.mock.serving import Timing
 
     timing = {name: flags[name] for name in ("prefill_rate", "slots", "batch_slowdown", "jitter", "seed")}
     mock = Mock(Timing(ttft, 1000 / decode_rate if decode_rate else token_gap, **timing))
-    mock.faults = faults.parse(flags["wire_fault"])
+    mock.faults = wire_faults.parse(flags["wire_fault"])
     mock.cache = PrefixCache() if flags["prefix_cache"] else None
     mock_engine_options.attach(mock, flags)
     mock_hardware_options.attach(mock, flags)

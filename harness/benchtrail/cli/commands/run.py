@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from benchtrail.cli import monitor_options, server_options, workload_options
-from benchtrail.cli.terminal import DATA, printable, say
+from benchtrail.cli.options import monitor_options, server_options, workload_options
+from benchtrail.cli.output.terminal import DATA, printable, say
 from benchtrail.errors import Problems, UserError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def command(context: click.Context, /, **flags: Any) -> None:
 
     The runs are stored under data/. The flags from --url to those of the workload are for use without a file.
     """
-    from benchtrail.cli.plan_table import describe_plan
+    from benchtrail.cli.output.plan_table import describe_plan
     from benchtrail.collect.study.preflight import missing_files, unmet_settings
 
     plan = _plan(context, flags)
@@ -63,7 +63,7 @@ def command(context: click.Context, /, **flags: Any) -> None:
 
 
 def _plan(context: click.Context, flags: dict[str, Any]) -> Plan:
-    from benchtrail.collect.study import reader
+    from benchtrail.collect.study.file import reader
     from benchtrail.collect.study.plan import make_plan
     from benchtrail.collect.study.runner import stored_runs
     from benchtrail.runs.labels import check_study_name
@@ -104,13 +104,13 @@ def _plan(context: click.Context, flags: dict[str, Any]) -> Plan:
 
 
 def _carry_out(plan: Plan, context: click.Context) -> int:
-    from benchtrail.cli.live import live_progress
-    from benchtrail.cli.run_table import print_runs
-    from benchtrail.cli.sweep_summary import print_sweep
+    from benchtrail.cli.output.live import live_progress
+    from benchtrail.cli.output.run_table import print_runs
+    from benchtrail.cli.output.sweep_summary import print_sweep
     from benchtrail.collect.signals import interruptible
     from benchtrail.collect.study.runner import Runner
     from benchtrail.runs import Run, Selection
-    from benchtrail.runs.study import by_labels
+    from benchtrail.runs.disk.study import by_labels
 
     if plan.done:
         say(f"Runs done already, and skipped: {len(plan.done)}.")

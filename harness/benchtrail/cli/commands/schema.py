@@ -14,6 +14,6 @@ def command() -> None:
       benchtrail schema > study.schema.json
       # yaml-language-server: $schema=../../study.schema.json
     """
-    from benchtrail.collect.study.spec import json_schema
+    from benchtrail.collect.study.file.spec import json_schema
 
     click.echo(json.dumps(json_schema(), indent=2))

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from benchtrail.cli.terminal import DATA, say
+from benchtrail.analysis.readers.readings import Missing
+from benchtrail.cli.output.terminal import DATA, say
 from benchtrail.errors import CheckFailed, Problems, UserError
 
 if TYPE_CHECKING:
@@ -27,10 +28,11 @@ if TYPE_CHECKING:
 )
 def command(study: str | None, as_json: bool, everything: bool, columns: tuple[str, ...]) -> None:
     """List the current runs and their metrics."""
-    from benchtrail.cli.run_table import print_runs
-    from benchtrail.cli.sweep_summary import print_sweep
-    from benchtrail.runs import Run, Selection, Store, summary
-    from benchtrail.runs.study import by_labels
+    from benchtrail.cli.output.run_table import print_runs
+    from benchtrail.cli.output.sweep_summary import print_sweep
+    from benchtrail.runs import Run, Selection, Store
+    from benchtrail.runs.disk.study import by_labels
+    from benchtrail.runs.queries import summary
 
     store = Store(DATA)
     try:
@@ -71,6 +73,6 @@ def _columns(runs: Selection, written: str) -> list[str]:
         raise UserError(unknown.what, unknown.remedy, "--metric") from unknown
     if name in runs.label_names:
         raise UserError(f'"{name}" is a label.', "Name a metric, such as tpot.p90.", "--metric")
-    if any(value.gap and value.gap.word == "pick a statistic" for value in values):
+    if any(value.gap and value.gap.kind is Missing.PICK_A_STATISTIC for value in values):
         return [f"{name}.{statistic}" for statistic in ("mean", "p50", "p90", "p99")]
     return [name]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchtrail.cli.terminal import printable, say
+from benchtrail.cli.output.terminal import printable, say
 from benchtrail.errors import CheckFailed
 
 
@@ -24,6 +24,7 @@ def command(trail_id: str, site_dir: Path, as_json: bool) -> None:
 
     ID is the number's trail id, the start of that, or a link to the number.
     """
+    from benchtrail.analysis.records import codec
     from benchtrail.report.review import trace
     from benchtrail.report.review.published import Published
     from benchtrail.report.review.verify import Verifier
@@ -33,9 +34,9 @@ def command(trail_id: str, site_dir: Path, as_json: bool) -> None:
     results = list(map(Verifier(site).entry, uses))
     faults = list(dict.fromkeys(fault for _, found in results for fault in found))
     if as_json:
-        click.echo(json.dumps(uses, indent=2))
+        click.echo(json.dumps([codec.encode(use) for use in uses], indent=2))
     else:
         click.echo(printable("\n".join(trace.describe(site, uses, None if faults else results[0][0]))))
     if faults:
         raise CheckFailed("The raw files do not bear this number out.", "\n".join(faults))
-    say("\nRecomputed from the raw files: it matches." if uses[0]["files"] else "\nIt rests on no raw file.")
+    say("\nRecomputed from the raw files: it matches." if uses[0].files else "\nIt rests on no raw file.")

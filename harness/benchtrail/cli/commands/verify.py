@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchtrail.cli.terminal import DATA, say
+from benchtrail.cli.output.terminal import DATA, say
 from benchtrail.errors import Problems, UserError
 
 

@@ -6,16 +6,18 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
+from benchtrail.collect import signals
 from benchtrail.collect.cooling.ladder import Ladder
-from benchtrail.collect.cooling.lease import lease, uninterrupted
+from benchtrail.collect.cooling.lease import lease
 from benchtrail.collect.cooling.redfish import Bmc, Setting
 from benchtrail.collect.cooling.spec import AirflowSpec
 from benchtrail.collect.telemetry.gate import Gate
 from benchtrail.collect.telemetry.sampler import Listener, Sample, Sampler
 from benchtrail.errors import CheckFailed, UserError
+from benchtrail.runs import findings
 
 _RETRY_S = 5
 _RECHECK_S = 60
@@ -46,14 +48,14 @@ class Controller(Listener):
     @contextmanager
     def following(self, sampler: Sampler) -> Iterator[None]:
         # A simulated GPU may heat faster than life, and then the loop must keep up.
-        self._clock_speed = max((gpu.get("clock_speed", 1) for gpu in sampler.gpus), default=1)
+        self._clock_speed = max((gpu.clock_speed or 1 for gpu in sampler.gpus), default=1)
         if sampler.highest("gpu_temp") is None:
             self.lost("there is no GPU temperature to follow")
         with sampler.listening(self):
             yield
 
     def sample(self, sample: Sample) -> None:
-        slowed = any(trip.code == "thermal_slowdown" for trip in self._gate.inspect(sample.row))
+        slowed = any(trip.kind is findings.THERMAL_SLOWDOWN for trip in self._gate.inspect(sample.row))
         if "gpu_temp" in sample.row:
             self._temperatures[sample.row["gpu"]] = sample.row["gpu_temp"]
             hottest = max(self._temperatures.values())
@@ -77,7 +79,7 @@ class Controller(Listener):
             yield
         finally:
             # A write that landed after the restore would undo it.
-            with uninterrupted():
+            with signals.ignored():
                 self._closing = True
                 self._wake.set()
                 thread.join()
@@ -122,15 +124,17 @@ def controlled(bmc: Bmc, spec: AirflowSpec, say: Callable[[str], None]) -> Itera
         raise CheckFailed(f"The BMC gives no maximum airflow for slot {spec.slot}.", "Set a floor instead.")
     if not slot.third_party:
         say(f"The BMC sees no third-party card in slot {spec.slot}, and may refuse to set its airflow.")
-    with lease(bmc, spec.slot, say) as earlier:
-        # A floor never takes away air that the slot already had.
-        lowest = Setting("Custom", max(spec.floor, earlier.lfm or 0)) if spec.floor else earlier
-        if lowest != slot.setting:
-            bmc.set(spec.slot, lowest)
-        ladder = Ladder(lowest, slot.maximum or 0, spec.control) if spec.control else None
-        follows = f", and follows the GPU's temperature up to {slot.maximum} LFM" if ladder else ""
-        say(f"The airflow of slot {spec.slot} is at {lowest}{follows}.")
-        controller = Controller(bmc, spec.slot, lowest, ladder)
-        controller.observers.append(lambda event: say(event.message))
-        with controller.writing():
-            yield controller
+    with ExitStack() as stack:
+        with signals.deferred():
+            earlier = stack.enter_context(lease(bmc, spec.slot, say))
+            # A floor never takes away air that the slot already had.
+            lowest = Setting("Custom", max(spec.floor, earlier.lfm or 0)) if spec.floor else earlier
+            if lowest != slot.setting:
+                bmc.set(spec.slot, lowest)
+            ladder = Ladder(lowest, slot.maximum or 0, spec.control) if spec.control else None
+            follows = f", and follows the GPU's temperature up to {slot.maximum} LFM" if ladder else ""
+            say(f"The airflow of slot {spec.slot} is at {lowest}{follows}.")
+            controller = Controller(bmc, spec.slot, lowest, ladder)
+            controller.observers.append(lambda event: say(event.message))
+            stack.enter_context(controller.writing())
+        yield controller

@@ -5,22 +5,19 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NoReturn
 
 import platformdirs
 from filelock import FileLock, Timeout
 
+from benchtrail.collect import signals
 from benchtrail.collect.cooling.redfish import Bmc, Setting
 from benchtrail.errors import CheckFailed, UserError
 
-_ENDINGS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _RETRY_AFTER_S = (0, 0.5, 2)
 
 
@@ -37,7 +34,7 @@ def saved_settings() -> list[Path]:
 @contextmanager
 def lease(bmc: Bmc, slot: int, say: Callable[[str], None]) -> Iterator[Setting]:
     """Gives the earlier setting, and restores it however the block ends."""
-    with _exclusive(bmc, slot) as path, _handling(_unwind, only_default=True):
+    with _exclusive(bmc, slot) as path:
         if (earlier := _load(path)) is not None:
             say(f"Slot {slot} was never restored after its last use. It goes back to {earlier} this time.")
         else:
@@ -58,15 +55,8 @@ def restore(bmc: Bmc, slot: int) -> Setting | None:
         return earlier
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not cut the way out short."""
-    with _handling(signal.SIG_IGN):
-        yield
-
-
 def _put_back(bmc: Bmc, slot: int, earlier: Setting, path: Path) -> None:
-    with uninterrupted():
+    with signals.ignored():
         for pause in _RETRY_AFTER_S:
             time.sleep(pause)
             try:
@@ -114,19 +104,3 @@ def _load(path: Path) -> Setting | None:
     except (ValueError, TypeError) as error:
         remedy = "Set the slot as you want it on the BMC, and remove this file."
         raise UserError("this saved airflow setting cannot be read.", remedy, str(path)) from error
-
-
-def _unwind(number: int, frame: object) -> NoReturn:
-    raise SystemExit(128 + number)
-
-
-@contextmanager
-def _handling(handler: Any, *, only_default: bool = False) -> Iterator[None]:
-    on_main = threading.current_thread() is threading.main_thread()
-    numbers = [n for n in _ENDINGS if on_main and (not only_default or signal.getsignal(n) is signal.SIG_DFL)]
-    before = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)

@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from benchtrail.collect.telemetry.source import Row
+from benchtrail.collect.telemetry.sensors.sensor import Row
 from benchtrail.errors import CheckFailed, UserError
 
 USER, PASSWORD = "BENCHTRAIL_BMC_USER", "BENCHTRAIL_BMC_PASSWORD"

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from benchtrail.collect.load.keys import Seconds
+from benchtrail.collect.keys import Seconds
 from benchtrail.collect.spec import Spec
 
 

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from benchtrail.collect.cooling.control import controlled
+from benchtrail.collect import signals
+from benchtrail.collect.cooling.control import Controller, controlled
 from benchtrail.collect.cooling.redfish import Bmc
 from benchtrail.collect.cooling.spec import AirflowSpec
-from benchtrail.collect.telemetry.engine import SimulatedGpus
-from benchtrail.collect.telemetry.plan import GPU, Plan
 from benchtrail.collect.telemetry.sampler import Sampler
+from benchtrail.collect.telemetry.sensor_plan import GPU, SensorPlan
+from benchtrail.collect.telemetry.sensors.metrics_endpoint import SimulatedGpus
 from benchtrail.collect.telemetry.spec import GateSpec, TelemetrySpec
 from benchtrail.errors import CheckFailed
 
@@ -20,31 +21,39 @@ _RESTART_S = 30
 
 
 def cool(bmc: Bmc, airflow: AirflowSpec, telemetry: TelemetrySpec, say: Callable[[str], None]) -> None:
-    """Ends only by an exception. While there is no temperature to follow, the airflow is at its maximum."""
-    with controlled(bmc, airflow, say) as controller:
-        while not airflow.control:
+    """Goes on until a signal comes, and lets that act only once the earlier setting is back."""
+    with signals.deferred() as received, controlled(bmc, airflow, say) as controller:
+        while not received:
+            if airflow.control:
+                _follow(controller, _plan(bmc, telemetry.interval), telemetry.gpus, received)
+            else:
+                time.sleep(_LOOK_S)
+
+
+def _follow(controller: Controller, plan: SensorPlan, gpus: list[int] | None, received: list[int]) -> None:
+    """For the life of one sampler. While there is no temperature to follow, the airflow is at its maximum."""
+    sampler = Sampler(plan, GateSpec().stall, gpus)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(sampler)
+            stack.enter_context(controller.following(sampler))
+        except CheckFailed:
+            controller.lost("the sampler did not start")
+        while sampler.gpus and not sampler.trouble and not received:
             time.sleep(_LOOK_S)
-        while True:
-            with ExitStack() as stack:
-                try:
-                    sampler = Sampler(_plan(bmc, telemetry.interval), GateSpec().stall, telemetry.gpus)
-                    stack.enter_context(controller.following(stack.enter_context(sampler)))
-                except CheckFailed:
-                    controller.lost("the sampler did not start")
-                while sampler.gpus and not sampler.trouble:
-                    time.sleep(_LOOK_S)
-                controller.lost(sampler.trouble or "there is no GPU temperature to follow")
-                # A stall may pass by itself. Otherwise a new process also opens the driver anew.
-                deadline = time.monotonic() + _RESTART_S
-                while time.monotonic() < deadline:
-                    time.sleep(_LOOK_S)
+        if not received:
+            controller.lost(sampler.trouble or "there is no GPU temperature to follow")
+        # A stall may pass by itself. Otherwise a new process also opens the driver anew.
+        deadline = time.monotonic() + _RESTART_S
+        while time.monotonic() < deadline and not received:
+            time.sleep(_LOOK_S)
 
 
-def _plan(bmc: Bmc, interval: float) -> Plan:
-    plan = Plan()
+def _plan(bmc: Bmc, interval: float) -> SensorPlan:
+    plan = SensorPlan()
     if bmc.simulated:
         plan.add_if_there(GPU, SimulatedGpus, interval, url=bmc.url, headers={}, ca=None)
     if not plan.sources:
-        plan = Plan()
+        plan = SensorPlan()
         plan.add_local_gpus(interval)
     return plan

@@ -8,9 +8,9 @@ from typing import Any
 
 from benchtrail.collect.guards.judge import Outcome, judge, split_reasoning
 from benchtrail.collect.guards.spec import Golden, Guards
-from benchtrail.collect.load.client import ask
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.target import Target
+from benchtrail.collect.wire.client import ask
 from benchtrail.runs import redact
 
 # A profile may force the form or the length of its replies, which would keep a guard from being answered.
@@ -26,18 +26,10 @@ _SHAPING = {
         "tool_choice",
     ),
 }
-_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
-_FIELDS: dict[str, dict[str, Any]] = {
-    # A cached prefix can change the logits, and spares the prefill that a sentinel is there to test.
-    "llamacpp": {**_NO_THINKING, "cache_prompt": False},
-    "vllm": _NO_THINKING,
-    "sglang": _NO_THINKING,
-    "ollama": {"reasoning_effort": "none"},
-}
 
 
 @dataclass
-class Exchange:
+class GuardExchange:
     """One line of `guards.jsonl`."""
 
     phase: str
@@ -66,15 +58,15 @@ class Exchange:
 class Asker:
     def __init__(self, spec: Guards, target: Target, progress: Progress) -> None:
         own = {key: value for key, value in target.body.items() if key not in _SHAPING}
-        self.target = replace(target, body=_FIELDS.get(target.engine, {}) | own)
+        self.target = replace(target, body=target.engine.guard_fields | own)
         self.phase = "before"
-        self.exchanges: list[Exchange] = []
+        self.exchanges: list[GuardExchange] = []
         self.reasoning_room = 0
         """Tokens added to every budget, once the model has shown that it reasons."""
         self._spec = spec
         self._progress = progress
 
-    def ask(self, kind: str, golden: Golden, body: dict[str, Any] | None = None) -> Exchange:
+    def ask(self, kind: str, golden: Golden, body: dict[str, Any] | None = None) -> GuardExchange:
         exchange = self._once(kind, golden, body)
         # A sentinel has no room left in the context, and the goldens before it have settled the matter.
         if exchange.outcome == "reasoning_budget" and not self.reasoning_room and kind != "sentinel":
@@ -83,13 +75,13 @@ class Asker:
             return self._once(kind, golden, body)
         return exchange
 
-    def _once(self, kind: str, golden: Golden, body: dict[str, Any] | None) -> Exchange:
+    def _once(self, kind: str, golden: Golden, body: dict[str, Any] | None) -> GuardExchange:
         budget = golden.max_tokens + self.reasoning_room
         reply = ask(
             self.target, [{"role": "user", "content": golden.prompt}], budget, body, self._spec.timeout
         )
         reasoning, answer = split_reasoning(reply)
-        exchange = Exchange(
+        exchange = GuardExchange(
             self.phase,
             kind,
             judge(golden, reply),

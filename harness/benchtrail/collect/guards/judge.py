@@ -8,8 +8,8 @@ import re
 import zlib
 from typing import Literal
 
+from benchtrail.collect.apis.reply import Reply
 from benchtrail.collect.guards.spec import Golden
-from benchtrail.collect.load.client import Reply
 
 Outcome = Literal[
     "ok",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from benchtrail.collect.guards.asking import Asker, Exchange
+from benchtrail.collect.guards.asking import Asker, GuardExchange
 from benchtrail.collect.guards.prompts import BLOCK, Sentinel
 from benchtrail.collect.guards.spec import Golden
 
@@ -17,8 +17,8 @@ _TOKENS_A_SENTENCE = 11
 
 @dataclass(frozen=True)
 class Trial:
-    long: Exchange
-    control: Exchange | None
+    long: GuardExchange
+    control: GuardExchange | None
     """The same key in a short prompt, asked only after a miss."""
 
     @property
@@ -44,11 +44,13 @@ class Sentinels:
         missed = long.outcome not in ("ok", "prompt_truncated")
         self.trials.append(Trial(long, self._ask("control", sentinel, _SHORT) if missed else None))
 
-    def overflow(self, sentinel: Sentinel) -> Exchange:
+    def overflow(self, sentinel: Sentinel) -> GuardExchange:
         """Sends more than fits, to see whether the server refuses it or cuts it."""
         return self._ask_at("overflow", sentinel, 1.4 * self._limit, budget=1)
 
-    def _ask_at(self, kind: str, sentinel: Sentinel, tokens: float, budget: int = ANSWER_TOKENS) -> Exchange:
+    def _ask_at(
+        self, kind: str, sentinel: Sentinel, tokens: float, budget: int = ANSWER_TOKENS
+    ) -> GuardExchange:
         fixed, each = self._scale = self._scale or self._measure()
         sentences = max(_SHORT, int((tokens - fixed) / each))
         exchange = self._ask(kind, sentinel, sentences, budget)
@@ -65,7 +67,9 @@ class Sentinels:
             return 100, _TOKENS_A_SENTENCE
         return short, (longer - short) / BLOCK
 
-    def _ask(self, kind: str, sentinel: Sentinel, sentences: int, budget: int = ANSWER_TOKENS) -> Exchange:
+    def _ask(
+        self, kind: str, sentinel: Sentinel, sentences: int, budget: int = ANSWER_TOKENS
+    ) -> GuardExchange:
         # A request of one token is there for the count of its prompt, so it is expected to say nothing.
         expect = [sentinel.key] if budget > 1 else []
         exchange = self._asker.ask(

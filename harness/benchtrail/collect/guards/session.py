@@ -9,9 +9,10 @@ from benchtrail.collect.guards.asking import Asker
 from benchtrail.collect.guards.report import GuardReport, assess
 from benchtrail.collect.guards.sentinels import Sentinels
 from benchtrail.collect.guards.spec import LEAST_CONTEXT, Guards
-from benchtrail.collect.load.keys import MAX_TOKENS
+from benchtrail.collect.keys import MAX_TOKENS
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.target import Target
+from benchtrail.runs import findings
 
 GUARDS = "guards.jsonl"
 _UNKNOWN_LIMIT = 512
@@ -37,14 +38,14 @@ class GuardSession:
         near = f", with sentinels near {self._limit} tokens" if self._planned else ""
         self._progress.begin(f"guards before the load{near}", None)
         self._goldens()
-        if self._spec.builtin and self._target.engine != "openai":
+        if self._spec.builtin and self._target.engine.is_known:
             self.asker.ask("json", prompts.CONSTRAINED, prompts.CONSTRAINT)
         if self._spec.reference and not any(golden.open_ended for golden in self._spec.goldens):
             for golden in prompts.OPEN_ENDED:
                 self.asker.ask("open", golden)
         for sentinel in self._planned[::2]:
             self._sentinels.ask(sentinel)
-        if self._planned and self._target.engine == "ollama" and not self._spec.sentinel_tokens:
+        if self._planned and self._target.engine.cuts_long_prompts and not self._spec.sentinel_tokens:
             self._sentinels.overflow(self._planned[0])
         if self._planned and self._spec.builtin:
             self.asker.ask("golden", prompts.GOLDENS[0])
@@ -58,15 +59,15 @@ class GuardSession:
 
     def report(self) -> GuardReport:
         report = assess(self.asker.exchanges, self._sentinels.trials, self._reference, self._spec.similarity)
-        # The plain mock has no limit to come near.
-        endless = self._target.simulated and self._target.engine == "openai"
-        if self._planned and not (self._target.context or self._spec.sentinel_tokens or endless):
-            report.notes["context_unknown"] = (
+        if self._planned and not (
+            self._target.context or self._spec.sentinel_tokens or self._target.is_plain_mock
+        ):
+            report.notes[findings.CONTEXT_UNKNOWN] = (
                 "The server does not tell its context size, so the sentinels were short and do not vouch "
-                "for long prompts. State it with --context, or with context: in the profile."
+                f"for long prompts. {findings.CONTEXT_UNKNOWN.remedy}"
             )
         if self._spec.sentinels and not self._planned:
-            report.notes["context_too_small"] = (
+            report.notes[findings.CONTEXT_TOO_SMALL] = (
                 f"Sentinels need {LEAST_CONTEXT} tokens of context, so none was asked."
             )
         return report

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
-from benchtrail.collect.load.keys import Count, Seconds, Share, Tokens
+from benchtrail.collect.keys import Count, Seconds, Share, Tokens
 from benchtrail.collect.spec import Spec, WordList, Words
 
 LEAST_CONTEXT = 256

@@ -10,19 +10,20 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict, replace
 from functools import lru_cache
 
-from benchtrail.analysis.recorded import CHUNKS, REQUESTS
-from benchtrail.collect.load.findings import Tally
+from benchtrail.analysis.records.observed import PromptFileUse, Sizing
+from benchtrail.analysis.records.request import ChunkTimes
 from benchtrail.collect.load.health import report_health
 from benchtrail.collect.load.processes import work_apart
-from benchtrail.collect.load.shard import Link, Outcome, Record, Shard
+from benchtrail.collect.load.shard import Finished, Link, Outcome, Shard
 from benchtrail.collect.load.sizing import find_scale
-from benchtrail.collect.load.verdict import report_slos
+from benchtrail.collect.load.slos import report_slos
+from benchtrail.collect.load.tally import Tally
 from benchtrail.collect.load.worker import work
 from benchtrail.collect.load.workload import Level, Workload
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.prompts import conversations
 from benchtrail.collect.target import Target
-from benchtrail.runs import labels, redact
+from benchtrail.runs import findings, labels, redact
 from benchtrail.runs.writer import RunWriter
 
 _STORED_ERROR = 500
@@ -39,49 +40,51 @@ def measure(
 ) -> None:
     """Records into `run`, with findings, and leaves it unsealed. Setting `stop` cancels the load."""
     settings = level.settings
-    warmups = max(settings["warmup"], bool(settings.get("depth") or settings["prefix_tokens"]))
-    total = warmups + settings["requests"] if "duration" not in settings else None
+    total = None if settings.duration else settings.warmup_requests + (settings.requests or 0)
     progress.begin(", ".join(f"{name} {labels.text(label)}" for name, label in level.labels.items()), total)
 
     shard = _plan(run, target, workload, level, stop)
-    recorder = _Recorder(run, Tally(target, settings, shard.scale), stop)
-    count = min(settings["workers"], settings.get("concurrency", settings["workers"]))
+    recorder = _Recorder(run, Tally(shard), stop)
+    count = min(settings.workers, settings.concurrency or settings.workers)
     shards = [replace(shard, index=index, count=count) for index in range(count)]
     outcomes = _apart_from_signals(
         lambda: work_apart(shards, recorder) if count > 1 else [work(shard, recorder)],
         recorder.interrupted,
-        _progress_of(recorder.tally, progress, settings.get("duration")),
+        _progress_of(recorder.tally, progress, settings.duration),
     )
 
     tally = recorder.tally
     tally.report(run)
     tally.report_slots(run, report_health(run, settings, outcomes, tally.waited))
-    if gave_up := next((outcome.gave_up for outcome in outcomes if outcome.gave_up), None):
-        run.fail(
-            "server_down", f"The load ended early, as one request after another failed: {_stored(gave_up)}"
-        )
-    if len(outcomes) < count:
-        run.fail("worker_died", "A worker process ended before its share of the load did.")
-    if run.status == "ok" and any(outcome.cut_short for outcome in outcomes):
-        run.stop("cancelled", "The load was stopped before its end.")
+    _report_early_end(run, outcomes, count)
     if run.status == "ok":
         report_slos(run, settings)
+
+
+def _report_early_end(run: RunWriter, outcomes: list[Outcome], workers: int) -> None:
+    if failures := [outcome.gave_up for outcome in outcomes if outcome.gave_up]:
+        message = f"The load ended early, as one request after another failed: {_stored(failures[0])}"
+        run.add_finding(findings.SERVER_DOWN, message)
+    if len(outcomes) < workers:
+        run.add_finding(findings.WORKER_DIED, "A worker process ended before its share of the load did.")
+    if run.status == "ok" and any(outcome.cut_short for outcome in outcomes):
+        run.add_finding(findings.CANCELLED, "The load was stopped before its end.")
 
 
 def _plan(run: RunWriter, target: Target, workload: Workload, level: Level, stop: threading.Event) -> Shard:
     settings, repeat = level.settings, run.manifest.labels.get("repeat")
     # A repeat with the first one's prompts would find them in the cache.
     later = _SEEDS_PER_REPEAT * (repeat - 1) if isinstance(repeat, int) else 0
-    run.manifest.seed = settings["seed"] + later if "seed" in settings else secrets.randbits(32)
+    run.manifest.seed = secrets.randbits(32) if settings.seed is None else settings.seed + later
     shard = Shard(target, settings, run.manifest.seed, run.started_ns // 1000)
     if workload.prompts:
         file = conversations.load(workload.prompts)
         shard = replace(shard, conversations=file.conversations)
-        facts = {"conversations": len(file.conversations), "skipped": file.skipped, "whole_file": file.whole}
-        run.manifest.observed["prompts"] = facts
-    system = bool(settings.get("depth") or settings["prefix_tokens"])
-    scale = find_scale(shard.protocol, shard.limits, system, stop.is_set)
-    run.manifest.observed["sizing"] = asdict(scale)
+        run.manifest.observed.prompts = PromptFileUse(
+            conversations=len(file.conversations), skipped=file.skipped, whole_file=file.whole
+        )
+    scale = find_scale(shard.builder, shard.limits, bool(settings.shared_prefix_tokens), stop.is_set)
+    run.manifest.observed.sizing = Sizing(**asdict(scale))
     run.save()
     return replace(shard, scale=scale)
 
@@ -97,16 +100,14 @@ class _Recorder(Link):
     def stopped(self) -> bool:
         return self._stop.is_set() or self.interrupted.is_set()
 
-    def emit(self, records: list[Record]) -> None:
+    def emit(self, records: list[Finished]) -> None:
         for record in records:
-            for key in ("error", "finish"):
-                record[key] = record[key] and self._stored(record[key])
+            request = record.request
+            request.error = request.error and self._stored(request.error)
+            request.finish = request.finish and self._stored(request.finish)
             self.tally.add(record)
-        self._run.append(CHUNKS, ({"id": record["id"], "times": record["times"]} for record in records))
-        lines = (
-            {k: v for k, v in record.items() if k not in ("times", "least_tokens")} for record in records
-        )
-        self._run.append(REQUESTS, lines)
+        self._run.add_chunk_times(ChunkTimes(record.request.id, record.chunk_times) for record in records)
+        self._run.add_requests(record.request for record in records)
 
 
 def _stored(words: str) -> str:

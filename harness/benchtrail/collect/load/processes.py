@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import IO, Any
 
-from benchtrail.collect.load.shard import Link, Outcome, Record, Shard
+from benchtrail.collect.load.shard import Finished, Link, Outcome, Shard
 from benchtrail.collect.load.worker import work
 from benchtrail.collect.wire.call import clock
 
@@ -100,7 +100,7 @@ class _ToHarness(Link):
         self._stopped = start is None
         return int(start or clock())
 
-    def emit(self, records: list[Record]) -> None:
+    def emit(self, records: list[Finished]) -> None:
         _tell(sys.stdout.buffer, records)
 
     def stopped(self) -> bool:

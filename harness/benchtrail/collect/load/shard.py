@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
+from benchtrail.analysis.records.request import Request
+from benchtrail.analysis.records.settings import LoadSettings
+from benchtrail.collect.apis.registry import APIS
 from benchtrail.collect.prompts.conversations import Conversation
 from benchtrail.collect.prompts.synthetic import Scale
 from benchtrail.collect.target import Target
 from benchtrail.collect.wire.call import Health, clock
-from benchtrail.collect.wire.flight import Limits
-from benchtrail.collect.wire.protocol import Protocol
+from benchtrail.collect.wire.in_flight import Limits
+from benchtrail.collect.wire.request_builder import RequestBuilder
 
-Record = dict[str, Any]
-"""A line of `requests.jsonl`, with its chunks' `times`."""
+
+@dataclass(frozen=True)
+class Finished:
+    """A request that has ended, on its way from a worker to the run's files."""
+
+    request: Request
+    chunk_times: list[int]
+    least_tokens: int
+    """A server that counts fewer has cut the prompt."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +33,7 @@ class Shard:
     """Plain data, so that it can be sent to another process."""
 
     target: Target
-    settings: Mapping[str, Any]
+    settings: LoadSettings
     seed: int
     zero: int
     """The start of the run, in microseconds on the monotonic clock."""
@@ -34,46 +43,52 @@ class Shard:
     count: int = 1
 
     @property
-    def protocol(self) -> Protocol:
+    def builder(self) -> RequestBuilder:
         settings = self.settings
-        return Protocol(
+        return RequestBuilder(
             self.target,
-            settings["api"],
-            settings["stream"],
-            settings["temperature"],
-            settings["fixed_length"],
-            settings.get("json_schema") if settings.get("constrained") else None,
-            settings.get("body", {}),
+            APIS[settings.api],
+            stream=settings.stream,
+            temperature=settings.temperature,
+            fixed_length=settings.fixed_length,
+            schema=settings.json_schema if settings.constrained else None,
+            body=settings.body,
         )
 
     @property
     def limits(self) -> Limits:
-        return Limits(*(self.settings[f"{name}_timeout"] for name in ("connect", "first_token", "stall")))
+        settings = self.settings
+        return Limits(settings.connect_timeout, settings.first_token_timeout, settings.stall_timeout)
 
     @property
     def streams(self) -> int | None:
         """The most requests that this worker keeps in flight; None in an open loop without a cap."""
-        total = self.settings.get("concurrency")
+        total = self.settings.concurrency
         return total and len(range(self.index, total, self.count))
 
     def owns(self, number: int) -> bool:
         """Work is dealt out by stream, so that a worker with more streams gets more of it."""
-        return bool(number % self.settings.get("concurrency", self.count) % self.count == self.index)
+        stream = number % (self.settings.concurrency or self.count)
+        return stream % self.count == self.index
 
     def arrivals(self) -> Iterator[int]:
-        """When this worker's requests are due, in microseconds from the start of the load."""
-        draws, rate = random.Random(f"{self.seed}/arrivals"), self.settings["rate"]
+        """When this worker's requests are due in an open loop, in microseconds from the start of the load."""
+        rate = self.settings.rate
+        assert rate
+        draws = random.Random(f"{self.seed}/arrivals")
         seconds = 0.0
         for number in itertools.count():
             if self.owns(number):
                 yield round(seconds * 1e6)
-            poisson = self.settings["arrivals"] == "poisson"
-            seconds = seconds + draws.expovariate(rate) if poisson else (number + 1) / rate
+            if self.settings.arrivals == "poisson":
+                seconds += draws.expovariate(rate)
+            else:
+                seconds = (number + 1) / rate
 
 
 @dataclass
 class Outcome:
-    records: list[Record] = field(default_factory=list)
+    records: list[Finished] = field(default_factory=list)
     """Empty where a link took them as they came."""
     health: Health = field(default_factory=Health)
     kernel_stamps: bool = False
@@ -89,13 +104,13 @@ class Link:
     """This one starts at once, never stops the worker, and keeps the records for its outcome."""
 
     def __init__(self) -> None:
-        self.records: list[Record] = []
+        self.records: list[Finished] = []
 
     def ready(self) -> int:
         """Waits until every worker can begin, and gives the time at which the load starts."""
         return clock()
 
-    def emit(self, records: list[Record]) -> None:
+    def emit(self, records: list[Finished]) -> None:
         self.records += records
 
     def stopped(self) -> bool:

@@ -6,29 +6,31 @@ import secrets
 from collections.abc import Callable
 from dataclasses import replace
 
-from benchtrail.collect.load.client import exchange
 from benchtrail.collect.prompts.synthetic import UNIQUE_WORDS, Composer, Scale
-from benchtrail.collect.wire.flight import Flight, Limits
-from benchtrail.collect.wire.protocol import Protocol
+from benchtrail.collect.wire.client import exchange
+from benchtrail.collect.wire.in_flight import InFlightRequests, Limits
+from benchtrail.collect.wire.request_builder import RequestBuilder
 
 _SHORT, _LONG, _LONGER = 16, 48, 256
 _TRIES = 3
 
 
-def find_scale(protocol: Protocol, limits: Limits, system: bool, stopped: Callable[[], bool]) -> Scale:
+def find_scale(builder: RequestBuilder, limits: Limits, system: bool, stopped: Callable[[], bool]) -> Scale:
     """`system` says whether prompts have a system message, which replaces a template's own."""
-    key = repr((protocol.target, protocol.api, protocol.body, system))
-    if key not in protocol.target.learned:
-        with Flight(protocol.target, limits) as flight:
-            scale = _probe(flight, replace(protocol, schema=None), system, stopped)
+    key = repr((builder.target, builder.api, builder.body, system))
+    if key not in builder.target.learned:
+        with InFlightRequests(builder.target, limits) as in_flight:
+            scale = _probe(in_flight, replace(builder, schema=None), system, stopped)
         if scale is None:
             return Scale()
-        protocol.target.learned[key] = scale
-    known: Scale = protocol.target.learned[key]
+        builder.target.learned[key] = scale
+    known: Scale = builder.target.learned[key]
     return known
 
 
-def _probe(flight: Flight, protocol: Protocol, system: bool, stopped: Callable[[], bool]) -> Scale | None:
+def _probe(
+    in_flight: InFlightRequests, builder: RequestBuilder, system: bool, stopped: Callable[[], bool]
+) -> Scale | None:
     """None where the server failed, which the run itself is about to show."""
     composer = Composer(secrets.randbits(32))
 
@@ -36,8 +38,8 @@ def _probe(flight: Flight, protocol: Protocol, system: bool, stopped: Callable[[
         messages = [{"role": "system", "content": composer.text(-words, UNIQUE_WORDS)}] if system else []
         question = composer.text(words, words - UNIQUE_WORDS * system, asking=True)
         for _ in range(_TRIES):
-            call = protocol.call([*messages, {"role": "user", "content": question}], 1)
-            reply = exchange(flight, call, stopped)
+            call = builder.call([*messages, {"role": "user", "content": question}], 1)
+            reply = exchange(in_flight, call, stopped)
             if reply.prompt_tokens or not reply.error:
                 return reply.prompt_tokens or 0
             if call.unanswered or call.cancelled:

@@ -11,11 +11,13 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from benchtrail.collect.load.shard import Link, Outcome, Record, Shard
+from benchtrail.analysis.records import request as phases
+from benchtrail.collect.load.recording import request_of
+from benchtrail.collect.load.shard import Finished, Link, Outcome, Shard
 from benchtrail.collect.prompts import schemas
 from benchtrail.collect.prompts.script import Prompt, Script
 from benchtrail.collect.wire.call import Call, Health, clock
-from benchtrail.collect.wire.flight import Flight
+from benchtrail.collect.wire.in_flight import InFlightRequests
 
 GIVE_UP_UNANSWERED = 3
 GIVE_UP_FAILED = 1000
@@ -24,7 +26,7 @@ SENT_LATE = 20_000
 
 # How long each kind of work may keep the loop from its sockets, in microseconds.
 _SENDING, _SPARE, _IDLE = 2000, 1000, 10_000
-_LULL, _RUSH = 1000, 50_000
+_QUIET_AFTER_US, _LONGEST_PUT_OFF_US = 1000, 50_000
 _AHEAD_BYTES = 16 * 2**20
 _AHEAD_OPEN_LOOP = 64
 _CONNECT_AHEAD = 1_000_000
@@ -35,20 +37,20 @@ def work(shard: Shard, link: Link | None = None) -> Outcome:
     """Sends one shard of a run. A plain function, so any `concurrent.futures.Executor` can run it."""
     link = link or Link()
     _allow_many_sockets()
-    flight = Flight(shard.target, shard.limits, shard.settings["transport"])
-    with flight, _few_collections(rare=not flight.transport.makes_cycles):
-        return _Worker(shard, link, flight).run()
+    in_flight = InFlightRequests(shard.target, shard.limits, shard.settings.transport)
+    with in_flight, _few_collections(rare=not in_flight.transport.makes_cycles):
+        return _Worker(shard, link, in_flight).run()
 
 
 class _Worker:
-    def __init__(self, shard: Shard, link: Link, flight: Flight) -> None:
-        self._shard, self._link, self._flight = shard, link, flight
-        self._protocol = shard.protocol
+    def __init__(self, shard: Shard, link: Link, in_flight: InFlightRequests) -> None:
+        self._shard, self._link, self._in_flight = shard, link, in_flight
+        self._builder = shard.builder
         self._script = Script(shard.settings, shard.seed, shard.scale, shard.conversations)
-        schema = shard.settings.get("json_schema")
+        schema = shard.settings.json_schema
         self._fits = None if schema is None else schemas.judge(schema)
         self._outcome = Outcome(link.records)
-        self._phase = "warmup"
+        self._phase = phases.WARMUP
         self._prompts: Iterator[Prompt] | None = None
         self._built: deque[Call] = deque()
         self._built_bytes = 0
@@ -56,45 +58,45 @@ class _Worker:
         self._failed = self._unanswered = 0
 
     def run(self) -> Outcome:
-        shard, transport, outcome = self._shard, self._flight.transport, self._outcome
+        shard, transport, outcome = self._shard, self._in_flight.transport, self._outcome
         if shard.index == 0:
             self._prompts = self._script.warmup()
             self._drive(clock(), min(shard.streams or 1, self._script.warmups), None, math.inf)
 
-        self._phase, self._prompts = "load", self._script.load(shard.owns)
+        self._phase, self._prompts = phases.LOAD, self._script.load(shard.owns)
         ahead = shard.streams or _AHEAD_OPEN_LOOP
         while self._build_ahead(2 * ahead) and not self._link.stopped():
             pass
-        open_loop, patience = "rate" in shard.settings, clock() + _CONNECT_AHEAD
+        open_loop, patience = shard.settings.open_loop, clock() + _CONNECT_AHEAD
         # An idle connection holds one of llama.cpp's few threads, so only those about to be used are opened.
         first_wave = 1 if open_loop else min(ahead, len(self._built))
         while not (transport.connect_ahead(first_wave) or clock() > patience or self._link.stopped()):
-            self._flight.wait(_IDLE / 1e6)
+            self._in_flight.wait(_IDLE / 1e6)
 
-        start, duration = self._link.ready(), shard.settings.get("duration", math.inf)
-        self._flight.wait(0)
+        start, duration = self._link.ready(), shard.settings.duration or math.inf
+        self._in_flight.wait(0)
         start = max(start, clock()) if shard.count == 1 else start
-        transport.health, self._flight.peak = Health(), 0
+        transport.health, self._in_flight.peak = Health(), 0
         cpu = time.thread_time()
         self._drive(start, shard.streams, shard.arrivals() if open_loop else None, start + duration * 1e6)
         outcome.cpu_seconds, outcome.seconds = time.thread_time() - cpu, (clock() - start) / 1e6
         outcome.health, outcome.kernel_stamps = transport.health, transport.kernel_stamps
-        outcome.peak_in_flight = self._flight.peak
+        outcome.peak_in_flight = self._in_flight.peak
         return outcome
 
     def _drive(
         self, start: int, streams: int | None, arrivals: Iterator[int] | None, deadline: float
     ) -> None:
-        flight, outcome = self._flight, self._outcome
+        in_flight, outcome = self._in_flight, self._outcome
         # In a closed loop a request is due when the one before it ended; in an open one, by the schedule.
         schedule = (start + offset for offset in arrivals or itertools.repeat(0))
         arrival, free = next(schedule), deque([start] * (streams or 0))
-        ahead, last_end, last_chores = streams or _AHEAD_OPEN_LOOP, 0, start
+        ahead, last_end, last_parsed = streams or _AHEAD_OPEN_LOOP, 0, start
         while True:
             if outcome.gave_up or self._link.stopped():
                 outcome.cut_short = True
-                flight.cancel()
-                self._record(flight.digest(sys.maxsize))
+                in_flight.cancel()
+                self._record(in_flight.parse_until(sys.maxsize))
                 return
             now = clock()
             wake, until = now + _IDLE, now + _SENDING
@@ -113,27 +115,31 @@ class _Worker:
                     self._send(queue.popleft(), wanted, free.popleft() if streams else start)
                     arrival, now = next(schedule), clock()
 
-            # While replies are ending in a rush or sockets wait, sending and reading come first.
-            busy = now - last_end < _LULL or flight.transport.behind
-            rush = busy and now - last_chores < _RUSH and not flight.pressed
+            # While replies are ending close together or sockets wait, sending and reading come first.
+            busy = now - last_end < _QUIET_AFTER_US or in_flight.transport.behind
+            put_off_parsing = (
+                busy and now - last_parsed < _LONGEST_PUT_OFF_US and not in_flight.parsing_overdue
+            )
             building = self._prompts is not None and len(self._built) < ahead
-            if not rush:
-                last_chores, building = now, self._do_chores(min(wake, now + _SPARE), ahead)
-            if not (flight.calls or flight.has_work or self._prompts or self._built or self._next_turns):
+            if not put_off_parsing:
+                last_parsed, building = now, self._parse_and_build(min(wake, now + _SPARE), ahead)
+            if not (
+                in_flight.calls or in_flight.has_work or self._prompts or self._built or self._next_turns
+            ):
                 return
-            if flight.has_work or building:
-                wake = min(wake, last_end + _LULL if rush else now)
-            for call in flight.wait(max(wake - clock(), 0) / 1e6):
+            if in_flight.has_work or building:
+                wake = min(wake, last_end + _QUIET_AFTER_US if put_off_parsing else now)
+            for call in in_flight.wait(max(wake - clock(), 0) / 1e6):
                 last_end = now
                 if streams:
                     free.append(call.ended or now)
                 if call.purpose.rest:
                     self._continue(call)
 
-    def _do_chores(self, until: int, ahead: int) -> bool:
+    def _parse_and_build(self, until: int, ahead: int) -> bool:
         """Parses, records and builds until that time. True if there may be more to build."""
         # Recording a reply takes longer than parsing it, so that is given the rest of the time.
-        self._record(self._flight.digest((clock() + until) // 2))
+        self._record(self._in_flight.parse_until((clock() + until) // 2))
         while clock() < until:
             if not self._build_ahead(ahead):
                 return False
@@ -143,17 +149,17 @@ class _Worker:
         if call.purpose.turn == 1:
             self._built_bytes -= len(call.request.content)
         call.due = due
-        self._flight.start(call)
-        counts, delay = self._flight.transport.health.counts, call.begun - max(due, slot_free)
+        self._in_flight.start(call)
+        counts, delay = self._in_flight.transport.health.counts, call.begun - max(due, slot_free)
         counts["sent"] += 1
         counts["send_delay"] += delay
         counts["sent_late"] += delay > SENT_LATE
         counts["held_by_cap"] += slot_free - due > SENT_LATE
 
     def _build(self, prompt: Prompt) -> Call:
-        call = self._protocol.call(prompt.messages, prompt.output_tokens)
+        call = self._builder.call(prompt.messages, prompt.output_tokens)
         call.purpose = prompt
-        self._flight.transport.prepare(call)
+        self._in_flight.transport.prepare(call)
         return call
 
     def _build_ahead(self, depth: int) -> bool:
@@ -168,7 +174,7 @@ class _Worker:
         return True
 
     def _continue(self, call: Call) -> None:
-        reply = self._flight.reply(call)
+        reply = self._in_flight.reply(call)
         said = None if reply.error else reply.content
         if prompt := self._script.following(call.purpose, said, reply.prompt_tokens):
             self._next_turns.append(self._build(prompt))
@@ -182,45 +188,25 @@ class _Worker:
             if self._unanswered >= GIVE_UP_UNANSWERED or self._failed >= GIVE_UP_FAILED:
                 self._outcome.gave_up = self._outcome.gave_up or error
         if calls:
-            self._link.emit([self._line(call) for call in calls])
+            self._link.emit([self._finished(call) for call in calls])
 
-    def _line(self, call: Call) -> Record:
+    def _finished(self, call: Call) -> Finished:
         prompt: Prompt = call.purpose
         reply, zero = call.reader.reply, self._shard.zero
-        times = [arrived - zero for arrived in reply.times]
-        timed = bool(times) and reply.streamed
-        counted = reply.output_tokens is not None
-        sometimes = {
-            "conversation": prompt.conversation if self._shard.conversations else None,
-            "turn": prompt.turn if self._shard.conversations else None,
-            "asked_prompt_tokens": prompt.asked_tokens,
-            "shared_tokens": prompt.shared_tokens or None,
-            "valid_json": self._fits(reply.content) if self._fits and not reply.error else None,
-            "resent": call.resent or None,
-            **reply.server,
-        }
-        return {
-            "id": prompt.id,
-            "phase": "cancelled" if call.cancelled and reply.error else self._phase,
-            "scheduled": call.due - zero,
-            "begun": call.begun - zero,
-            "sent": reply.sent - zero,
-            "first": times[0] if timed else None,
-            "first_answer": reply.first_answer - zero if timed and reply.first_answer else None,
-            "last": times[-1] if times else None,
-            "end": reply.end - zero,
-            "prompt_tokens": reply.prompt_tokens,
-            "cached_tokens": reply.cached_tokens,
-            "output_tokens": reply.output_tokens if counted or not reply.streamed else len(times),
-            "estimated": not counted and reply.streamed,
-            "asked_output_tokens": prompt.output_tokens,
-            **{key: value for key, value in sometimes.items() if value is not None},
-            "finish": reply.finish,
-            "error": reply.error,
-            # These two are for the checks and the chunks' file, and are not stored in the line.
-            "least_tokens": prompt.least_tokens,
-            "times": times,
-        }
+        request = request_of(reply, zero)
+        request.id = prompt.id
+        request.phase = phases.CANCELLED if call.cancelled and reply.error else self._phase
+        request.scheduled = call.due - zero
+        request.begun = call.begun - zero
+        request.resent = call.resent
+        request.asked_prompt_tokens = prompt.asked_tokens
+        request.asked_output_tokens = prompt.output_tokens
+        request.shared_tokens = prompt.shared_tokens or None
+        if self._shard.conversations:
+            request.conversation, request.turn = prompt.conversation, prompt.turn
+        if self._fits and not reply.error:
+            request.valid_json = self._fits(reply.content)
+        return Finished(request, [arrived - zero for arrived in reply.times], prompt.least_tokens)
 
 
 @contextmanager

@@ -7,16 +7,23 @@ import itertools
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
-from benchtrail.collect.load.keys import Count, Length, Levels, Rate, Seconds, Share, Slos, Streams, Tokens
+from benchtrail.analysis.records.settings import LoadSettings
+from benchtrail.collect.apis import kinds
+from benchtrail.collect.apis.registry import APIS
+from benchtrail.collect.keys import Count, Length, Levels, Rate, Seconds, Share, Slos, Streams, Tokens
 from benchtrail.collect.prompts import conversations, schemas
 from benchtrail.collect.spec import Spec
 from benchtrail.runs import labels as label_rules
 
-Api = Literal["chat", "completions", "ollama"]
+if TYPE_CHECKING:
+    ApiName = str
+else:
+    ApiName = Literal[kinds.NAMES]
+
 
 MAX_LEVELS = 1000
 LABELS = {
@@ -37,7 +44,7 @@ class Level:
 
     labels: dict[str, object]
     """Those that the workload adds to a run, other than `workload` itself."""
-    settings: dict[str, Any]
+    settings: LoadSettings
     """What the manifest records. Equal for every repeat."""
 
 
@@ -84,7 +91,7 @@ class Workload(Spec):
     max_error_rate: Share = 0.01
     """The share of failed requests above which the run fails, as 0.01 or 1%."""
 
-    api: Api = "chat"
+    api: ApiName = kinds.DEFAULT
     """Chat completions, plain completions, or Ollama's native chat."""
     stream: bool = True
     """Without streaming there is no TTFT, only the end-to-end time."""
@@ -130,12 +137,12 @@ class Workload(Spec):
             "depth is a prefix that always hits, so leave out prefix_tokens": self.depth
             and self.prefix_tokens,
             "constrained needs json_schema": self.constrained and self.json_schema is None,
-            "plain completions take no JSON schema": self.json_schema is not None
-            and self.api == "completions",
         }
         for message, conflict in conflicts.items():
             if conflict:
                 raise ValueError(message)
+        if self.json_schema is not None and (refusal := APIS[self.api].refuses_schema):
+            raise ValueError(refusal)
         count = 1
         for values in self._sweeps().values():
             count *= len(values)
@@ -161,7 +168,7 @@ class Workload(Spec):
             self.json_schema is not None and f"json-{_digest(self.json_schema)}",
             self.fixed_length is not None and ("fixed" if self.fixed_length else "free"),
             self.rate and self.arrivals == "constant" and "constant",
-            self.api != "chat" and self.api,
+            self.api != kinds.DEFAULT and self.api,
             not self.stream and "unstreamed",
             self.temperature and f"temp{self.temperature:g}",
             self.body and f"body-{_digest(self.body)}",
@@ -193,7 +200,8 @@ class Workload(Spec):
                 # Each level gets its own prompts, or the second would find the first's in the cache.
                 "seed": None if self.seed is None else self.seed + index,
             }
-            levels.append(Level(labels, {k: v for k, v in settings.items() if v not in (None, [], {})}))
+            stated = {key: value for key, value in settings.items() if value not in (None, [], {})}
+            levels.append(Level(labels, LoadSettings(**stated)))
         return levels
 
     def _sweeps(self) -> dict[str, list[Any]]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchtrail.collect.load.keys import ends
+from benchtrail.analysis.records.settings import LoadSettings
+from benchtrail.collect.keys import ends
 from benchtrail.collect.prompts import schemas
 from benchtrail.collect.prompts.conversations import Conversation, Turn
 from benchtrail.collect.prompts.synthetic import Composer, Scale
@@ -38,19 +39,18 @@ class Prompt:
 
 class Script:
     def __init__(
-        self, settings: Mapping[str, Any], seed: int, scale: Scale, conversations: Sequence[Conversation] = ()
+        self, settings: LoadSettings, seed: int, scale: Scale, conversations: Sequence[Conversation] = ()
     ) -> None:
         self._settings = settings
         self._composer = Composer(seed)
         self._scale = scale
         self._conversations = conversations
-        self._prefix_tokens: int = settings.get("depth") or settings.get("prefix_tokens") or 0
+        self._prefix_tokens = settings.shared_prefix_tokens
         self._prefix_words = scale.words(self._prefix_tokens) if self._prefix_tokens else 0
         self._prefix = self._composer.text(_SHARED_PREFIX, self._prefix_words) if self._prefix_words else ""
-        schema = settings.get("json_schema")
+        schema = settings.json_schema
         self._instruction = "" if schema is None else schemas.instruction(schema)
-        # A prefix is only cached once a request has carried it.
-        self.warmups: int = max(settings["warmup"], bool(self._prefix))
+        self.warmups = settings.warmup_requests
 
     def warmup(self) -> Iterator[Prompt]:
         for number in range(self.warmups):
@@ -59,12 +59,12 @@ class Script:
 
     def load(self, mine: Callable[[int], bool] = lambda _: True) -> Iterator[Prompt]:
         """The first request of each conversation. The same count gives the same turns at any load."""
-        remaining, identifier = self._settings.get("requests") or sys.maxsize, self.warmups
-        share = self._settings.get("prefix_hit_rate", 1)
+        remaining, identifier = self._settings.requests or sys.maxsize, self.warmups
+        share = 1 if self._settings.prefix_hit_rate is None else self._settings.prefix_hit_rate
         for number in itertools.count():
             if remaining <= 0:
                 return
-            turns = self._conversation(number).turns[: min(self._settings.get("turns", 10**9), remaining)]
+            turns = self._conversation(number).turns[: min(self._settings.turns or remaining, remaining)]
             if mine(number):
                 # Hits are spread evenly, so that any stretch of the run has the share that was asked for.
                 hit = math.floor((number + 1) * share + 1e-9) > math.floor(number * share + 1e-9)
@@ -73,7 +73,7 @@ class Script:
 
     def following(self, prompt: Prompt, said: str | None, counted: int | None) -> Prompt | None:
         """The next turn. `said` is None after a failure, which ends the conversation unless the file goes on."""
-        answer = (prompt.answer if self._settings.get("history") == "file" else None) or said
+        answer = (prompt.answer if self._settings.history == "file" else None) or said
         if not prompt.rest or answer is None:
             return None
         turn, known = prompt.rest[0], counted or prompt.least_tokens
@@ -98,14 +98,14 @@ class Script:
         return self._conversations[number % len(self._conversations)]
 
     def _draw(self, key: str, number: int) -> int:
-        low, high = ends(self._settings[key])
+        low, high = ends(getattr(self._settings, key))
         return low if low == high else self._composer.draws(number, key).randint(low, high)
 
     def _opening(self, identifier: int, number: int, turns: tuple[Turn, ...], hit: bool) -> Prompt:
         scale, composer, asked = self._scale, self._composer, None
         system = self._conversation(number if number >= 0 else -1 - number).system
         question, mark = turns[0].question, f"[{' '.join(composer.beginning(number))}]"
-        if "prompt_tokens" in self._settings:
+        if self._settings.prompt_tokens:
             length = self._draw("prompt_tokens", number)
             question = composer.text(
                 number, scale.words(length - scale.overhead), asking=not self._instruction

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from benchtrail.analysis.records.manifest import PlaceInStudy
 from benchtrail.collect.load.workload import Level, Workload
-from benchtrail.collect.study.reader import Entry, Study
+from benchtrail.collect.study.file.reader import NamedProfile, StudyDefinition
 from benchtrail.errors import UserError, suggest
-from benchtrail.runs import labels as label_rules
-from benchtrail.runs import redact
-from benchtrail.runs.stored import StoredRun
+from benchtrail.runs import identity
+from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.writer import new_id
 
 MAX_RUNS = 100_000
 
-# These keys choose what is run or how it is reached, and do not change what a run measures.
-_INCIDENTAL = {"repeats", "workloads", "extends", "ready_timeout", "headers", "api_key_env", "ca"}
-
 
 @dataclass(frozen=True)
-class Step:
-    """One run."""
-
+class PlannedRun:
     labels: dict[str, object]
     """All but `study`, `profile` and `repeat`."""
     workload: Workload
@@ -36,79 +28,99 @@ class Step:
 
 @dataclass(frozen=True)
 class Launch:
-    entry: Entry
+    entry: NamedProfile
     repeat: int
     attempt: str
-    steps: list[Step]
+    runs: list[PlannedRun]
 
 
 @dataclass
 class Plan:
     study: str
-    entries: list[Entry]
+    entries: list[NamedProfile]
     baseline: str | None
     launches: list[Launch] = field(default_factory=list)
     done: list[StoredRun] = field(default_factory=list)
     """The runs that a resumed study keeps."""
 
 
-def make_plan(name: str, study: Study, only: Sequence[str] = (), earlier: Sequence[StoredRun] = ()) -> Plan:
+def make_plan(
+    name: str, study: StudyDefinition, only: Sequence[str] = (), earlier: Sequence[StoredRun] = ()
+) -> Plan:
     """`earlier` are the stored runs to resume from, oldest first."""
+    plan = Plan(name, _chosen(study, only), study.baseline or None)
+    planned = _planned_runs(plan.entries)
+    resumable = _Resumable(earlier)
+    for repeat, entry in _rounds(plan.entries):
+        attempt = resumable.attempt_of(entry.name)
+        left = []
+        for run in planned[entry.name]:
+            if stored := resumable.find(run, attempt, repeat):
+                plan.done.append(stored)
+            else:
+                left.append(run)
+        if left:
+            plan.launches.append(Launch(entry, repeat, attempt, left))
+    return plan
+
+
+def _chosen(study: StudyDefinition, only: Sequence[str]) -> list[NamedProfile]:
     for pattern in only:
         if not any(entry.matches(pattern) for entry in study.entries):
             known = [name for entry in study.entries for name in (entry.name, entry.family)]
             raise UserError(f'there is no profile "{pattern}".', suggest(pattern, known), "--only")
     entries = [entry for entry in study.entries if not only or any(map(entry.matches, only))]
-    # Its answers must be there before any are compared with them.
+    # A reference profile's answers must be there before any are compared with them.
     references = {entry.profile.guards.reference for entry in entries}
-    entries.sort(key=lambda entry: entry.name not in references)
-    plan = Plan(name, entries, study.baseline or None)
+    return sorted(entries, key=lambda entry: entry.name not in references)
 
-    fresh, steps, total = new_id(), {}, 0
+
+def _planned_runs(entries: list[NamedProfile]) -> dict[str, list[PlannedRun]]:
+    """Those of one repeat, by profile."""
+    planned, total = {}, 0
     for entry in entries:
-        steps[entry.name] = _steps(entry)
-        if (total := total + len(steps[entry.name]) * entry.profile.repeats) > MAX_RUNS:
+        planned[entry.name] = list(_runs_of(entry))
+        total += len(planned[entry.name]) * entry.profile.repeats
+        if total > MAX_RUNS:
             raise UserError(f"This study makes more than {MAX_RUNS:,} runs.", "Split it, or use --only.")
-    attempts = {
-        profile: run.manifest.attempt for run in earlier for profile in planned(run).get("profiles", ())
-    }
-    finished = {
-        (run.manifest.attempt, planned(run).get("digest"), run.labels.get("repeat")): run
-        for run in earlier
-        if not run.superseded and run.status != "stopped" and not run.manifest.observed.get("blocked")
-    }
-    for repeat in range(1, max(entry.profile.repeats for entry in entries) + 1):
-        # Every other round runs backwards, so that a steady drift cancels out over two.
-        for entry in entries if repeat % 2 else reversed(entries):
-            if repeat <= entry.profile.repeats:
-                attempt = attempts.get(entry.name, fresh)
-                found = [
-                    (step, finished.get((attempt, step.digest, str(repeat)))) for step in steps[entry.name]
-                ]
-                plan.done += [run for _, run in found if run]
-                if left := [step for step, run in found if not run]:
-                    plan.launches.append(Launch(entry, repeat, attempt, left))
-    return plan
+    return planned
 
 
-def planned(run: StoredRun) -> dict[str, Any]:
-    """What a run's manifest says of the plan that it was part of."""
-    found: dict[str, Any] = run.facts.get("plan") or {}
-    return found
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(redact.tree(value), sort_keys=True, default=str).encode()).hexdigest()[
-        :16
-    ]
-
-
-def _steps(entry: Entry) -> list[Step]:
-    profile = digest(entry.profile.model_dump(mode="json", exclude=_INCIDENTAL, exclude_defaults=True))
-    steps = []
+def _runs_of(entry: NamedProfile) -> Iterator[PlannedRun]:
+    profile = identity.profile_digest(entry.profile.model_dump(mode="json", exclude_defaults=True))
     for name, workload in entry.workloads.items():
         for level in workload.levels():
             labels = {"workload": name, **entry.profile.labels, **level.labels}
-            asked = [entry.name, profile, label_rules.describe(labels), level.settings]
-            steps.append(Step(labels, workload, level, digest(asked)))
-    return steps
+            digest = identity.plan_digest(entry.name, profile, labels, level.settings)
+            yield PlannedRun(labels, workload, level, digest)
+
+
+def _rounds(entries: list[NamedProfile]) -> Iterator[tuple[int, NamedProfile]]:
+    """Every other round runs backwards, so that a steady drift cancels out over two."""
+    most = max(entry.profile.repeats for entry in entries)
+    for repeat in range(1, most + 1):
+        for entry in entries if repeat % 2 else reversed(entries):
+            if repeat <= entry.profile.repeats:
+                yield repeat, entry
+
+
+class _Resumable:
+    """The stored runs that need not be measured again."""
+
+    def __init__(self, earlier: Sequence[StoredRun]) -> None:
+        self._new_attempt = new_id()
+        self._attempts: dict[str, str] = {}
+        self._finished: dict[object, StoredRun] = {}
+        for run in earlier:
+            manifest = run.manifest
+            self._attempts |= dict.fromkeys(manifest.plan.profiles, manifest.attempt)
+            if not run.superseded and run.status != "stopped" and not manifest.observed.blocked:
+                work = identity.key(manifest, identity.RESUMING)
+                self._finished[work, manifest.attempt, run.labels.get("repeat")] = run
+
+    def attempt_of(self, profile: str) -> str:
+        return self._attempts.get(profile, self._new_attempt)
+
+    def find(self, run: PlannedRun, attempt: str, repeat: int) -> StoredRun | None:
+        would_be = identity.unstored(plan=PlaceInStudy(digest=run.digest))
+        return self._finished.get((identity.key(would_be, identity.RESUMING), attempt, str(repeat)))

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchtrail.collect.engines import weights
-from benchtrail.collect.engines.command import compose
-from benchtrail.collect.engines.connection import target_at
-from benchtrail.collect.engines.spec import from_environment
+from benchtrail.collect.server import weights
+from benchtrail.collect.server.address import target_at
+from benchtrail.collect.server.command import compose
+from benchtrail.collect.server.spec import from_environment
 from benchtrail.collect.study.plan import Plan
 from benchtrail.errors import UserError
 

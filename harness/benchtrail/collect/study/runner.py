@@ -6,15 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchtrail.collect.engines.engine import Engine
+from benchtrail.analysis.records.manifest import PlaceInStudy
 from benchtrail.collect.guards.session import GUARDS
-from benchtrail.collect.host import describe_host
 from benchtrail.collect.progress import Progress
+from benchtrail.collect.server.server import Server
 from benchtrail.collect.study.launch import Launcher
 from benchtrail.collect.study.naming import profile_name
-from benchtrail.collect.study.plan import Launch, Plan, Step
-from benchtrail.runs.stored import StoredRun
-from benchtrail.runs.study import Study
+from benchtrail.collect.study.plan import Launch, Plan, PlannedRun
+from benchtrail.collect.telemetry.host import describe_host
+from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study
 from benchtrail.runs.writer import RunWriter
 
 
@@ -59,27 +60,25 @@ class Runner:
             if launcher.ends_profile:
                 ended.add(entry.name)
 
-    def _open_run(self, launch: Launch, step: Step, engine: Engine) -> RunWriter:
+    def _open_run(self, launch: Launch, planned: PlannedRun, server: Server) -> RunWriter:
         plan, name = self._plan, launch.entry.name
         if not name:
-            name = self._chosen_name or profile_name(engine, stored_runs(self._data, plan.study))
+            name = self._chosen_name or profile_name(server, stored_runs(self._data, plan.study))
             self._chosen_name = name
         return RunWriter(
             self._data,
-            {"study": plan.study, "profile": name, **step.labels, "repeat": launch.repeat},
-            "simulated" if engine.target.simulated else "measured",
+            {"study": plan.study, "profile": name, **planned.labels, "repeat": launch.repeat},
+            server.target.origin,
             launch.attempt,
-            settings=step.level.settings,
-            observed=dict(engine.observed),
+            settings=planned.level.settings,
+            observed=server.observed,
             host=describe_host(),
-            engine={key: value for key, value in sorted(engine.facts.items()) if value},
-            weights=engine.weights,
+            engine=server.facts,
+            weights=server.weights,
             command=self._command(launch.entry.name),
-            plan={
-                "profiles": [entry.name for entry in plan.entries],
-                "baseline": plan.baseline,
-                "digest": step.digest,
-            },
+            plan=PlaceInStudy(
+                profiles=[entry.name for entry in plan.entries], baseline=plan.baseline, digest=planned.digest
+            ),
         )
 
     def _reference(self, launch: Launch) -> dict[str, str] | None:
@@ -88,7 +87,7 @@ class Runner:
         if name in (None, launch.entry.name):
             return None
         for run in reversed(stored_runs(self._data, self._plan.study)):
-            passed = run.manifest.observed.get("guards", {}).get("passed")
+            passed = run.manifest.observed.guards.passed
             if run.labels.get("profile") == name and passed and not run.superseded:
                 asked = (
                     line for line in run.lines(GUARDS) if line["kind"] == "open" and line["outcome"] == "ok"

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchtrail.analysis.telemetry_file import HARDWARE_THERMAL, SOFTWARE_THERMAL
-from benchtrail.collect.telemetry.source import Row
+from benchtrail.analysis.readers.telemetry.telemetry_file import HARDWARE_THERMAL, SOFTWARE_THERMAL
+from benchtrail.collect.telemetry.sensors.sensor import Row
+from benchtrail.runs import findings
+from benchtrail.runs.findings import FindingKind
 
-HEAT = ("temperature_limit", "thermal_slowdown")
+HEAT = (findings.TEMPERATURE_LIMIT, findings.THERMAL_SLOWDOWN)
 """The findings that cooling down can mend."""
 
 _KINDS = (
@@ -19,7 +21,7 @@ _KINDS = (
 
 @dataclass(frozen=True)
 class Trip:
-    code: str
+    kind: FindingKind
     what: str
     """A sentence without its full stop."""
 
@@ -36,7 +38,7 @@ class Gate:
     def _trips(self, row: Row) -> Iterator[Trip]:
         gpu, temperature = f"GPU {row['gpu']}", row.get("gpu_temp")
         if codes := [code for code in row.get("xid", "").split() if code != "0"]:
-            yield Trip("xid_error", f"{gpu} reported Xid {', '.join(dict.fromkeys(codes))}")
+            yield Trip(findings.XID_ERROR, f"{gpu} reported Xid {', '.join(dict.fromkeys(codes))}")
         for kind, bit, counter in _KINDS:
             grown = 0
             if counter in row:
@@ -44,10 +46,10 @@ class Gate:
                 self._counters[row["gpu"], counter] = row[counter]
             if row.get("clock_reasons", 0) & bit:
                 at = "" if temperature is None else f" at {temperature:g} °C"
-                yield Trip("thermal_slowdown", f"{gpu} was in {kind} thermal slowdown{at}")
+                yield Trip(findings.THERMAL_SLOWDOWN, f"{gpu} was in {kind} thermal slowdown{at}")
             elif grown > 0:
                 what = f"{gpu} counted {grown / 1000:,.1f} ms of {kind} thermal slowdown between two samples"
-                yield Trip("thermal_slowdown", what)
+                yield Trip(findings.THERMAL_SLOWDOWN, what)
         if self._max_temp is not None and temperature is not None and temperature >= self._max_temp:
             what = f"{gpu} reached {temperature:g} °C against a limit of {self._max_temp:g} °C"
-            yield Trip("temperature_limit", what)
+            yield Trip(findings.TEMPERATURE_LIMIT, what)

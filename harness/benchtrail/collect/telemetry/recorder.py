@@ -8,13 +8,16 @@ from collections import deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from benchtrail.analysis import display
-from benchtrail.analysis.recorded import TELEMETRY
-from benchtrail.analysis.telemetry_file import CHASSIS_COLUMNS, ENGINE_COLUMNS, GPU_COLUMNS
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.readers.recorded import TELEMETRY
+from benchtrail.analysis.readers.telemetry.telemetry_file import CHASSIS_COLUMNS, ENGINE_COLUMNS, GPU_COLUMNS
+from benchtrail.analysis.records.observed import GateTrip
 from benchtrail.collect.telemetry.gate import Gate, Trip
-from benchtrail.collect.telemetry.plan import CHASSIS, GPU, METRICS, PROCESS
 from benchtrail.collect.telemetry.sampler import Listener, Sample
+from benchtrail.collect.telemetry.sensor_plan import CHASSIS, GPU, METRICS, PROCESS
 from benchtrail.collect.telemetry.spec import GateSpec
+from benchtrail.runs import findings
+from benchtrail.runs.findings import FindingKind
 from benchtrail.runs.writer import RunWriter
 
 _COLUMNS = {GPU: GPU_COLUMNS, METRICS: ENGINE_COLUMNS, PROCESS: ENGINE_COLUMNS, CHASSIS: CHASSIS_COLUMNS}
@@ -28,7 +31,7 @@ class Recorder(Listener):
         self._run, self._stop = run, stop
         self._gate = Gate(gate.max_temp)
         self._acts = gate.action == "stop" and GPU in sources
-        self._noted: set[str] = set()
+        self._noted: set[FindingKind] = set()
         self._lock = threading.Lock()
         columns = dict.fromkeys(column for name in _COLUMNS if name in sources for column in _COLUMNS[name])
         self._file = (run.folder / TELEMETRY).open("w", encoding="utf-8", newline="")
@@ -55,27 +58,29 @@ class Recorder(Listener):
         self.write([sample])
 
     def lost(self, reason: str) -> None:
-        self._trip(Trip("telemetry_lost", f"Telemetry was lost: {reason}"), None)
+        self._trip(Trip(findings.TELEMETRY_LOST, f"Telemetry was lost: {reason}"), None)
 
     def close(self) -> None:
         with self._lock, suppress(OSError):
             self._file.close()
 
     def _trip(self, trip: Trip, sample: Sample | None) -> None:
-        if trip.code in self._noted:
+        if trip.kind in self._noted:
             return
-        self._noted.add(trip.code)
+        self._noted.add(trip.kind)
         time = self._clock(sample) if sample else self._run.now()
         message = f"{trip.what}, {abs(time) / 1e6:.1f} s {'before' if time < 0 else 'into'} the run."
         stops = self._acts and not self.stopped_by
         if stops:
             self.stopped_by = trip
-            self._run.stop(trip.code, f"{message} The gate stopped it.")
+            message += " The gate stopped it."
+        self._run.add_finding(trip.kind, message, tolerated=not stops)
+        observed = self._run.manifest.observed
+        if observed.gate is None:
+            row = sample.row if sample else None
+            observed.gate = GateTrip(code=trip.kind.code, time=time, stopped=stops, sample=row)
+        if stops:
             self._stop.set()
-        else:
-            self._run.note(trip.code, message)
-        first = {"code": trip.code, "time": time, "stopped": stops, "sample": sample and sample.row}
-        self._run.manifest.observed.setdefault("gate", first)
 
     def _clock(self, sample: Sample) -> int:
         return (sample.time - self._run.started_ns) // 1000

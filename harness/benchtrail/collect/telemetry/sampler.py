@@ -12,8 +12,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, Self
 
-from benchtrail.collect.telemetry.plan import GPU, METRICS, Plan
-from benchtrail.collect.telemetry.source import Row
+from benchtrail.analysis.records import codec
+from benchtrail.analysis.records.system import Gpu
+from benchtrail.collect import signals
+from benchtrail.collect.telemetry.sensor_plan import GPU, METRICS, SensorPlan
+from benchtrail.collect.telemetry.sensors.sensor import Row
 from benchtrail.errors import CheckFailed, UserError
 
 _START_S = 60
@@ -41,10 +44,10 @@ class Listener:
 class Sampler:
     """With an empty plan it starts nothing."""
 
-    def __init__(self, plan: Plan, stall_s: float, gpus: Collection[int] | None = None) -> None:
+    def __init__(self, plan: SensorPlan, stall_s: float, gpus: Collection[int] | None = None) -> None:
         self.plan = plan
         self.absent = dict(plan.absent)
-        self.gpus: list[dict[str, Any]] = []
+        self.gpus: list[Gpu] = []
         self.latest: dict[str, dict[int | None, Row]] = {}
         """The last row of each source and device."""
         self.process: subprocess.Popen[str] | None = None
@@ -62,21 +65,9 @@ class Sampler:
     def __enter__(self) -> Self:
         if not self.plan.sources:
             return self
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "benchtrail.collect.telemetry.sampling"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            # Ctrl-C is for the harness, which still wants a last sample.
-            start_new_session=True,
-        )
         try:
-            self._threads = [
-                threading.Thread(target=self._read, args=[self.process.stdout], daemon=True),
-                threading.Thread(target=self._watch, daemon=True),
-            ]
-            for thread in self._threads:
-                thread.start()
+            with signals.deferred():
+                self._start()
             # Through the pipe and not as arguments, since the plan holds the server's API key.
             self._tell(json.dumps(self.plan.sources))
             if not self.wait_for([GPU], 0, _START_S):
@@ -86,6 +77,22 @@ class Sampler:
             self.__exit__()
             raise
         return self
+
+    def _start(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "benchtrail.collect.telemetry.sampling"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            # Ctrl-C is for the harness, which still wants a last sample.
+            start_new_session=True,
+        )
+        self._threads = [
+            threading.Thread(target=self._read, args=[self.process.stdout], daemon=True),
+            threading.Thread(target=self._watch, daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def __exit__(self, *exception: object) -> None:
         self._closing.set()
@@ -161,7 +168,7 @@ class Sampler:
             return done()
 
     def _check_choice(self) -> None:
-        found = [gpu["index"] for gpu in self.gpus]
+        found = [gpu.index for gpu in self.gpus]
         if GPU in self.sources and (unknown := set(self._wanted or ()) - set(found)):
             raise UserError(f"There is no GPU {min(unknown)}.", "benchtrail doctor lists the GPUs.")
 
@@ -189,7 +196,8 @@ class Sampler:
             self.absent[name] = message["absent"]
         elif "facts" in message:
             if name == GPU:
-                self.gpus = [gpu for gpu in message["facts"] if self._chosen(gpu["index"])]
+                found = [codec.decode(Gpu, facts) for facts in message["facts"]]
+                self.gpus = [gpu for gpu in found if self._chosen(gpu.index)]
         else:
             self._asked[name] = message["asked"]
             for row in message["rows"]:

@@ -16,14 +16,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from benchtrail.collect.telemetry.source import Absent, Source
+from benchtrail.collect.telemetry.sensors.sensor import Absent, Sensor
 
 _Send = Callable[[dict[str, Any]], None]
 
 
 def _sample(name: str, entry: dict[str, Any], wake: threading.Event, send: _Send) -> None:
     try:
-        source: Source = pkgutil.resolve_name(entry["source"])(**entry["arguments"])
+        source: Sensor = pkgutil.resolve_name(entry["source"])(**entry["arguments"])
     except Absent as reason:
         send({"name": name, "absent": str(reason)})
         return

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, field_validator
 
-from benchtrail.collect.load.keys import Seconds
+from benchtrail.collect.keys import Seconds
 from benchtrail.collect.spec import Spec
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
-from benchtrail.analysis.energy import IDLE_UTILISATION
+from benchtrail.analysis.readers.telemetry.energy import IDLE_UTILISATION
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.telemetry.sampler import Listener, Sample, Sampler
 from benchtrail.collect.telemetry.spec import CooldownSpec

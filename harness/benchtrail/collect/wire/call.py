@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from benchtrail.collect.wire.reply import ReplyReader
+from benchtrail.collect.apis.reader import ReplyReader
 
 LATE = 10_000
 """A read is late when the client had not looked at its sockets for this many microseconds."""

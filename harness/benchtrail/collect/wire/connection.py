@@ -12,16 +12,13 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import httptools
 
+from benchtrail.collect.apis.reply import LIKE_A_TOKEN
 from benchtrail.collect.wire.call import BATCH, Call, clock
-from benchtrail.collect.wire.reply import LIKE_A_TOKEN
-from benchtrail.collect.wire.watcher import READABLE, WRITABLE
-
-if TYPE_CHECKING:
-    from benchtrail.collect.wire.tuned import TunedTransport
+from benchtrail.collect.wire.watcher import READABLE, WRITABLE, Watcher
 
 MAX_HEAD_BYTES = 256 * 2**10
 SO_TIMESTAMPNS = 35
@@ -31,10 +28,30 @@ _READ_BYTES = 2**16
 _timespec = struct.Struct("@ll")
 
 
+class Pool(Protocol):
+    """What a connection needs of the transport that holds it."""
+
+    host: str
+    tls: ssl.SSLContext | None
+    watcher: Watcher
+    wall_offset: int
+    unread: deque[Call]
+
+    def watch(self, connection: Connection) -> None: ...
+
+    def forget(self, connection: Connection) -> None: ...
+
+    def rest(self, connection: Connection) -> None: ...
+
+    def release(self, connection: Connection, reusable: bool) -> None: ...
+
+    def end(self, call: Call, when: int) -> None: ...
+
+
 class Connection:
     """Its methods raise OSError, and the transport then closes it."""
 
-    def __init__(self, transport: TunedTransport, address: tuple[Any, ...]) -> None:
+    def __init__(self, transport: Pool, address: tuple[Any, ...]) -> None:
         self.transport = transport
         self.address = address
         self.call: Call | None = None

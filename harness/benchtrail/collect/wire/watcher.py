@@ -46,7 +46,7 @@ class Watcher:
         else:
             self._urgent.unregister(connection)
 
-    def doze(self, seconds: float) -> None:
+    def sleep_until_urgent(self, seconds: float) -> None:
         """Linux only. Sleeps until an urgent socket stirs, whatever the others do."""
         if seconds < 0.001:
             time.sleep(seconds)

@@ -1,4 +1,4 @@
-// Runs benchtrail.analysis.recompute in Pyodide, away from the page.
+// Runs benchtrail.analysis.values.recompute in Pyodide, away from the page.
 import { load } from "./elements.mjs";
 
 const bytesOf = async (url) => new Uint8Array(await (await load(url)).arrayBuffer());
@@ -16,7 +16,7 @@ async function start(folder, code) {
   return python.runPython(`
 import sys
 sys.path.insert(0, "/benchtrail.zip")
-from benchtrail.analysis.recompute import in_browser
+from benchtrail.analysis.values.recompute import in_browser
 lambda entry, paths, contents: in_browser(entry, {p: c.to_bytes() for p, c in zip(paths, contents)})
 `);
 }

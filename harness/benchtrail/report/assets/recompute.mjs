@@ -7,7 +7,7 @@ let worker = null;
 /**
  * @param {object} job What `recompute-worker.mjs` takes.
  * @param {(words: string) => void} onProgress
- * @returns {Promise<object>} What `analysis/recompute.py` found.
+ * @returns {Promise<object>} What `analysis/values/recompute.py` found.
  */
 function inWorker(job, onProgress) {
   worker ??= new Worker(new URL("recompute-worker.mjs", import.meta.url), { type: "module" });
@@ -30,7 +30,7 @@ function inWorker(job, onProgress) {
 }
 
 /**
- * @param {object} result What `analysis/recompute.py` found.
+ * @param {object} result What `analysis/values/recompute.py` found.
  * @param {object} entry What it was given.
  * @returns {[string, string, string[]]} The verdict, its heading and its sentences.
  */

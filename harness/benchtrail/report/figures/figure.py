@@ -10,14 +10,15 @@ from typing import Any
 
 from markupsafe import Markup
 
-from benchtrail.analysis import display
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
-from benchtrail.report import origins
+from benchtrail.report.authoring import origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import Cell, Column, grid, reasons
+from benchtrail.report.authoring.templating import render
 from benchtrail.report.figures import svg
-from benchtrail.report.grid import Cell, Column, grid, reasons
-from benchtrail.report.page import Page, tooltip
-from benchtrail.report.templating import render
+from benchtrail.report.trail.page_trail import tooltip
 
 WIDE, NARROW = 680, 340
 """A figure is drawn twice, so that its text is as readable on a phone as on a desk."""
@@ -44,17 +45,19 @@ class Figure:
     widths: Sequence[int] = (WIDE, NARROW)
 
 
-def publish(page: Page, figure: Figure, title: str | None) -> Markup:
-    page.figures += 1
-    heading = page.words(title) if title else figure.title
+def publish(context: Context, figure: Figure, title: str | None) -> Markup:
+    number = context.next_number("figure")
+    heading = context.words(title) if title else figure.title
     description = f"{Markup(heading).striptags() if title else heading}. {figure.description}"
-    links = [(page.trail_href(value), value.id, f"{name}: {tooltip(value)}") for name, value in figure.points]
-    drawings = [_drawing(page, figure, width, description, links) for width in figure.widths]
-    table = grid(page, figure.columns, figure.rows)
-    in_table = page.shown_in(table)
+    links = [
+        (context.trail.href_of(value), value.id, f"{name}: {tooltip(value)}") for name, value in figure.points
+    ]
+    drawings = [_drawing(context, figure, number, width, description, links) for width in figure.widths]
+    table = grid(context, figure.columns, figure.rows)
+    in_table = context.placeholders.shown_in(table)
     for _, value in figure.points:
         if value.id not in in_table:
-            page.register(value)
+            context.trail.register(value)
     values = [cell for row in figure.rows for cell in row if isinstance(cell, Value) and not cell.missing]
     scopes = dict.fromkeys(value.interval.scope_text for _, value in figure.points if value.interval)
     notes = [
@@ -71,43 +74,50 @@ def publish(page: Page, figure: Figure, title: str | None) -> Markup:
         origins=origins.present(values),
         reasons=reasons(figure.rows),
         notes=notes,
-        table=page.defer(lambda: table, [*in_table, *(value.id for _, value in figure.points)]),
-        download=page.download(_csv(figure.csv_rows or _value_rows(page, figure)), ".csv"),
+        table=context.placeholders.defer(
+            lambda: table, [*in_table, *(value.id for _, value in figure.points)]
+        ),
+        download=context.download(_csv(figure.csv_rows or _value_rows(context, figure)), ".csv"),
     )
-    return page.block(html)
+    return context.block(html, tabular=True)
 
 
 def _drawing(
-    page: Page, figure: Figure, width: int, description: str, links: Sequence[tuple[str, str, str]]
+    context: Context,
+    figure: Figure,
+    number: int,
+    width: int,
+    description: str,
+    links: Sequence[tuple[str, str, str]],
 ) -> Markup:
     from altair.utils.schemapi import debug_mode
 
     # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
     with debug_mode(False):
-        finish = svg.begin(figure.draw(width), page.site.cache)
-    prefix, where = f"f{page.figures}w{width}", page.where()
+        finish = svg.begin(figure.draw(width), context.cache)
+    prefix, where = f"f{number}w{width}", context.where()
 
     def make() -> str:
         try:
             return svg.embed(finish(), prefix, description, links)
         except CheckFailed as error:
-            page.site.report(CheckFailed(error.what, error.remedy, where))
+            context.output.report(CheckFailed(error.what, error.remedy, where))
             return ""
 
-    return page.defer(make)
+    return context.placeholders.defer(make)
 
 
-def _value_rows(page: Page, figure: Figure) -> list[Sequence[object]]:
+def _value_rows(context: Context, figure: Figure) -> list[Sequence[object]]:
     columns: list[list[object]] = []
     for index, column in enumerate(figure.columns):
-        cells, heading = [row[index] for row in figure.rows], page.plain(column.heading)
+        cells, heading = [row[index] for row in figure.rows], context.placeholders.plain(column.heading)
         values = [cell if isinstance(cell, Value) and not cell.missing else None for cell in cells]
         first = next((value for value in values if value is not None), None)
         if first is None or any(isinstance(cell, str) for cell in cells):
             texts = (
                 cell if not isinstance(cell, Value) else None if cell.missing else cell.text for cell in cells
             )
-            columns.append([heading, *(text and page.plain(text) for text in texts)])
+            columns.append([heading, *(text and context.placeholders.plain(text) for text in texts)])
             continue
         values = [
             value if value is None or value.unit == first.unit else value.to(first.unit) for value in values

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.readers.readings import Missing
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
+from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures.svg import SLOTS
-from benchtrail.report.page import Page
 from benchtrail.runs import Run, Selection
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.labels import Text
 
 
 @dataclass(frozen=True)
-class Point:
+class SeriesPoint:
     run: Run
     series: Text
     value: Value
@@ -35,17 +36,17 @@ def name_of(run: Run, names: Sequence[str]) -> Text:
     return Text(", ".join(spelled))
 
 
-def points(runs: Selection, y: str | Sequence[str], series_labels: Sequence[str]) -> list[Point]:
+def points(runs: Selection, y: str | Sequence[str], series_labels: Sequence[str]) -> list[SeriesPoint]:
     """One for each run and metric, in one unit. Missing ones are kept, so that the figure can say why."""
     names = [y] if isinstance(y, str) else list(y)
     found = []
     for name in names:
         for run, value in zip(runs, runs.values(name), strict=True):
             parts = [name_of(run, series_labels), metrics.title(name) if len(names) > 1 else ""]
-            found.append(Point(run, Text(", ".join(filter(None, parts))), value))
+            found.append(SeriesPoint(run, Text(", ".join(filter(None, parts))), value))
     unit = first_present([point.value for point in found]).unit
     return [
-        p if p.value.missing or p.value.unit == unit else Point(p.run, p.series, p.value.to(unit))
+        p if p.value.missing or p.value.unit == unit else SeriesPoint(p.run, p.series, p.value.to(unit))
         for p in found
     ]
 
@@ -53,14 +54,14 @@ def points(runs: Selection, y: str | Sequence[str], series_labels: Sequence[str]
 def first_present(values: Sequence[Value]) -> Value:
     """Raises the reason if there is nothing to draw, or if a distribution was named without a statistic."""
     for value in values:
-        if value.gap and value.gap.word == "pick a statistic":
+        if value.gap and value.gap.kind is Missing.PICK_A_STATISTIC:
             value.require()
     first = next((value for value in values if not value.missing), values[0])
     first.require()
     return first
 
 
-def slots(page: Page, runs: Selection, series: Sequence[str], label: str | None) -> dict[str, int]:
+def slots(context: Context, runs: Selection, series: Sequence[str], label: str | None) -> dict[str, int]:
     """A series keeps its colour in every figure of its study, and across the site if `colors:` names it."""
     names = list(dict.fromkeys(series))
     if len(names) > SLOTS:
@@ -71,13 +72,13 @@ def slots(page: Page, runs: Selection, series: Sequence[str], label: str | None)
     in_study: list[str] = []
     if label:
         everything = Selection.of(
-            Run([source]) for source in page.store.study(runs[0].labels["study"]).current
+            Run([source]) for source in context.store.study(runs[0].labels["study"]).current
         )
         in_study = list(
             dict.fromkeys(name_of(run, [label]) for run in everything.sort_by(label) if label in run.labels)
         )
     chosen: dict[str, int] = {}
-    site_wide = {name: slot - 1 for name, slot in page.site.colors.items()}
+    site_wide = {name: slot - 1 for name, slot in context.colors.items()}
     # A colour that stands for something across the site is the last to be lent to another named series.
     order = sorted(range(SLOTS), key=lambda slot: any(names) and slot in site_wide.values())
     others = [name for name in in_study if name not in site_wide]
@@ -89,11 +90,11 @@ def slots(page: Page, runs: Selection, series: Sequence[str], label: str | None)
     return {name: chosen[name] if name in chosen else chosen.setdefault(name, next(free)) for name in names}
 
 
-def axis_title(page: Page, own: str | None, names: str | Sequence[str], unit: str) -> str:
+def axis_title(context: Context, own: str | None, names: str | Sequence[str], unit: str) -> str:
     names = [names] if isinstance(names, str) else list(names)
     bases = dict.fromkeys(metrics.title(metrics.split(name)[0]) for name in names)
     words = (
-        page.words(own).striptags()
+        context.words(own).striptags()
         if own
         else metrics.title(names[0])
         if len(names) == 1

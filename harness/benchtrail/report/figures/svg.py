@@ -10,8 +10,8 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from benchtrail.errors import CheckFailed
-from benchtrail.report.cache import Cache
 from benchtrail.report.figures import renderer
+from benchtrail.report.files.cache import Cache
 
 SLOTS = 8
 INK, MUTED, GRID, PAPER = "var(--bt-ink)", "var(--bt-muted)", "var(--bt-grid)", "var(--bt-paper)"

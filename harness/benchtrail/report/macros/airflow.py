@@ -10,16 +10,17 @@ from markupsafe import Markup
 
 from benchtrail.airflow import scene
 from benchtrail.airflow.thermal import Settings
-from benchtrail.analysis.value import Value, given
+from benchtrail.analysis.values.value import Value, given
 from benchtrail.errors import CheckFailed, suggest
-from benchtrail.report import origins, pyodide
-from benchtrail.report.grid import Cell, Column
-from benchtrail.report.macros import macro
+from benchtrail.report.authoring import origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import Cell, Column
+from benchtrail.report.authoring.templating import render
+from benchtrail.report.files import pyodide
+from benchtrail.report.macros.registry import macro
 from benchtrail.report.macros.tables import captioned
-from benchtrail.report.page import Page
 from benchtrail.report.simulator import files
 from benchtrail.report.simulator.traced_model import Prediction, TracedModel
-from benchtrail.report.templating import render
 
 _PRESETS = {"baseline": "Baseline", "starved": "Starved", "floor": "Airflow floor"}
 _COLUMNS = {
@@ -34,14 +35,19 @@ _LEAST_DUTY = 10
 
 
 @macro
-def airflow_model(page: Page, runs: object, **assumptions: Value | float) -> TracedModel:
+def airflow_model(context: Context, runs: object, **assumptions: Value | float) -> TracedModel:
     """The thermal model calibrated from these runs, whose constants and predictions are traced values."""
     return TracedModel(runs, assumptions)
 
 
 @macro
 def airflow(
-    page: Page, runs: object, *, preset: str = "baseline", python: bool = True, **assumptions: Value | float
+    context: Context,
+    runs: object,
+    *,
+    preset: str = "baseline",
+    python: bool = True,
+    **assumptions: Value | float,
 ) -> Markup:
     """The simulator, calibrated from these runs or taken from an `airflow_model`."""
     if isinstance(runs, TracedModel) and assumptions:
@@ -50,32 +56,32 @@ def airflow(
         raise CheckFailed(f'"{preset}" is not a preset.', suggest(str(preset), _PRESETS))
     model = runs if isinstance(runs, TracedModel) else TracedModel(runs, assumptions)
     presets = _presets(model)
-    earlier = sum('class="bt-air"' in fragment.html for fragment in page.fragments.values())
+    number = context.next_number("simulator")
     config = {
-        "model": {name: round(number, 9) for name, number in asdict(model.plain).items()},
+        "model": {name: round(constant, 9) for name, constant in asdict(model.plain).items()},
         "points": [asdict(point) for point in model.plain_points],
         "presets": {name: asdict(_plain(case)) for name, case in presets.items()},
         "preset": preset,
-        "suffix": str(earlier + 1) if earlier else "",
-        "python": _python(page) if python else None,
+        "suffix": str(number) if number > 1 else "",
+        "python": _python(context) if python else None,
     }
-    page.head[f'<script defer src="{files.publish(page, "airflow.js")}"></script>'] = None
+    context.scripts[f'<script defer src="{files.publish(context, "airflow.js")}"></script>'] = None
     html = render(
         "airflow.html",
         id=f"bt-air{config['suffix']}",
         config=config,
         config_json=json.dumps(config, separators=(",", ":")),
-        stylesheet=files.publish(page, "airflow.css"),
+        stylesheet=files.publish(context, "airflow.css"),
         python=python,
         presets=_PRESETS,
         ranges=_ranges(model),
-        points=[{name: page.link(value) for name, value in point.items()} for point in model.points],
+        points=[{name: context.link(value) for name, value in point.items()} for point in model.points],
         origin=origins.present(point["core"] for point in model.points)[-1],
-        table=page.words(_table(page, presets)),
+        table=context.words(_table(context, presets)),
         scene=scene,
         still=files.solved()["still"],
     )
-    return page.block(html)
+    return context.block(html, tabular=True)
 
 
 def _presets(model: TracedModel) -> dict[str, Prediction]:
@@ -112,7 +118,7 @@ def _ranges(model: TracedModel) -> dict[str, tuple[int, int]]:
     }
 
 
-def _table(page: Page, presets: dict[str, Prediction]) -> Markup:
+def _table(context: Context, presets: dict[str, Prediction]) -> Markup:
     rows: list[list[Cell]] = [
         [
             _PRESETS[name],
@@ -122,11 +128,15 @@ def _table(page: Page, presets: dict[str, Prediction]) -> Markup:
         for name, case in presets.items()
     ]
     columns = [Column(heading) for heading in ("Preset", *_COLUMNS.values(), "Throttles")]
-    return captioned(page, columns, rows, None)
+    return captioned(context, columns, rows, None)
 
 
-def _python(page: Page) -> dict[str, str] | None:
-    if (runtime := pyodide.publish(page)) is None:
+def _python(context: Context) -> dict[str, str] | None:
+    if (runtime := pyodide.publish(context.output)) is None:
         return None
-    package = pyodide.bundle(page, "errors.py", *(f"airflow/{name}.py" for name in _PYTHON))
-    return {"runtime": runtime, "package": package, "worker": files.publish(page, "worker.mjs")}
+    package = pyodide.bundle(context.output, "errors.py", *(f"airflow/{name}.py" for name in _PYTHON))
+    return {
+        "runtime": f"{context.href(runtime)}/",
+        "package": context.href(package),
+        "worker": files.publish(context, "worker.mjs"),
+    }

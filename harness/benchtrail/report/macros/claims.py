@@ -7,18 +7,19 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from benchtrail.analysis.claims import Test
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.values.claims import ClaimTest
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
-from benchtrail.report.macros import macro
-from benchtrail.report.page import Fragment, Page
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.placeholders import Fragment
+from benchtrail.report.macros.registry import macro
 
 Threshold = Value | float
 
 
 @macro
 def claim(
-    page: Page,
+    context: Context,
     text: str,
     value: Value,
     *,
@@ -41,21 +42,21 @@ def claim(
     centre, low, high = (None if x is None else value.in_my_unit(x) for x in (about, above, below))
     ends = sorted(map(value.in_my_unit, between or ()))
     margin = None if centre is None else _margin(value, centre, within)
-    test = Test(centre, margin, low, high, (ends[0], ends[1]) if ends else None)
-    if test == Test():
+    test = ClaimTest(centre, margin, low, high, (ends[0], ends[1]) if ends else None)
+    if test == ClaimTest():
         raise CheckFailed("This claim tests nothing.", "Add about=, above=, below= or between=.")
-    words = page.plain(str(text))
+    words = context.placeholders.plain(str(text))
     if not test.holds(value):
         shown = value.text if value.span else value.round(value.places + 1).text
         raise CheckFailed(
             f'The claim "{words}" does not hold: the value is {shown}, which is not {test.words(value.unit)}.',
             "Reword the claim to say what the data shows.",
         )
-    html = page.link(value, words, test)
+    html = context.link(value, words, test)
     for threshold in (about, above, below, within, *(between or ())):
         if isinstance(threshold, Value):
-            html += Markup("<span hidden>{}</span>").format(page.register(threshold))
-    return page.embed(Fragment(html, words))
+            html += Markup("<span hidden>{}</span>").format(context.trail.register(threshold))
+    return context.placeholders.add(Fragment(html, words))
 
 
 def _margin(value: Value, centre: float, within: Threshold | str | None) -> float:

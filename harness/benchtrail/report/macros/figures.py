@@ -7,17 +7,17 @@ from typing import Any
 
 from markupsafe import Markup
 
-from benchtrail.analysis.value import Value
-from benchtrail.report.figures import bar_chart, custom_chart, ecdf_chart, line_chart
+from benchtrail.analysis.values.value import Value
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.figures.charts import bar_chart, custom_chart, ecdf_chart, line_chart
 from benchtrail.report.figures.figure import publish
-from benchtrail.report.macros import macro
-from benchtrail.report.page import Page
+from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Selection
 
 
 @macro
 def line(
-    page: Page,
+    context: Context,
     runs: object,
     x: str,
     y: str | Sequence[str],
@@ -33,12 +33,12 @@ def line(
 ) -> Markup:
     """One or more metrics against a label or another metric, a line for each series."""
     axes = line_chart.Axes(x_title, y_title, log_x, log_y, zero, rules or {})
-    return publish(page, line_chart.plan(page, Selection.coerce(runs), x, y, color, axes), title)
+    return publish(context, line_chart.plan(context, Selection.coerce(runs), x, y, color, axes), title)
 
 
 @macro
 def bars(
-    page: Page,
+    context: Context,
     runs: object,
     x: str | None = None,
     y: str | Sequence[str] | None = None,
@@ -49,13 +49,13 @@ def bars(
 ) -> Markup:
     """A bar of the metric `y` for each run, named by the label `x`; or a bar for each of a mapping's values."""
     if isinstance(runs, Mapping):
-        return publish(page, bar_chart.plan_values(page, runs, color, y_title), title)
-    return publish(page, bar_chart.plan(page, Selection.coerce(runs), x, y, color, y_title), title)
+        return publish(context, bar_chart.plan_values(context, runs, color, y_title), title)
+    return publish(context, bar_chart.plan(context, Selection.coerce(runs), x, y, color, y_title), title)
 
 
 @macro
 def ecdf(
-    page: Page,
+    context: Context,
     runs: object,
     x: str,
     color: str | None = None,
@@ -64,12 +64,12 @@ def ecdf(
     log_x: bool = False,
 ) -> Markup:
     """The whole distribution of a metric: the share of samples at or below each value."""
-    return publish(page, ecdf_chart.plan(page, Selection.coerce(runs), x, color, log_x), title)
+    return publish(context, ecdf_chart.plan(context, Selection.coerce(runs), x, color, log_x), title)
 
 
 @macro
 def figure(
-    page: Page,
+    context: Context,
     chart: Any,
     runs: object = None,
     columns: Sequence[str] | None = None,
@@ -78,4 +78,4 @@ def figure(
     alt: str | None = None,
 ) -> Markup:
     """Any Altair chart made from `.frame()`. Name `runs` if its data has lost track of them."""
-    return publish(page, custom_chart.plan(page, chart, runs, columns, alt), title)
+    return publish(context, custom_chart.plan(context, chart, runs, columns, alt), title)

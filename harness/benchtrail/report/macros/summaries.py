@@ -6,36 +6,35 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
-from benchtrail.report import links
-from benchtrail.report.macros import macro
-from benchtrail.report.page import Page
-from benchtrail.report.run_pages import run_title
-from benchtrail.report.templating import render
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.templating import render
+from benchtrail.report.macros.registry import macro
+from benchtrail.report.trail import links
 from benchtrail.runs import Selection
 
 
 @macro
-def headline(page: Page, figures: Mapping[str, Value]) -> Markup:
+def headline(context: Context, figures: Mapping[str, Value]) -> Markup:
     """A row of large figures, each above the words that say what it is."""
     if not isinstance(figures, Mapping) or not all(isinstance(value, Value) for value in figures.values()):
         raise CheckFailed(
             "headline() takes words and values.", 'Write headline({"one user": run(…).ttft.p50}).'
         )
     cards = [
-        (page.link(value.bare), value.unit, value.origin, page.words(words))
+        (context.link(value.bare), value.unit, value.origin, context.words(words))
         for words, value in figures.items()
     ]
-    return page.block(render("headline.html", cards=cards))
+    return context.block(render("headline.html", cards=cards))
 
 
 @macro
-def findings(page: Page, runs: object) -> Markup:
+def findings(context: Context, runs: object) -> Markup:
     """The findings of these runs, each kind once, with links to the runs that have it."""
     kinds: dict[str, tuple[str, dict[str, str]]] = {}
     for stored in (stored for run in Selection.coerce(runs) for stored in run.stored):
         for finding in stored.manifest.findings:
             _, affected = kinds.setdefault(finding.code, (finding.message, {}))
-            affected[page.href(links.source_page(stored.path))] = run_title(stored)
-    return page.block(render("findings.html", kinds=kinds))
+            affected[context.href(links.source_page(stored.path))] = stored.title
+    return context.block(render("findings.html", kinds=kinds))

@@ -5,23 +5,24 @@ from __future__ import annotations
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.claims import Test
-from benchtrail.analysis.value import Value, given
-from benchtrail.report.figures import throughput_chart
+from benchtrail.analysis.values.claims import ClaimTest
+from benchtrail.analysis.values.value import Value, given
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import Cell, Column
+from benchtrail.report.figures.charts import throughput_chart
 from benchtrail.report.figures.figure import publish
-from benchtrail.report.grid import Cell, Column
-from benchtrail.report.macros import macro
+from benchtrail.report.macros.registry import macro
 from benchtrail.report.macros.tables import captioned
-from benchtrail.report.page import Page
-from benchtrail.runs import Run, Selection, sweeps
+from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text, is_number
+from benchtrail.runs.queries import sweeps
 
 _SIGNS = {"<=": "≤", ">=": "≥"}
 
 
 @macro
 def knee(
-    page: Page,
+    context: Context,
     runs: object,
     x: str | None = None,
     y: str = "output_throughput",
@@ -33,19 +34,19 @@ def knee(
 
 
 @macro
-def meets_slo(page: Page, run: Run, slo: object = None) -> Value:
+def meets_slo(context: Context, run: Run, slo: object = None) -> Value:
     """1 if the run meets the SLOs and 0 if not, for a claim. By default they are those it was measured under."""
     return sweeps.meets(Selection.coerce(run).one(), slo)
 
 
 @macro
-def highest_level(page: Page, runs: object, slo: object = None, x: str | None = None) -> Value:
+def highest_level(context: Context, runs: object, slo: object = None, x: str | None = None) -> Value:
     """The highest load level that meets the SLOs, as all below it do."""
     return sweeps.highest_passing(Selection.coerce(runs), slo, x)
 
 
 @macro
-def slo_table(page: Page, runs: object, slo: object = None, *, title: str | None = None) -> Markup:
+def slo_table(context: Context, runs: object, slo: object = None, *, title: str | None = None) -> Markup:
     """Each run's figures against the SLOs, with a pass or fail and, for its own SLOs, its goodput."""
     selection = Selection.coerce(runs)
     each = {run: sweeps.objectives(run, slo) for run in selection}
@@ -56,13 +57,13 @@ def slo_table(page: Page, runs: object, slo: object = None, *, title: str | None
     def row(run: Run) -> list[Cell]:
         named = [run[n] if is_number(run.labels.get(n, "")) else run.labels.get(n) for n in labels]
         figures = [run.value(objective.name) if objective in each[run] else None for objective in objectives]
-        return [*named, *figures, *([run.value("goodput")] if goodput else []), _verdict(page, run, slo)]
+        return [*named, *figures, *([run.value("goodput")] if goodput else []), _verdict(context, run, slo)]
 
     limits = (
         Markup("{} {} {}").format(
             metrics.title(o.name),
             _SIGNS.get(o.comparison, o.comparison),
-            page.link(given(o.limit, o.unit, "an SLO")),
+            context.link(given(o.limit, o.unit, "an SLO")),
         )
         for o in objectives
     )
@@ -73,19 +74,19 @@ def slo_table(page: Page, runs: object, slo: object = None, *, title: str | None
     ]
     columns = [Column(Text(heading)) for heading in [*headings, "SLOs"]]
     note = Markup("The SLOs: {}.").format(Markup("; ").join(limits))
-    return captioned(page, columns, [row(run) for run in selection], title, notes=[note])
+    return captioned(context, columns, [row(run) for run in selection], title, notes=[note])
 
 
-def _verdict(page: Page, run: Run, slo: object) -> Cell:
+def _verdict(context: Context, run: Run, slo: object) -> Cell:
     if (verdict := sweeps.meets(run, slo)).missing:
         return verdict
     tone, words = ("bt-better", "✓ pass") if verdict.number else ("bt-worse", "✗ fail")
     return Markup('<span class="{}">{}</span>').format(
-        tone, page.link(verdict, words, Test(above=0) if verdict.number else Test(below=1))
+        tone, context.link(verdict, words, ClaimTest(above=0) if verdict.number else ClaimTest(below=1))
     )
 
 
 @macro
-def throughput_over_time(page: Page, runs: object, *, title: str | None = None) -> Markup:
+def throughput_over_time(context: Context, runs: object, *, title: str | None = None) -> Markup:
     """Output throughput in each second of each run, with its mean and its peak."""
-    return publish(page, throughput_chart.plan(page, Selection.coerce(runs)), title)
+    return publish(context, throughput_chart.plan(context, Selection.coerce(runs)), title)

@@ -8,23 +8,24 @@ from collections.abc import Mapping, Sequence
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.operations import apply
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.readers.readings import Missing
+from benchtrail.analysis.values.value import Value, apply
 from benchtrail.errors import CheckFailed
-from benchtrail.report import origins
-from benchtrail.report.grid import Cell, Column, grid, reasons
-from benchtrail.report.macros import macro
-from benchtrail.report.page import Page
-from benchtrail.report.templating import render
-from benchtrail.runs import Run, Selection, summary
+from benchtrail.report.authoring import origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import Cell, Column, grid, reasons
+from benchtrail.report.authoring.templating import render
+from benchtrail.report.macros.registry import macro
+from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text, is_number
+from benchtrail.runs.queries import summary
 
 _Named = tuple[Column, list[Cell]]
 
 
 @macro
 def table(
-    page: Page,
+    context: Context,
     runs: object,
     columns: Sequence[str] | Mapping[str, str] | None = None,
     *,
@@ -43,13 +44,13 @@ def table(
         )
     rows = list(zip(*(cells for _, cells in named), strict=True))
     for cell in (cell for row in rows for cell in row):
-        if isinstance(cell, Value) and cell.gap and cell.gap.word == "pick a statistic":
+        if isinstance(cell, Value) and cell.gap and cell.gap.kind is Missing.PICK_A_STATISTIC:
             cell.require()
-    return captioned(page, [column for column, _ in named], rows, title, intervals=intervals)
+    return captioned(context, [column for column, _ in named], rows, title, intervals=intervals)
 
 
 def captioned(
-    page: Page,
+    context: Context,
     columns: Sequence[Column],
     rows: Sequence[Sequence[Cell]],
     title: str | None,
@@ -66,10 +67,11 @@ def captioned(
         *dict.fromkeys(note for value in values for note in value.notes),
         *notes,
     ]
-    body = grid(page, columns, rows, intervals=intervals)
-    heading = page.words(title) if title else ""
-    return page.block(
-        render("table.html", title=heading, body=body, origins=origins.present(values), notes=remarks)
+    body = grid(context, columns, rows, intervals=intervals)
+    heading = context.words(title) if title else ""
+    return context.block(
+        render("table.html", title=heading, body=body, origins=origins.present(values), notes=remarks),
+        tabular=True,
     )
 
 

@@ -7,17 +7,19 @@ from collections.abc import Mapping, Sequence
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.value import Value, as_value
+from benchtrail.analysis.readers.readings import Missing
+from benchtrail.analysis.values.value import Value, as_value
 from benchtrail.errors import CheckFailed
-from benchtrail.report.figures import series, timeline_figure
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import Cell, Column
+from benchtrail.report.figures import series
 from benchtrail.report.figures.figure import publish
-from benchtrail.report.grid import Cell, Column
-from benchtrail.report.macros import macro
+from benchtrail.report.figures.timeline import timeline_figure
+from benchtrail.report.macros.registry import macro
 from benchtrail.report.macros.tables import captioned
-from benchtrail.report.page import Page
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
-from benchtrail.runs.views import ViewedRun, gpus_of
+from benchtrail.runs.queries.views import ViewedRun, gpus_of
 
 Interval = Value | float
 
@@ -40,7 +42,7 @@ _POLL = {"gpu_temp.n": "Looks", "gpu_temp.max": "Peak seen", "thermal_flags": "F
 
 @macro
 def timeline(
-    page: Page,
+    context: Context,
     run: object,
     panels: str | Sequence[str] | None = None,
     *,
@@ -55,13 +57,13 @@ def timeline(
             "limit= takes a value.", 'Write limit=given(83, "°C", "where this card slows down").'
         )
     one, names = _one(run), [panels] if isinstance(panels, str) else panels
-    slower = None if poll is None else polled(page, one, poll)
+    slower = None if poll is None else polled(context, one, poll)
     foot = None if y_min is None else as_value(y_min).require()
-    return publish(page, timeline_figure.plan(one, names, limit, slower, foot), title)
+    return publish(context, timeline_figure.plan(one, names, limit, slower, foot), title)
 
 
 @macro
-def soak_summary(page: Page, runs: object, *, title: str | None = None) -> Markup:
+def soak_summary(context: Context, runs: object, *, title: str | None = None) -> Markup:
     """Plateau, peak, flags by kind and time throttled: a column for each run, or each GPU of a single run."""
     selection = Selection.coerce(runs)
     shown = [(series.name_of(run, selection.varying) or Text("Value"), run) for run in selection]
@@ -73,13 +75,15 @@ def soak_summary(page: Page, runs: object, *, title: str | None = None) -> Marku
     rows: list[list[Cell]] = [[Text("Status"), *(badge.format(run.status) for _, run in shown)]]
     for name, words in _SOAK.items():
         values = [run.value(name) for _, run in shown]
-        if not all(value.gap and value.gap.word == "not recorded" for value in values):
+        if not all(value.gap and value.gap.kind is Missing.NOT_RECORDED for value in values):
             rows.append([Text(words), *values])
-    return captioned(page, [Column(Text("")), *(Column(name, mixed=True) for name, _ in shown)], rows, title)
+    return captioned(
+        context, [Column(Text("")), *(Column(name, mixed=True) for name, _ in shown)], rows, title
+    )
 
 
 @macro
-def polled(page: Page, run: object, every: Interval) -> Run:
+def polled(context: Context, run: object, every: Interval) -> Run:
     """The run as a slower poll would have seen it. A plain number is in seconds."""
     seconds = every.to("s").require() if isinstance(every, Value) else as_value(every).require()
     if not 0.001 <= seconds <= 1e8:
@@ -89,7 +93,7 @@ def polled(page: Page, run: object, every: Interval) -> Run:
 
 @macro
 def slower_polls(
-    page: Page,
+    context: Context,
     run: object,
     every: Interval | Sequence[Interval] | Mapping[str, Interval] = 20,
     *,
@@ -102,15 +106,15 @@ def slower_polls(
         every = {Text(f"Every {_spelled(interval)}"): interval for interval in intervals}
     rows: list[list[Cell]] = [[Text("Every sample"), *map(whole.value, _POLL), None]]
     for words, interval in every.items():
-        rows.append([words, *map(polled(page, whole, interval).value, [*_POLL, "flag_chance"])])
+        rows.append([words, *map(polled(context, whole, interval).value, [*_POLL, "flag_chance"])])
     chance = metrics.lookup("flag_chance")
     columns = [*(Column(Text(words)) for words in ("Poll", *_POLL.values())), Column(Text(chance.title))]
     note = "Each poll starts with the run. The chance is over every moment at which it could have started."
-    return captioned(page, columns, rows, title, notes=[note])
+    return captioned(context, columns, rows, title, notes=[note])
 
 
 @macro
-def on_gpu(page: Page, run: object, index: int) -> Run:
+def on_gpu(context: Context, run: object, index: int) -> Run:
     """The run with the telemetry of one GPU alone."""
     if index not in (gpus := gpus_of(one := _one(run))):
         raise CheckFailed(f"This run has no GPU {index}.", f"It has {', '.join(map(str, gpus)) or 'none'}.")

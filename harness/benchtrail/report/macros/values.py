@@ -7,42 +7,41 @@ from collections.abc import Iterable, Sequence
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.operations import apply
-from benchtrail.analysis.value import Value, as_value
-from benchtrail.analysis.value import given as assume
+from benchtrail.analysis.values.value import Value, apply, as_value
+from benchtrail.analysis.values.value import given as assume
 from benchtrail.errors import CheckFailed
-from benchtrail.report.macros import macro
-from benchtrail.report.page import Page
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text, is_number
 
 
 @macro
-def run(page: Page, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:
+def run(context: Context, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:
     """The one current run with these labels, its repeats pooled."""
-    return page.store.run(study, allow_failed=allow_failed, **labels)
+    return context.store.run(study, allow_failed=allow_failed, **labels)
 
 
 @macro
-def runs(page: Page, study: str, /, *, allow_failed: bool = False, **labels: object) -> Selection:
+def runs(context: Context, study: str, /, *, allow_failed: bool = False, **labels: object) -> Selection:
     """Every current run with these labels."""
-    return page.store.runs(study, allow_failed=allow_failed, **labels)
+    return context.store.runs(study, allow_failed=allow_failed, **labels)
 
 
 @macro
-def change(page: Page, before: Value, after: Value) -> Value:
+def change(context: Context, before: Value, after: Value) -> Value:
     """The change from one value to another, in percent of the first."""
     return apply("change", before, after)
 
 
 @macro
-def given(page: Page, number: float, unit: str, why: str) -> Value:
+def given(context: Context, number: float, unit: str, why: str) -> Value:
     """A number that is an assumption, shown as one."""
     return assume(number, unit, why)
 
 
 @macro
-def total(page: Page, values: Iterable[Value]) -> Value:
+def total(context: Context, values: Iterable[Value]) -> Value:
     """The sum of any number of values."""
     items = [as_value(value) for value in values]
     if not items:
@@ -54,32 +53,34 @@ def total(page: Page, values: Iterable[Value]) -> Value:
 
 
 @macro
-def mean(page: Page, values: Iterable[Value]) -> Value:
+def mean(context: Context, values: Iterable[Value]) -> Value:
     """The plain mean of some values. A mean of percentiles is not a percentile."""
     items = list(values)
-    return total(page, items) / len(items)
+    return total(context, items) / len(items)
 
 
 @macro
-def study(page: Page, name: str) -> dict[str, Text]:
+def study(context: Context, name: str) -> dict[str, Text]:
     """A study's `name` and `title`, and the title of its `source`."""
-    found = page.store.study(name).check()
+    found = context.store.study(name).check()
     source = {"source": Text(found.source.title)} if found.source else {}
     return {"name": Text(found.name), "title": Text(found.title), **source}
 
 
 @macro
-def metric(page: Page, name: str) -> Text:
+def metric(context: Context, name: str) -> Text:
     """A metric's name in words."""
     return Text(metrics.title(name))
 
 
 @macro
-def labels(page: Page, run: Run, names: Sequence[str] | None = None) -> Markup:
+def labels(context: Context, run: Run, names: Sequence[str] | None = None) -> Markup:
     """A run's labels as words, such as "profile q4 and concurrency 16"."""
     parts = [
-        Markup("{} {}").format(name.replace("_", " "), page.words(run[name]) if is_number(label) else label)
+        Markup("{} {}").format(
+            name.replace("_", " "), context.words(run[name]) if is_number(label) else label
+        )
         for name, label in run.labels.items()
         if (name in names if names is not None else name != "study")
     ]
-    return page.inline(Markup(" and ").join(filter(None, [Markup(", ").join(parts[:-1]), *parts[-1:]])))
+    return context.inline(Markup(" and ").join(filter(None, [Markup(", ").join(parts[:-1]), *parts[-1:]])))

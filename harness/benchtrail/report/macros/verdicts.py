@@ -8,25 +8,26 @@ from typing import Any
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics as metric_table
-from benchtrail.analysis import verdicts as rules
-from benchtrail.analysis.value import Value, given
+from benchtrail.analysis.statistics import verdicts as rules
+from benchtrail.analysis.values.value import Value, given
 from benchtrail.errors import CheckFailed
-from benchtrail.report import links, origins
-from benchtrail.report.macros import macro
-from benchtrail.report.page import Page
-from benchtrail.report.run_pages import run_title
-from benchtrail.report.templating import render
-from benchtrail.runs import Run, Selection, comparison
-from benchtrail.runs.comparison import Change, Comparison, Row
+from benchtrail.report.authoring import origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.templating import render
+from benchtrail.report.macros.registry import macro
+from benchtrail.report.trail import links
+from benchtrail.runs import Run, Selection, findings
+from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.labels import Text, is_number
-from benchtrail.runs.stored import StoredRun
+from benchtrail.runs.queries import comparison
+from benchtrail.runs.queries.comparison import Change, Comparison, Row
 
 _TONES = {rules.GAIN: "bt-better", rules.LOSS: "bt-worse"}
 
 
 @macro
 def verdicts(
-    page: Page,
+    context: Context,
     runs: object,
     baseline: str | Run | Mapping[str, object] | None = None,
     metrics: str | Sequence[str] = (),
@@ -41,7 +42,7 @@ def verdicts(
         raise CheckFailed("margin= takes a percentage.", "Write margin=5.")
     if better not in ("", "higher", "lower"):
         raise CheckFailed(f'better= is "{better}".', 'Write better="higher" or better="lower".')
-    selection = page.store.runs(runs) if isinstance(runs, str) else Selection.coerce(runs)
+    selection = context.store.runs(runs) if isinstance(runs, str) else Selection.coerce(runs)
     labels = baseline if isinstance(baseline, Mapping) or baseline is None else {by: _label(baseline, by)}
     apart = list(labels or [by])
     names = [metrics] if isinstance(metrics, str) else metrics
@@ -52,21 +53,22 @@ def verdicts(
     shown = [row.run.value(name) for row in found.rows for name in found.metrics]
     shown = [value for value in shown if not value.missing]
     changes = [change.percent for row in found.rows for change in row.changes]
-    return page.block(
+    return context.block(
         render(
             "verdicts.html",
-            title=page.words(title) if title else "",
+            title=context.words(title) if title else "",
             subject=metric_table.words(" and ".join(apart)),
             loads=[metric_table.words(name) for name in found.varying],
             metrics=[metric_table.title(name) for name in found.metrics],
-            rows=[_row(page, found, row) for row in found.rows],
+            rows=[_row(context, found, row) for row in found.rows],
             origins=origins.present(shown),
             scopes=dict.fromkeys(change.interval.scope_text for change in changes if change.interval),
             notes=dict.fromkeys(note for value in shown for note in value.notes),
-            margin=page.link(given(margin, "%", "the least change that counts as a gain or a loss")),
+            margin=context.link(given(margin, "%", "the least change that counts as a gain or a loss")),
             undecided=any(not change.missing and not (change.interval or change.span) for change in changes),
-            warnings=_warnings(page, found),
-        )
+            warnings=_warnings(context, found),
+        ),
+        tabular=True,
     )
 
 
@@ -74,37 +76,37 @@ def _label(baseline: str | Run, by: str) -> object:
     return baseline.labels.get(by) if isinstance(baseline, Run) else baseline
 
 
-def _row(page: Page, found: Comparison, row: Row) -> dict[str, object]:
+def _row(context: Context, found: Comparison, row: Row) -> dict[str, object]:
     broken = next((stored for stored in row.run.stored if stored.status != "ok"), None)
     changes = {change.metric: change for change in row.changes}
     return {
         "name": row.name,
         "verdict": row.verdict,
         "cause": comparison.cause(row.run),
-        "href": broken and page.href(links.source_page(broken.path)),
+        "href": broken and context.href(links.source_page(broken.path)),
         "unlike": bool(row.differences),
-        "loads": [page.words(row.run[name]) if name in row.load else "" for name in found.varying],
-        "cells": [_cell(page, row.run.value(name), changes.get(name)) for name in found.metrics],
+        "loads": [context.words(row.run[name]) if name in row.load else "" for name in found.varying],
+        "cells": [_cell(context, row.run.value(name), changes.get(name)) for name in found.metrics],
     }
 
 
-def _cell(page: Page, value: Value, change: Change | None) -> dict[str, object]:
+def _cell(context: Context, value: Value, change: Change | None) -> dict[str, object]:
     if value.gap:
         # The verdict has said why a failed run shows nothing.
         return {"gap": value.gap if value.status == "ok" else None}
-    cell: dict[str, object] = {"value": page.link(value)}
+    cell: dict[str, object] = {"value": context.link(value)}
     if change and not (percent := change.percent).missing:
-        cell |= {"change": page.link(percent), "tone": _TONES.get(change.verdict, "")}
+        cell |= {"change": context.link(percent), "tone": _TONES.get(change.verdict, "")}
         if percent.interval:
-            cell["ends"] = [page.register(end.bare) for end in (percent.low, percent.high)]
+            cell["ends"] = [context.trail.register(end.bare) for end in (percent.low, percent.high)]
     return cell
 
 
-def _warnings(page: Page, found: Comparison) -> dict[str, list[Markup]]:
+def _warnings(context: Context, found: Comparison) -> dict[str, list[Markup]]:
     """For each profile, each way in which its work differed, at the first load where it did."""
 
     def shown(item: Value | Text) -> Markup:
-        return page.link(item) if isinstance(item, Value) else Markup("<code>{}</code>").format(item)
+        return context.link(item) if isinstance(item, Value) else Markup("<code>{}</code>").format(item)
 
     first = {(row.name, unlike.code): unlike for row in reversed(found.rows) for unlike in row.differences}
     warnings: dict[str, list[Markup]] = {row.name: [] for row in found.rows if row.differences}
@@ -115,13 +117,13 @@ def _warnings(page: Page, found: Comparison) -> dict[str, list[Markup]]:
 
 
 @macro
-def failures(page: Page, study: str, /, *, superseded: bool = True, notes: bool = True) -> Markup:
+def failures(context: Context, study: str, /, *, superseded: bool = True, notes: bool = True) -> Markup:
     """What went wrong in a study: its failed and stopped runs, earlier attempts too, then its other findings."""
     if not isinstance(study, str):
         raise CheckFailed("failures() takes the name of a study.", 'Write failures("name").')
     broken: dict[tuple[bool, str, str], list[StoredRun]] = {}
     noted: dict[str, list[StoredRun]] = {}
-    for run in page.store.study(study).check().stored:
+    for run in context.store.study(study).check().stored:
         if (state := comparison.stored_trouble(run)) and (superseded or not run.superseded):
             broken.setdefault((run.superseded, run.labels.get("profile", ""), state), []).append(run)
         elif notes and not state and not run.superseded:
@@ -129,48 +131,49 @@ def failures(page: Page, study: str, /, *, superseded: bool = True, notes: bool 
                 noted.setdefault(code, []).append(run)
     entries = [
         {
-            "heading": _profile(page, runs[0], profile),
+            "heading": _profile(context, runs[0], profile),
             "state": state,
             "earlier": earlier,
             "cause": comparison.cause(Run(runs)),
-            "sentinels": _sentinels(page, runs[0]) if state == comparison.QUARANTINED else None,
-            **_evidence(page, runs, None),
+            "sentinels": _sentinels(context, runs[0]) if state == comparison.QUARANTINED else None,
+            **_evidence(context, runs, None),
         }
         for (earlier, profile, state), runs in sorted(broken.items(), key=lambda item: item[0][0])
     ]
     for code, runs in noted.items():
         blank = dict.fromkeys(("earlier", "cause", "sentinels"))
         entries.append(
-            {"heading": metric_table.words(code), "state": "note", **blank, **_evidence(page, runs, code)}
+            {"heading": metric_table.words(code), "state": "note", **blank, **_evidence(context, runs, code)}
         )
-    return page.block(render("failures.html", entries=entries))
+    return context.block(render("failures.html", entries=entries))
 
 
-def _evidence(page: Page, runs: list[StoredRun], code: str | None) -> dict[str, Any]:
+def _evidence(context: Context, runs: list[StoredRun], code: str | None) -> dict[str, Any]:
     """The first run's findings, and every run with those of its own that read otherwise."""
-    rank = {known: index for index, known in enumerate(comparison.CAUSES)}
 
     def messages(run: StoredRun) -> list[str]:
-        found = sorted(run.manifest.findings, key=lambda finding: rank.get(finding.code, len(rank)))
+        found = findings.most_telling_first(run.manifest.findings)
         return [finding.message for finding in found if code in (None, finding.code)]
 
     first = messages(runs[0])
     listed = [
-        (page.href(links.source_page(run.path)), run_title(run), [m for m in messages(run) if m not in first])
+        (context.href(links.source_page(run.path)), run.title, [m for m in messages(run) if m not in first])
         for run in runs
     ]
     return {"messages": first, "runs": listed, "alike": all(messages(run) == first for run in runs)}
 
 
-def _profile(page: Page, run: StoredRun, profile: str) -> Markup:
-    return page.words(Run([run], pinned=True)["profile"] if is_number(profile) else Text(profile or run.id))
+def _profile(context: Context, run: StoredRun, profile: str) -> Markup:
+    return context.words(
+        Run([run], pinned=True)["profile"] if is_number(profile) else Text(profile or run.id)
+    )
 
 
-def _sentinels(page: Page, stored: StoredRun) -> tuple[Markup, Markup] | None:
-    if not stored.manifest.observed["guards"].get("sentinels"):
+def _sentinels(context: Context, stored: StoredRun) -> tuple[Markup, Markup] | None:
+    if not stored.manifest.observed.guards.sentinels:
         return None
     run = Run([stored], pinned=True)
     recalled, asked = (
-        page.words(run.fact(f"observed.guards.{key}")) for key in ("sentinels_recalled", "sentinels")
+        context.words(run.fact(f"observed.guards.{key}")) for key in ("sentinels_recalled", "sentinels")
     )
     return recalled, asked

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchtrail.analysis import display, metrics
-from benchtrail.analysis.claims import Test
-from benchtrail.analysis.formula import Formula, leaves, sources
+from benchtrail.analysis import metrics
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.values.entry import TrailEntry
+from benchtrail.analysis.values.formula import Formula, leaves, sources
 from benchtrail.errors import UserError
-from benchtrail.report import links, trail
-from benchtrail.report.review.published import RESTORE, Entry, Published, read_trail
+from benchtrail.report.review.published import RESTORE, Published, read_trail
+from benchtrail.report.trail import links, trail_file
 
 _SIGNS = {"add": "+", "sub": "−", "mul": "×", "div": "/"}
 _MOST_ROWS = 150
@@ -21,7 +22,7 @@ _MOST_ROWS = 150
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangedNumber:
     kind: str
     """changed, added or removed"""
     page: str
@@ -36,8 +37,8 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Difference:
-    changes: list[Change]
+class SiteDiff:
+    changes: list[ChangedNumber]
     unchanged: int
     runs_added: list[str]
     runs_removed: list[str]
@@ -71,7 +72,7 @@ class _Shown:
     origin: str
 
 
-def between(old: Path, new: Path, *, unrounded: bool = False) -> Difference:
+def between(old: Path, new: Path, *, unrounded: bool = False) -> SiteDiff:
     """Each is a site or its trail.json. With `unrounded`, a change that rounding hides counts too."""
     (before, old_runs), (after, new_runs) = _read(old), _read(new)
     changes, unchanged = [], 0
@@ -83,10 +84,10 @@ def between(old: Path, new: Path, *, unrounded: bool = False) -> Difference:
             continue
         changes.append(_change(*key[:2], was, now))
     changes.sort(key=lambda change: (change.page, not change.claim, change.kind != "changed"))
-    return Difference(changes, unchanged, sorted(new_runs - old_runs), sorted(old_runs - new_runs))
+    return SiteDiff(changes, unchanged, sorted(new_runs - old_runs), sorted(old_runs - new_runs))
 
 
-def _change(page: str, trail_id: str, was: _Shown | None, now: _Shown | None) -> Change:
+def _change(page: str, trail_id: str, was: _Shown | None, now: _Shown | None) -> ChangedNumber:
     either = now or was
     assert either
     percent = None
@@ -98,7 +99,7 @@ def _change(page: str, trail_id: str, was: _Shown | None, now: _Shown | None) ->
     )
     kind = "added" if not was else "changed" if now else "removed"
     old_value, new_value = (shown.value if shown else None for shown in (was, now))
-    return Change(
+    return ChangedNumber(
         kind, page, trail_id, either.what, either.claim, before, after, old_value, new_value, percent
     )
 
@@ -106,33 +107,33 @@ def _change(page: str, trail_id: str, was: _Shown | None, now: _Shown | None) ->
 def _read(path: Path) -> tuple[dict[tuple[str, str, bool], _Shown], set[str]]:
     """The values of the author's pages, and the runs that have a page."""
     entries = read_trail(path) if path.is_file() else Published(path).entries
-    uses: dict[tuple[str, str, bool], list[Entry]] = {}
+    uses: dict[tuple[str, str, bool], list[TrailEntry]] = {}
     runs = set()
     try:
         for entry in entries:
-            read = sources(entry["formula"])
-            if len(read) == 1 and entry["page"] == links.source_page(read[0]):
+            read = sources(entry.formula)
+            if len(read) == 1 and entry.page == links.source_page(read[0]):
                 runs.add(read[0])
             else:
-                uses.setdefault((entry["page"], entry["id"], "claim" in entry), []).append(entry)
+                uses.setdefault((entry.page, entry.id, entry.claim is not None), []).append(entry)
         return {key: _shown(found) for key, found in uses.items()}, runs
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        where = path if path.is_file() else path / trail.FILE
+        where = path if path.is_file() else path / trail_file.FILE
         raise UserError(f"an entry is malformed ({error!r:.120}).", RESTORE, str(where)) from error
 
 
-def _shown(uses: Sequence[Entry]) -> _Shown:
-    def text(entry: Entry) -> str:
-        unit, shown = entry["unit"], entry["display"]
-        if "claim" not in entry:
-            return str(entry["text"] if shown["unit"] else display.with_unit(entry["text"], unit))
-        number = display.with_unit(display.spell(entry["value"], shown["decimals"]), unit)
-        return f"“{entry['text']}”: {number} is {Test(**entry['claim']).words(unit)}"
+def _shown(uses: Sequence[TrailEntry]) -> _Shown:
+    def text(entry: TrailEntry) -> str:
+        unit, shown = entry.unit, entry.display
+        if entry.claim is None:
+            return str(entry.text if shown.unit else display.with_unit(entry.text, unit))
+        number = display.with_unit(display.spell(entry.value, shown.decimals), unit)
+        return f"“{entry.text}”: {number} is {entry.claim.words(unit)}"
 
     first = uses[0]
     texts = "; ".join(dict.fromkeys(map(text, uses)))
     return _Shown(
-        _words(first["formula"]), "claim" in first, texts, first["value"], first["unit"], first["origin"]
+        _words(first.formula), first.claim is not None, texts, first.value, first.unit, first.origin
     )
 
 
@@ -161,12 +162,12 @@ def _words(formula: Formula) -> str:
     return spell(formula) + (f" of {named(common)}" if common else "")
 
 
-def _percent(change: Change) -> str:
+def _percent(change: ChangedNumber) -> str:
     visible = change.percent and abs(change.percent) < 1e15
     return f"{display.spell(change.percent, 1, signed=True)} %" if change.percent and visible else ""
 
 
-def as_text(difference: Difference) -> Iterator[str]:
+def as_text(difference: SiteDiff) -> Iterator[str]:
     page = None
     for change in difference.changes:
         if change.page != page:
@@ -179,7 +180,7 @@ def as_text(difference: Difference) -> Iterator[str]:
     yield difference.summary
 
 
-def as_markdown(difference: Difference) -> Iterator[str]:
+def as_markdown(difference: SiteDiff) -> Iterator[str]:
     def plain(text: str) -> str:
         # As entities, so that text from data can be neither markup nor a link; and no @ mentions anybody.
         text = re.sub(r"[\\`*_\[\]<>|&#!~$:\n\r]", lambda match: f"&#{ord(match[0])};", text)

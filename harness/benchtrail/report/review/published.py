@@ -9,40 +9,17 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from benchtrail.analysis.evaluate import Evaluator
+from benchtrail.analysis.records import codec
+from benchtrail.analysis.records.codec import BadField
+from benchtrail.analysis.values.entry import TrailEntry
+from benchtrail.analysis.values.evaluate import Evaluator
 from benchtrail.errors import CheckFailed, UserError
-from benchtrail.report import checksums, fingerprint, trail
+from benchtrail.report.files import fingerprint
+from benchtrail.report.trail import checksums, trail_file
 
 MAX_TRAIL_BYTES = 2**30
 MAX_FILE_BYTES = 2**31
 RESTORE = "Get a fresh copy of the site, or build it again."
-
-Entry = dict[str, Any]
-
-
-class _File(BaseModel):
-    path: str
-    sha256: str
-
-
-class _Entry(BaseModel):
-    """What must hold of an entry before it can be looked at."""
-
-    model_config = ConfigDict(strict=True, allow_inf_nan=False)
-
-    id: str = Field(pattern="^[0-9a-f]{1,64}$")
-    page: str
-    text: str
-    value: float
-    unit: str
-    n: int | None
-    origin: str
-    formula: dict[str, Any]
-    files: list[_File]
-    places: list[int]
-    claim: dict[str, Any] = {}
 
 
 class Published:
@@ -76,17 +53,17 @@ class Published:
         return file.is_file() and not file.is_symlink()
 
     @cached_property
-    def entries(self) -> list[Entry]:
-        if not (self.folder / trail.FILE).exists():
+    def entries(self) -> list[TrailEntry]:
+        if not (self.folder / trail_file.FILE).exists():
             raise UserError(
-                f"there is no {trail.FILE} here, so this is not a built site."
+                f"there is no {trail_file.FILE} here, so this is not a built site."
                 if self.folder.exists()
                 else "there is no such folder.",
                 "Build one with benchtrail build, or name its folder.",
                 str(self.folder),
             )
-        self.check_no_links([trail.FILE, checksums.FILE])
-        return read_trail(self._file(trail.FILE))
+        self.check_no_links([trail_file.FILE, checksums.FILE])
+        return read_trail(self._file(trail_file.FILE))
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -114,7 +91,7 @@ class Published:
         return self.folder / path
 
 
-def read_trail(file: Path) -> list[Entry]:
+def read_trail(file: Path) -> list[TrailEntry]:
     where = str(file)
     if not file.is_file() or file.stat().st_size > MAX_TRAIL_BYTES:
         raise UserError(f"this is not a file of at most {MAX_TRAIL_BYTES >> 30} GiB.", RESTORE, where)
@@ -123,21 +100,22 @@ def read_trail(file: Path) -> list[Entry]:
     except (ValueError, RecursionError) as error:
         raise UserError(f"this is not JSON ({error}).", RESTORE, where) from error
     version = document.get("format") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > trail.FORMAT:
-        what = f"this trail is in format {version}, and this benchtrail reads up to format {trail.FORMAT}."
+    if isinstance(version, int) and version > trail_file.FORMAT:
+        what = (
+            f"this trail is in format {version}, and this benchtrail reads up to format {trail_file.FORMAT}."
+        )
         raise UserError(what, "Upgrade benchtrail.", where)
-    if version != trail.FORMAT or not isinstance(document.get("values"), list):
+    if version != trail_file.FORMAT or not isinstance(document.get("values"), list):
         raise UserError(
             "this has no format number and values, so benchtrail did not write it.", RESTORE, where
         )
-    entries: list[Entry] = document["values"]
-    for index, entry in enumerate(entries):
+    entries = []
+    for index, fields in enumerate(document["values"]):
         try:
-            _Entry.model_validate(entry)
-        except ValidationError as error:
-            first = error.errors()[0]
-            key = ".".join(map(str, ("values", index, *first["loc"])))
-            raise UserError(f'"{key}" cannot be read: {first["msg"]}.', RESTORE, where) from error
+            entries.append(codec.decode(TrailEntry, fields))
+        except BadField as error:
+            located = BadField(error.problem, "values", index, *error.path)
+            raise UserError(f"{located}.", RESTORE, where) from error
     return entries
 
 

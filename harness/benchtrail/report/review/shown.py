@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 
-from benchtrail.analysis.value import Value
-from benchtrail.report.review.published import Entry
+from benchtrail.analysis.values.entry import TrailEntry
+from benchtrail.analysis.values.value import Value
 
 
 @dataclass
@@ -64,12 +64,12 @@ def elements(html: bytes) -> list[Element]:
 
 
 def faults(
-    found: Sequence[Element], entries: Sequence[Entry], values: Mapping[str, Value]
+    found: Sequence[Element], entries: Sequence[TrailEntry], values: Mapping[str, Value]
 ) -> Iterator[tuple[int | None, str]]:
     """Each with its line. `values` are what the files give, by id, where they could be recomputed."""
-    by_id: dict[str, list[Entry]] = {}
+    by_id: dict[str, list[TrailEntry]] = {}
     for entry in entries:
-        by_id.setdefault(entry["id"], []).append(entry)
+        by_id.setdefault(entry.id, []).append(entry)
     for element in found:
         if element.id not in by_id:
             yield (
@@ -81,22 +81,22 @@ def faults(
     present = {element.id for element in found}
     for trail_id, (entry, *_) in by_id.items():
         if trail_id not in present:
-            yield None, f'"{entry["text"]}" ({trail_id}) is in the trail, and is not on this page.'
+            yield None, f'"{entry.text}" ({trail_id}) is in the trail, and is not on this page.'
     if present == by_id.keys():
         yield from _first_out_of_place(found, by_id)
 
 
-def _fault(element: Element, entries: Sequence[Entry], value: Value | None) -> str | None:
+def _fault(element: Element, entries: Sequence[TrailEntry], value: Value | None) -> str | None:
     entry, name = entries[0], f'"{element.text}" ({element.id})'
     if element.tag == "path":
         if value is not None and not _states(element.text, value):
             return f"the point {name} should say {value.text}."
-    elif all(element.text != other["text"] for other in entries):
-        return f'the page shows "{element.text}", and the trail of {element.id} has "{entry["text"]}".'
-    elif _number(element.value) != entry["value"]:
-        return f"{name} has value={element.value!r}, and its trail has {entry['value']!r}."
-    if element.origin not in (None, entry["origin"]):
-        return f"{name} is shown as {element.origin}, and its trail says {entry['origin']}."
+    elif all(element.text != other.text for other in entries):
+        return f'the page shows "{element.text}", and the trail of {element.id} has "{entry.text}".'
+    elif _number(element.value) != entry.value:
+        return f"{name} has value={element.value!r}, and its trail has {entry.value!r}."
+    if element.origin not in (None, entry.origin):
+        return f"{name} is shown as {element.origin}, and its trail says {entry.origin}."
     if element.origin and not (element.target or "").endswith((f"#{element.id}", "#files")):
         return f"{name} links to another value's trail."
     return None
@@ -118,14 +118,12 @@ def _number(text: str | None) -> float | None:
 
 
 def _first_out_of_place(
-    found: Sequence[Element], by_id: Mapping[str, Sequence[Entry]]
+    found: Sequence[Element], by_id: Mapping[str, Sequence[TrailEntry]]
 ) -> Iterator[tuple[int | None, str]]:
-    expected = {place: entry for entries in by_id.values() for entry in entries for place in entry["places"]}
+    expected = {place: entry for entries in by_id.values() for entry in entries for place in entry.places}
     for place, element in enumerate(found):
-        if place not in expected or expected[place]["id"] != element.id:
-            due = (
-                f'"{expected[place]["text"]}" ({expected[place]["id"]})' if place in expected else "no value"
-            )
+        if place not in expected or expected[place].id != element.id:
+            due = f'"{expected[place].text}" ({expected[place].id})' if place in expected else "no value"
             yield element.line, f'"{element.text}" ({element.id}) stands where the trail has {due}.'
             return
     if len(expected) > len(found):

@@ -5,24 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from benchtrail.analysis import display
-from benchtrail.analysis.claims import Test
-from benchtrail.analysis.recompute import as_displayed
-from benchtrail.analysis.recorded import RecordedRun
-from benchtrail.analysis.tables import TableRun
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.readers.recorded import RecordedRun
+from benchtrail.analysis.readers.tables.tables import TableRun
+from benchtrail.analysis.values.entry import TrailEntry
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import UserError
-from benchtrail.report import origins
-from benchtrail.report.explain import Step, explain
-from benchtrail.report.review.published import Entry, Published
+from benchtrail.report.authoring import origins
+from benchtrail.report.review.published import Published
+from benchtrail.report.trail.explain import Step, explain
 from benchtrail.runs import labels as label_rules
 
 
-def find(site: Published, wanted: str) -> list[Entry]:
+def find(site: Published, wanted: str) -> list[TrailEntry]:
     """Every use of a value, given its id, the start of that, or a link to it."""
     start = re.sub(r"^.*#(trail-)?", "", wanted.strip()).lower()
-    found = [entry for entry in site.entries if entry["id"].startswith(start)] if start else []
-    ids = list(dict.fromkeys(entry["id"] for entry in found))
+    found = [entry for entry in site.entries if entry.id.startswith(start)] if start else []
+    ids = list(dict.fromkeys(entry.id for entry in found))
     if not ids:
         raise UserError(
             f'No value of {site.folder} has the id "{start}".',
@@ -35,23 +34,23 @@ def find(site: Published, wanted: str) -> list[Entry]:
     return found
 
 
-def describe(site: Published, uses: Sequence[Entry], value: Value | None) -> Iterator[str]:
+def describe(site: Published, uses: Sequence[TrailEntry], value: Value | None) -> Iterator[str]:
     """`value` is what the files give, if they bear the entry out."""
     entry = uses[0]
     if value is None:
-        yield f"{entry['text']}  {entry['id']}"
+        yield f"{entry.text}  {entry.id}"
     else:
-        value = as_displayed(value, {**entry["display"], "unit": True})
-        step = explain(entry["formula"], site.evaluator, value)
-        yield f"{step.result}  {entry['id']}"
+        value = entry.display.with_unit(value)
+        step = explain(entry.formula, site.evaluator, value)
+        yield f"{step.result}  {entry.id}"
         yield from _block("", _facts(uses, value, step))
         yield from _block("Formula", _tree(step, "", ""))
         definitions = {leaf.words: leaf.definition for leaf in step.leaves() if leaf.definition}
         yield from _block("Definitions", (f"{name}: {text}" for name, text in definitions.items()))
-    yield from _block("Files (SHA-256)", (f"{file['sha256']}  {file['path']}" for file in entry["files"]))
+    yield from _block("Files (SHA-256)", (f"{file.sha256}  {file.path}" for file in entry.files))
 
 
-def _facts(uses: Sequence[Entry], value: Value, step: Step) -> Iterator[str]:
+def _facts(uses: Sequence[TrailEntry], value: Value, step: Step) -> Iterator[str]:
     facts = [
         ("Unrounded", display.with_unit(f"{value.number:.12g}", value.unit)),
         ("Origin", origins.MEANING[value.origin]),
@@ -64,12 +63,10 @@ def _facts(uses: Sequence[Entry], value: Value, step: Step) -> Iterator[str]:
         facts.append(("Status", f"from a {value.status} run"))
     facts += [("Note", note) for note in filter(None, (value.method, *value.notes))]
     runs = (run for leaf in step.leaves() for run in leaf.sources if isinstance(run, RecordedRun))
-    facts += [
-        ("Finding", str(finding.get("message"))) for run in runs for finding in run.facts.get("findings", ())
-    ]
+    facts += [("Finding", finding.message) for run in runs for finding in run.manifest.findings]
     for use in uses:
-        test = f", a claim that it is {Test(**use['claim']).words(value.unit)}" if "claim" in use else ""
-        facts.append(("Shown", f'on {use["page"]} as "{use["text"]}"{test}'))
+        test = f", a claim that it is {use.claim.words(value.unit)}" if use.claim is not None else ""
+        facts.append(("Shown", f'on {use.page} as "{use.text}"{test}'))
     return (f"{name:<10} {text}" for name, text in dict.fromkeys(facts))
 
 

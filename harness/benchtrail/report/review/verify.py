@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchtrail.analysis.evaluate import has_labels, without_repeat
-from benchtrail.analysis.formula import Formula, leaves, sources
-from benchtrail.analysis.recompute import recompute
-from benchtrail.analysis.value import Value
+from benchtrail.analysis.values.entry import TrailEntry
+from benchtrail.analysis.values.evaluate import has_labels, without_repeat
+from benchtrail.analysis.values.formula import Formula, leaves, sources
+from benchtrail.analysis.values.recompute import recompute
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, Problems, UserError
-from benchtrail.report import checksums, trail
 from benchtrail.report.review import shown
-from benchtrail.report.review.published import RESTORE, Entry, Published
+from benchtrail.report.review.published import RESTORE, Published
+from benchtrail.report.trail import checksums, trail_file
 from benchtrail.runs import Store
-from benchtrail.runs.stored import StoredRun
+from benchtrail.runs.disk.stored import StoredRun
 
 MOST_LISTED = 40
 
@@ -41,8 +42,8 @@ def verify_site(folder: Path) -> Checked:
         raise Problems(problems)
     return Checked(
         len(site.entries),
-        sum("claim" in entry for entry in site.entries),
-        len({entry["page"] for entry in site.entries}),
+        sum(entry.claim is not None for entry in site.entries),
+        len({entry.page for entry in site.entries}),
         sum(path.startswith("data/") for path in verifier.listed),
     )
 
@@ -50,11 +51,11 @@ def verify_site(folder: Path) -> Checked:
 class Verifier:
     def __init__(self, site: Published) -> None:
         self._site = site
-        self._pages: dict[str, list[Entry]] = defaultdict(list)
+        self._pages: dict[str, list[TrailEntry]] = defaultdict(list)
         for entry in site.entries:
-            self._pages[entry["page"]].append(entry)
+            self._pages[entry.page].append(entry)
         self.listed = checksums.parse(site.read(checksums.FILE)) if checksums.FILE in site.paths else {}
-        site.check_no_links([*self.listed, *(file["path"] for e in site.entries for file in e["files"])])
+        site.check_no_links([*self.listed, *(file.path for e in site.entries for file in e.files)])
         self._store = Store(site.folder / "data")
         self._current: dict[str, dict[object, list[StoredRun]]] = {}
         self._blamed: set[str] = set()
@@ -66,7 +67,7 @@ class Verifier:
             yield from self._page(page)
         yield from self._checksums()
 
-    def entry(self, entry: Entry) -> tuple[Value | None, list[str]]:
+    def entry(self, entry: TrailEntry) -> tuple[Value | None, list[str]]:
         """What the files give for one entry, and what is wrong with it."""
         value, faults = recompute(entry, self._site.evaluator)
         faults += self._hash_faults(entry)
@@ -80,7 +81,9 @@ class Verifier:
     def _html_files(self) -> Iterator[str]:
         """An earlier edition that is kept in a folder of this site has a trail of its own, and is left out."""
         nested = tuple(
-            path.removesuffix(trail.FILE) for path in self._site.paths if path.endswith(f"/{trail.FILE}")
+            path.removesuffix(trail_file.FILE)
+            for path in self._site.paths
+            if path.endswith(f"/{trail_file.FILE}")
         )
         for path in sorted(self._site.paths):
             is_own = path in self.listed or not path.startswith(nested)
@@ -88,11 +91,11 @@ class Verifier:
                 yield path
 
     def _raw_files(self) -> Iterator[UserError]:
-        resting: dict[str, list[Entry]] = defaultdict(list)
+        resting: dict[str, list[TrailEntry]] = defaultdict(list)
         for entry in self._site.entries:
-            for file in entry["files"]:
-                if self._changed(file["path"], file["sha256"]):
-                    resting[file["path"]].append(entry)
+            for file in entry.files:
+                if self._changed(file.path, file.sha256):
+                    resting[file.path].append(entry)
         for path, entries in resting.items():
             self._blamed.add(path)
             what = (
@@ -100,7 +103,7 @@ class Verifier:
                 if path in self._site.paths
                 else "is missing"
             )
-            first = f'"{entries[0]["text"]}" on {entries[0]["page"]}'
+            first = f'"{entries[0].text}" on {entries[0].page}'
             others = f" and {len(entries) - 1:,} more values rest" if len(entries) > 1 else " rests"
             yield CheckFailed(
                 f"this raw file {what}. {first}{others} on it.", RESTORE, self._site.where(path)
@@ -121,39 +124,39 @@ class Verifier:
         if page not in self._site.paths:
             self._blamed.add(page)
             what = f'it lists values for "{page}", which is not a file of the site.'
-            yield CheckFailed(what, RESTORE, self._site.where(trail.FILE))
+            yield CheckFailed(what, RESTORE, self._site.where(trail_file.FILE))
             return
         entries, values = self._pages.get(page, []), {}
         html = self._site.read(page)
         found = shown.elements(html) if entries or b"data-trail" in html.lower() else []
         lines = {element.id: element.line for element in reversed(found)}
         for entry in entries:
-            if any(file["path"] in self._blamed for file in entry["files"]):
+            if any(file.path in self._blamed for file in entry.files):
                 continue
             value, faults = self.entry(entry)
             if value is not None:
-                values[entry["id"]] = value
+                values[entry.id] = value
             if faults:
-                self._blamed.add(trail.FILE)
-                place = f"{page}:{lines[entry['id']]}" if entry["id"] in lines else page
-                what = f'the entry {entry["id"]} ("{entry["text"]}" on {place}) is wrong.'
-                yield CheckFailed(what, "\n".join(faults), self._site.where(trail.FILE))
+                self._blamed.add(trail_file.FILE)
+                place = f"{page}:{lines[entry.id]}" if entry.id in lines else page
+                what = f'the entry {entry.id} ("{entry.text}" on {place}) is wrong.'
+                yield CheckFailed(what, "\n".join(faults), self._site.where(trail_file.FILE))
         for line, fault in shown.faults(found, entries, values):
             self._blamed.add(page)
             yield CheckFailed(fault, where=self._site.where(page, line))
 
-    def _hash_faults(self, entry: Entry) -> Iterator[str]:
-        for file in entry["files"]:
-            if (found := self._site.sha256(file["path"])) is None:
-                yield f'"{file["path"]}" is not a file of the site.'
-            elif found != file["sha256"]:
-                yield f"{file['path']} does not have the hash that is recorded for it."
+    def _hash_faults(self, entry: TrailEntry) -> Iterator[str]:
+        for file in entry.files:
+            if (found := self._site.sha256(file.path)) is None:
+                yield f'"{file.path}" is not a file of the site.'
+            elif found != file.sha256:
+                yield f"{file.path} does not have the hash that is recorded for it."
 
-    def _source_faults(self, entry: Entry) -> Iterator[str]:
-        expected = self._store.hashes(sources(entry["formula"]))
-        if wrong := sorted(expected.keys() ^ {file["path"] for file in entry["files"]}):
+    def _source_faults(self, entry: TrailEntry) -> Iterator[str]:
+        expected = self._store.hashes(sources(entry.formula))
+        if wrong := sorted(expected.keys() ^ {file.path for file in entry.files}):
             yield f"Its list of files {'lacks' if wrong[0] in expected else 'should not have'} {wrong[0]}."
-        for leaf in leaves(entry["formula"]):
+        for leaf in leaves(entry.formula):
             if runs := [run for path in leaf.get("sources", ()) if (run := self._store.stored(path))]:
                 due = leaf["pinned"] if "pinned" in leaf else [run.id for run in self._current_runs(leaf)]
                 if not isinstance(due, list) or sorted(map(str, due)) != sorted(run.id for run in runs):
@@ -171,8 +174,8 @@ class Verifier:
         return [run for run in alike if has_labels(run, leaf["labels"])]
 
     def _checksums(self) -> Iterator[UserError]:
-        if trail.FILE not in self.listed:
-            what = f"this list of hashes is missing, or does not have {trail.FILE}."
+        if trail_file.FILE not in self.listed:
+            what = f"this list of hashes is missing, or does not have {trail_file.FILE}."
             yield CheckFailed(what, RESTORE, self._site.where(checksums.FILE))
         for path, recorded in self.listed.items():
             if path not in self._blamed and (found := self._site.sha256(path)) != recorded:

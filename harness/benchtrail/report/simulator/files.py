@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from benchtrail.airflow import thermal
 from benchtrail.airflow.reingestion import SHARES
-from benchtrail.report.page import Page
+from benchtrail.report.authoring.context import Context
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel carries sim/ inside the package; a checkout has it beside harness/.
@@ -32,13 +32,13 @@ _INTERFACE = (
 )
 
 
-def publish(page: Page, name: str) -> str:
+def publish(context: Context, name: str) -> str:
     """Publishes airflow.js, airflow.css or worker.mjs, and gives the link to it."""
     data = script().encode() if name == "airflow.js" else (SIM / name).read_text("utf-8").encode()
     path = f"assets/benchtrail/airflow/{name}"
-    page.site.extra_files[path] = data
+    context.output.files[path] = data
     # The page and the script must match, so a browser may not keep an older one.
-    return f"{page.href(path)}?{hashlib.sha256(data).hexdigest()[:8]}"
+    return f"{context.href(path)}?{hashlib.sha256(data).hexdigest()[:8]}"
 
 
 def script() -> str:

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 
 from benchtrail.airflow.calibration import ASSUMPTIONS, LIMITS
 from benchtrail.airflow.thermal import Model
-from benchtrail.analysis import units
-from benchtrail.analysis.operations import apply
-from benchtrail.analysis.operations.airflow import CONSTANTS, RESULTS, fitted
-from benchtrail.analysis.value import Value, as_value, given
+from benchtrail.analysis.metrics import units
+from benchtrail.analysis.values.operations.airflow import CONSTANTS, RESULTS, fitted
+from benchtrail.analysis.values.value import Value, apply, as_value, given
 from benchtrail.errors import CheckFailed, UserError, suggest
 from benchtrail.runs import Run, Selection
 from benchtrail.runs import labels as label_rules

@@ -1,0 +1,47 @@
+"""The metric table. The command line, the site and the manual all read it."""
+
+from __future__ import annotations
+
+import re
+
+from benchtrail.analysis.metrics.metric import Metric
+from benchtrail.analysis.metrics.requests import REQUEST_METRICS
+from benchtrail.analysis.metrics.telemetry import TELEMETRY_METRICS, viewed_metric
+
+STATISTICS = ("mean", "min", "max", "p50", "p90", "p95", "p99", "n")
+_STATISTIC = re.compile(r"mean|min|max|stdev|n|p[1-9]\d?(\.\d+)?")
+
+METRICS = {metric.name: metric for metric in (*REQUEST_METRICS, *TELEMETRY_METRICS)}
+
+
+def lookup(name: str, unit: str | None = None) -> Metric:
+    """The metric of that name. A table's own metric, or a known name in a foreign unit, gets a plain entry."""
+    known = METRICS.get(name) or viewed_metric(name)
+    if known and unit in (None, known.unit):
+        return known
+    return Metric(name, words(name), unit or "", "", "")
+
+
+def split(name: str) -> tuple[str, str]:
+    """`ttft.p50` as metric and statistic. The statistic is empty where there is none."""
+    metric, _, statistic = name.partition(".")
+    return metric, "p50" if statistic == "median" else statistic
+
+
+def join(metric: str, statistic: str) -> str:
+    return f"{metric}.{statistic}" if statistic else metric
+
+
+def is_statistic(statistic: str) -> bool:
+    return bool(_STATISTIC.fullmatch(statistic))
+
+
+def title(name: str) -> str:
+    """Words for a column or an axis: `ttft.p50` is "TTFT p50"."""
+    metric, statistic = split(name)
+    return f"{lookup(metric).title} {'samples' if statistic == 'n' else statistic}".strip()
+
+
+def words(name: str) -> str:
+    spaced = name.replace("_", " ")
+    return spaced[:1].upper() + spaced[1:]

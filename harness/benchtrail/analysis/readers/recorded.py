@@ -1,0 +1,147 @@
+"""A run's folder as a source of readings."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import IO
+
+from benchtrail.analysis.readers.readings import Reading, WrittenNumber
+from benchtrail.analysis.readers.requests import requests
+from benchtrail.analysis.readers.tables import tables
+from benchtrail.analysis.readers.telemetry.telemetry import Telemetry
+from benchtrail.analysis.records import codec, paths
+from benchtrail.analysis.records.codec import Json
+from benchtrail.analysis.records.manifest import Manifest
+from benchtrail.analysis.records.provenance import Status
+from benchtrail.analysis.records.request import ChunkTimes, Request
+from benchtrail.errors import UserError
+
+MANIFEST = "run.json"
+REQUESTS = "requests.jsonl"
+CHUNKS = "chunks.jsonl.gz"
+TELEMETRY = "telemetry.csv"
+VALUES = "values.csv"
+"""What an import holds besides per-request records, laid out as a table without labels."""
+
+MAX_LINE_BYTES = 64 * 2**20
+
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    ArithmeticError,
+    OSError,
+    RecursionError,
+    zlib.error,
+)
+
+
+class RecordedRun:
+    """Reads its files only when a metric needs them. `open_file` takes a file's name within the run."""
+
+    def __init__(
+        self, path: str, manifest: Manifest, facts: Json, open_file: Callable[[str], IO[bytes]]
+    ) -> None:
+        """`facts` is the manifest as it was written, for `run.fact()` and the run's page."""
+        # The folder names the study, so that a study can be renamed without touching its runs.
+        manifest.labels["study"] = paths.source(path).study
+        self.path = path
+        self.manifest = manifest
+        self.labels = {key: str(value) for key, value in manifest.labels.items()}
+        self.origin: str = manifest.origin
+        self.status: Status = "stopped" if manifest.status == "running" else manifest.status
+        self.facts = {**facts, "labels": manifest.labels, "status": self.status}
+        self._open = open_file
+        self._readings: dict[str, Reading | None] = {}
+        self._names: list[str] | None = None
+
+    def has(self, name: str) -> bool:
+        return name in self.manifest.files
+
+    def read(self, name: str) -> bytes:
+        with self._open(name) as file:
+            return file.read()
+
+    def lines(self, name: str) -> Iterator[Json]:
+        """The records of a JSON Lines file. A last line cut short by a crash is not a record."""
+        return map(json.loads, self._whole_lines(name) if self.has(name) else ())
+
+    def request_records(self) -> Iterator[Request]:
+        return (codec.decode(Request, line) for line in self.lines(REQUESTS))
+
+    def chunk_times(self) -> Iterator[ChunkTimes]:
+        return (codec.decode(ChunkTimes, line) for line in self.lines(CHUNKS))
+
+    def _whole_lines(self, name: str) -> Iterator[bytes]:
+        with self._open(name) as raw, suppress(EOFError):
+            stream = gzip.GzipFile(fileobj=raw) if name.endswith(".gz") else raw
+            while (line := stream.readline(MAX_LINE_BYTES)).endswith(b"\n"):
+                yield line
+            if len(line) == MAX_LINE_BYTES:
+                raise ValueError(f"a line of {name} is longer than {MAX_LINE_BYTES >> 20} MiB")
+
+    @cached_property
+    def requests(self) -> requests.Requests | None:
+        if not self.has(REQUESTS):
+            return None
+        chunks = self.chunk_times if self.has(CHUNKS) else None
+        return requests.Requests(self.request_records, chunks, self.manifest.settings)
+
+    @cached_property
+    def telemetry(self) -> Telemetry | None:
+        if not self.has(TELEMETRY):
+            return None
+        return Telemetry(
+            lambda: map(bytes.decode, self._whole_lines(TELEMETRY)), self.requests, self.manifest
+        )
+
+    @cached_property
+    def _written(self) -> tables.TableRun | None:
+        if not self.has(VALUES):
+            return None
+        return next(iter(tables.parse(self.read(VALUES), f"{self.path}/{VALUES}").runs), None)
+
+    def names(self) -> list[str]:
+        if self._names is None:
+            with self._readable():
+                parts = (self.requests, self.telemetry, self._written)
+                self._names = list(dict.fromkeys(name for part in parts if part for name in part.names()))
+        return list(self._names)
+
+    def reading(self, name: str) -> Reading | None:
+        if name not in self._readings:
+            with self._readable():
+                self._readings[name] = self._read(name)
+        return self._readings[name]
+
+    def release(self) -> None:
+        """Frees what was parsed; it is read again if it is needed again."""
+        self._readings.clear()
+        for name in ("requests", "telemetry", "_written"):
+            self.__dict__.pop(name, None)
+
+    @contextmanager
+    def _readable(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
+            raise UserError(
+                f"its records cannot be read ({type(error).__name__}: {error}).",
+                "Restore the run from version control, or remove its folder.",
+                self.path,
+            ) from error
+
+    def _read(self, name: str) -> Reading | None:
+        if self._written and (written := self._written.reading(name)):
+            # Another tool's file holds every digit of a float, which is no precision to keep.
+            return replace(written, decimals=None) if isinstance(written, WrittenNumber) else written
+        if self.requests and (reading := self.requests.reading(name)):
+            return reading
+        return self.telemetry.reading(name) if self.telemetry else None

@@ -1,0 +1,1 @@
+"""Readings from the records of requests and their chunks."""

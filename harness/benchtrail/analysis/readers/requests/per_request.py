@@ -1,0 +1,87 @@
+"""The metrics that each request has a sample of. Times in a record are microseconds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from benchtrail.analysis.readers.requests.columns import Columns
+
+
+@dataclass(frozen=True)
+class Measure:
+    unit: str
+    keys: tuple[str, ...]
+    compute: Callable[..., float]
+    """Takes the record's values of `keys`, and gives NaN where the request has no sample."""
+    counts_tokens: bool = False
+
+    def of(self, requests: Columns) -> Iterable[float]:
+        return (self.compute(*row) for row in requests.rows(*self.keys))
+
+
+def _between(start: str, end: str) -> Measure:
+    return Measure("ms", (start, end), lambda began, ended: (ended - began) / 1000)
+
+
+def _stored(key: str, unit: str, *, counts_tokens: bool = False) -> Measure:
+    return Measure(unit, (key,), float, counts_tokens)
+
+
+def _tpot(first: float, last: float, tokens: float) -> float:
+    return (last - first) / 1000 / (tokens - 1) if last > first and tokens > 1 else math.nan
+
+
+def _prefill_rate(sent: float, first: float, tokens: float, cached: float, shared: float) -> float:
+    # Where the server does not say what it had cached, the prefix that was shared on purpose stands in.
+    skipped = next((count for count in (cached, shared) if not math.isnan(count)), 0)
+    return (
+        (tokens - skipped) * 1000 / ((first - sent) / 1000)
+        if first > sent and tokens >= skipped
+        else math.nan
+    )
+
+
+def _ttft_of_turns(wanted: Callable[[float], bool]) -> Measure:
+    return Measure(
+        "ms",
+        ("sent", "first", "turn"),
+        lambda sent, first, turn: (first - sent) / 1000 if wanted(turn) else math.nan,
+    )
+
+
+_DECODING = ("first", "last", "output_tokens")
+_PREFILL = ("sent", "first", "prompt_tokens", "cached_tokens", "shared_tokens")
+
+ALWAYS = {
+    "ttft": _between("sent", "first"),
+    "ttfa": _between("sent", "first_answer"),
+    "tpot": Measure("ms", _DECODING, _tpot, True),
+    "e2e": _between("sent", "last"),
+    "queue": _between("scheduled", "sent"),
+    "decode_rate": Measure("tok/s", _DECODING, lambda *row: 1000 / _tpot(*row), True),
+    "prefill_rate": Measure("tok/s", _PREFILL, _prefill_rate, True),
+    "prompt_tokens": _stored("prompt_tokens", "tok", counts_tokens=True),
+    "output_tokens": _stored("output_tokens", "tok", counts_tokens=True),
+}
+FROM_SCHEDULE = {
+    "ttft_from_schedule": _between("scheduled", "first"),
+    "ttfa_from_schedule": _between("scheduled", "first_answer"),
+    "e2e_from_schedule": _between("scheduled", "last"),
+}
+WHERE_RECORDED = {
+    "first_turn_ttft": _ttft_of_turns(lambda turn: turn == 1),
+    "later_turn_ttft": _ttft_of_turns(lambda turn: turn > 1),
+    "cached_tokens": _stored("cached_tokens", "tok"),
+    "server_prefill_time": _stored("server_prefill_time", "ms"),
+    "server_decode_time": _stored("server_decode_time", "ms"),
+    "server_load_time": _stored("server_load_time", "ms"),
+}
+MEASURES = ALWAYS | FROM_SCHEDULE | WHERE_RECORDED
+COLD = {
+    "cold_ttft": ALWAYS["ttft"],
+    "cold_e2e": ALWAYS["e2e"],
+    "cold_load_time": WHERE_RECORDED["server_load_time"],
+}
+"""Of the first request after a launch."""

@@ -1,0 +1,1 @@
+"""Readings from CSV files, as people really save them."""

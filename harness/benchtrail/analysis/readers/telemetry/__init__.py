@@ -1,0 +1,1 @@
+"""Readings from samples of the GPU, the engine and the chassis."""

@@ -1,0 +1,1 @@
+"""What can be computed from values. Each module registers its own operations."""

@@ -1,0 +1,38 @@
+"""Parts of a value that an author may want to print: its sample count and the ends of its interval."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from benchtrail.analysis.readers.readings import Gap, Missing
+from benchtrail.analysis.values.registry import operation
+from benchtrail.analysis.values.value import Value
+
+
+@operation("n", "number of samples behind")
+def _count(blank: Value, value: Value) -> Value:
+    if value.count is None:
+        return replace(
+            blank, gap=Gap(Missing.UNKNOWN, "The number of samples behind this value is not known.")
+        )
+    return replace(blank, number=value.count, unit="", decimals=0, exact=True, approximate=False)
+
+
+@operation("low", "lower end of the range or interval of")
+def _low(blank: Value, value: Value) -> Value:
+    return _end(blank, value, 0)
+
+
+@operation("high", "upper end of the range or interval of")
+def _high(blank: Value, value: Value) -> Value:
+    return _end(blank, value, 1)
+
+
+def _end(blank: Value, value: Value, side: int) -> Value:
+    ends = value.span or (value.interval and (value.interval.low, value.interval.high))
+    if not ends or math.isinf(ends[side]):
+        return replace(
+            blank, gap=Gap(Missing.NO_INTERVAL, f"{value.text} has no range or interval with that end.")
+        )
+    return replace(blank, number=ends[side], decimals=value.places, signed=value.signed)

@@ -1,0 +1,282 @@
+"""A number that carries its unit, sample count, interval, origin and formula through arithmetic."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+from benchtrail.analysis.metrics import display, units
+from benchtrail.analysis.readers.readings import Gap, Missing
+from benchtrail.analysis.records.provenance import GIVEN, Status, weakest, worst
+from benchtrail.analysis.statistics.intervals import Interval
+from benchtrail.analysis.values.formula import Formula, trail_id
+from benchtrail.analysis.values.registry import OPERATIONS
+from benchtrail.errors import CheckFailed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Value:
+    number: float | None
+    unit: str
+    formula: Formula
+    origin: str
+    count: int | None = None
+    """Samples behind it; None where that is not known."""
+    interval: Interval | None = None
+    span: tuple[float, float] | None = None
+    """A published range, whose `number` is its middle; or a bound, with one end infinite."""
+    approximate: bool = False
+    exact: bool = False
+    """True for labels, settings and assumptions, which have no sampling error."""
+    status: Status = "ok"
+    method: str = ""
+    """How it was obtained, where that decides what it can be compared with."""
+    notes: tuple[str, ...] = ()
+    gap: Gap | None = None
+    better: str = ""
+    digits: int = 3
+    decimals: int | None = None
+    """Decimal places shown, where a source or the author fixed them."""
+    signed: bool = False
+    unit_shown: bool = True
+
+    @cached_property
+    def id(self) -> str:
+        return trail_id(self.formula)
+
+    @property
+    def value(self) -> float | None:
+        """The bare number, unrounded and untraced."""
+        return self.number
+
+    @property
+    def missing(self) -> bool:
+        return self.number is None
+
+    def require(self) -> float:
+        """The number, or the error that says why there is none."""
+        if self.number is None:
+            assert self.gap
+            raise CheckFailed(self.gap.reason, self.gap.remedy)
+        return self.number
+
+    @cached_property
+    def places(self) -> int:
+        if self.decimals is not None:
+            return self.decimals
+        return display.decimals_for(self.require(), self.digits)
+
+    @cached_property
+    def text(self) -> str:
+        def spell(number: float) -> str:
+            return display.spell(number, self.places, signed=self.signed)
+
+        text = spell(self.require())
+        if self.span:
+            low, high = self.span
+            if math.isinf(high):
+                text = f"≥ {spell(low)}"
+            elif math.isinf(low):
+                text = f"≤ {spell(high)}"
+            else:
+                text = f"{spell(low)}{' to ' if low < 0 or self.signed else '–'}{spell(high)}"
+        if self.approximate:
+            text = f"~{text}" if text[0].isdigit() else f"~ {text}"
+        return display.with_unit(text, self.unit) if self.unit_shown else text
+
+    @property
+    def interval_text(self) -> str:
+        if not self.interval:
+            return ""
+        low, high = (
+            display.spell(end, self.places, signed=self.signed)
+            for end in (self.interval.low, self.interval.high)
+        )
+        return display.with_unit(f"{low} to {high}", self.unit)
+
+    def round(self, decimals: int = 0) -> Value:
+        """The same value shown with so many decimal places. Later arithmetic still uses every digit."""
+        if not isinstance(decimals, int) or abs(decimals) > 12:
+            raise CheckFailed(f"Cannot round to {decimals!r} places.", "Give a whole number up to 12.")
+        return replace(self, decimals=decimals)
+
+    @property
+    def bare(self) -> Value:
+        """The same value shown without its unit."""
+        return replace(self, unit_shown=False)
+
+    def to(self, unit: str) -> Value:
+        return apply("to", self, unit=units.normal(unit))
+
+    @property
+    def n(self) -> Value:
+        """The sample count, as a traced value."""
+        return apply("n", self)
+
+    @property
+    def low(self) -> Value:
+        """The lower end of its range or interval."""
+        return apply("low", self)
+
+    @property
+    def high(self) -> Value:
+        """The upper end of its range or interval."""
+        return apply("high", self)
+
+    def in_my_unit(self, other: Value | float) -> float:
+        """A threshold as a number in this value's unit. A plain number is taken to be in it already."""
+        if not isinstance(other, Value):
+            return as_value(other).require()
+        common_method([self.method, other.method])
+        if other.unit == self.unit:
+            return other.require()
+        return other.require() * float(units.factor(other.unit, self.unit))
+
+    def __add__(self, other: Value | float) -> Value:
+        return apply("add", self, other)
+
+    def __radd__(self, other: float) -> Value:
+        # sum() and Jinja's sum filter start from a plain zero.
+        return self if other == 0 else apply("add", other, self)
+
+    def __sub__(self, other: Value | float) -> Value:
+        return apply("sub", self, other)
+
+    def __rsub__(self, other: float) -> Value:
+        return apply("sub", other, self)
+
+    def __mul__(self, other: Value | float) -> Value:
+        return apply("mul", self, other)
+
+    def __rmul__(self, other: float) -> Value:
+        return apply("mul", other, self)
+
+    def __truediv__(self, other: Value | float) -> Value:
+        return apply("div", self, other)
+
+    def __rtruediv__(self, other: float) -> Value:
+        return apply("div", other, self)
+
+    def __neg__(self) -> Value:
+        return apply("neg", self)
+
+    def __abs__(self) -> Value:
+        return apply("abs", self)
+
+    def __round__(self, decimals: int | None = None) -> Value:
+        return self.round(decimals or 0)
+
+    def __float__(self) -> float:
+        return float(self.require())
+
+    def __int__(self) -> int:
+        return int(self.require())
+
+    def __bool__(self) -> bool:
+        return bool(self.number)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Value):
+            comparable = not other.missing and units.convertible(self.unit, other.unit)
+            return comparable and self.number == self.in_my_unit(other)
+        return isinstance(other, Real) and bool(self.number == other)
+
+    def __hash__(self) -> int:
+        return hash(self.number)
+
+    def __lt__(self, other: Value | float) -> bool:
+        return self.require() < self.in_my_unit(other)
+
+    def __le__(self, other: Value | float) -> bool:
+        return self.require() <= self.in_my_unit(other)
+
+    def __gt__(self, other: Value | float) -> bool:
+        return self.require() > self.in_my_unit(other)
+
+    def __ge__(self, other: Value | float) -> bool:
+        return self.require() >= self.in_my_unit(other)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<Value {self.gap.word if self.gap else self.text} ({self.origin})>"
+
+
+def as_value(operand: object) -> Value:
+    """A value as it is, and a plain number as a constant of the formula."""
+    if isinstance(operand, Value):
+        return operand
+    if isinstance(operand, bool) or not isinstance(operand, Real) or not math.isfinite(operand):
+        raise CheckFailed(
+            f"{operand!r} is not a number.",
+            "Use a value such as run(…).ttft.p50, a given(…) or a plain number.",
+        )
+    # A data frame gives NumPy's numbers, which JSON cannot hold.
+    operand = int(operand) if isinstance(operand, Integral) else float(operand)
+    formula = {"op": "number", "value": operand}
+    decimals = 0 if operand == int(operand) else display.decimals_in(repr(operand))
+    return Value(operand, "", formula, GIVEN, exact=True, decimals=decimals)
+
+
+def given(number: float, unit: str, why: str) -> Value:
+    """A number that is an assumption, not a result. It is shown as one, with `why`."""
+    if isinstance(number, Value) or not isinstance(unit, str) or not isinstance(why, str) or not why.strip():
+        raise CheckFailed(
+            "given() takes a plain number, its unit and the reason for it.",
+            'Write it as given(8000, "tok", "a typical RAG prompt"); "" is no unit.',
+        )
+    formula = {"op": "given", "value": number, "unit": units.normal(unit), "why": why}
+    value = replace(as_value(number), unit=units.normal(unit), formula=formula)
+    return replace(value, notes=(f"Assumes {value.text}: {why.rstrip('.')}.",))
+
+
+def common_method(methods: list[str]) -> str:
+    """Values that were obtained in different ways refuse to be pooled, combined or compared."""
+    distinct = list(dict.fromkeys(filter(None, methods)))
+    if len(distinct) > 1:
+        raise CheckFailed(
+            f'These values come from different methods: "{distinct[0]}" and "{distinct[1]}".',
+            "Use only values that were obtained the same way.",
+        )
+    return distinct[0] if distinct else ""
+
+
+def apply(name: str, *operands: Value | float, **options: Any) -> Value:
+    """Computes one node of a formula. A missing operand makes a missing result, for the same reason."""
+    operation = OPERATIONS[name]
+    values = [as_value(operand) for operand in operands]
+    blank = _blank({"op": name, **options, "args": [value.formula for value in values]}, values)
+    gaps = [value.gap for value in values if value.gap]
+    if gaps and not operation.takes_gaps:
+        return replace(blank, gap=gaps[0])
+    try:
+        result: Value = operation.compute(blank, *values, **options)
+    except ZeroDivisionError:
+        return replace(
+            blank, gap=Gap(Missing.UNDEFINED, "This divides by zero, or by a range that holds zero.")
+        )
+    if result.number is not None and not math.isfinite(result.number):
+        return replace(blank, gap=Gap(Missing.UNDEFINED, "The result is too large to hold."))
+    return result
+
+
+def _blank(formula: Formula, operands: list[Value]) -> Value:
+    """A result without a number yet, which has what it inherits from its operands."""
+    counts = [value.count or 0 for value in operands if not value.exact]
+    notes = [note for value in operands for note in value.notes]
+    return Value(
+        None,
+        operands[0].unit,
+        formula,
+        weakest(value.origin for value in operands),
+        count=min(counts, default=0) or None,
+        approximate=any(value.approximate for value in operands),
+        exact=all(value.exact for value in operands),
+        status=worst(value.status for value in operands),
+        method=common_method([value.method for value in operands]),
+        notes=tuple(dict.fromkeys(notes)),
+    )

@@ -1,0 +1,1 @@
+"""Flags and arguments that take more than a line to read."""

@@ -1,0 +1,59 @@
+"""The flags of `benchtrail mock` that concern its simulated engine."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from benchtrail.cli.output.terminal import say
+from benchtrail.mock import imitations, model_faults
+
+if TYPE_CHECKING:
+    from benchtrail.mock.server import Mock
+
+OPTIONS = [
+    click.Option(
+        ["--like"], type=click.Choice(imitations.ENGINES), help="Describe itself as this engine does."
+    ),
+    click.Option(["--model"], default="mock", show_default=True, help="The name of its model."),
+    click.Option(
+        ["--context"],
+        type=click.IntRange(1),
+        help=f"Tokens that a request may hold.  "
+        f"[default: any; {model_faults.DEFAULT_CONTEXT} with --like or --model-fault]",
+    ),
+    click.Option(
+        ["--model-fault", "--ailment", "model_faults"],
+        type=click.Choice(list(model_faults.FAULTS)),
+        metavar="NAME",
+        multiple=True,
+        help="Say the wrong thing; can be repeated. "
+        + " ".join(f"{name}: {words}." for name, words in model_faults.FAULTS.items()),
+    ),
+    click.Option(
+        ["--warm-after"],
+        type=click.FloatRange(0, 1e6),
+        default=0,
+        metavar="SECONDS",
+        help="Refuse to generate for so long, while /health is fine.",
+    ),
+    click.Option(["--api-key"], help="Refuse requests that lack this key."),
+]
+
+
+def attach(mock: Mock, flags: dict[str, Any]) -> None:
+    """Gives the mock what the flags ask for, before it starts."""
+    engine, mock.model = flags["like"], flags["model"]
+    context = flags["context"] or (model_faults.DEFAULT_CONTEXT if engine or flags["model_faults"] else None)
+    if context:
+        imitations.dress(mock, engine, context)
+    if context or flags["warm_after"]:
+        model = model_faults.FaultyModel(
+            context or 2**53, flags["model_faults"], cuts=engine == "ollama", warm_after=flags["warm_after"]
+        )
+        mock.complete = model.complete
+    if engine:
+        say(imitations.LOGS[engine])
+    if flags["api_key"]:
+        imitations.require_key(mock, flags["api_key"])

@@ -1,0 +1,1 @@
+"""The kinds of request, and the reading of their replies."""

@@ -1,0 +1,102 @@
+"""Plain requests to a server, which are not timed."""
+
+from __future__ import annotations
+
+import json
+import ssl
+from dataclasses import dataclass, field
+from functools import cache
+
+import httpx
+
+from benchtrail.analysis.records.codec import Json
+from benchtrail.errors import CheckFailed, UserError
+
+MAX_BYTES = 16 * 2**20
+
+
+class NotReady(CheckFailed):
+    """The server cannot be measured."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    data: Json
+    """Empty unless the server answered 200 with a JSON object."""
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    headers: dict[str, str] = field(repr=False)
+    ca: str | None
+    use_proxy: bool
+
+    def client(self, timeout: float = 10) -> httpx.Client:
+        return httpx.Client(
+            base_url=self.url,
+            headers=self.headers,
+            verify=tls_context(self.ca),
+            trust_env=self.use_proxy,
+            timeout=timeout,
+        )
+
+    def fetch(self, path: str, body: object = None) -> Answer:
+        """Raises NotReady where nothing answers."""
+        content = b""
+        try:
+            with self.client() as client, client.stream("POST" if body else "GET", path, json=body) as reply:
+                for chunk in reply.iter_bytes():
+                    content += chunk
+                    if len(content) > MAX_BYTES:
+                        break
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            untrusted = "CERTIFICATE" in str(error)
+            remedy = "Pass its certificate with --ca." if untrusted else "Is the server running?"
+            what = f"Nothing answers at {self.url}: {error or type(error).__name__}."
+            raise NotReady(what, remedy) from error
+        data = _json_object(content) if reply.status_code == 200 else {}
+        return Answer(reply.status_code, data, simulated=reply.headers.get("server") == "benchtrail-mock")
+
+    def describe(self, path: str, body: object = None) -> Json:
+        """What an optional route tells, or nothing."""
+        try:
+            return self.fetch(path, body).data
+        except NotReady:
+            return {}
+
+
+@cache
+def tls_context(ca: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca) if ca else httpx.create_ssl_context()
+    except OSError as error:
+        what = f"no certificate can be read: {error.strerror}."
+        raise UserError(what, "Give a PEM file.", ca or "") from error
+
+
+def objects_at(data: Json, key: str) -> list[Json]:
+    """This and the next two take from an answer only what has the expected shape."""
+    found = data.get(key)
+    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
+
+
+def text_at(data: Json, key: str) -> str | None:
+    found = data.get(key)
+    return found[:500] if isinstance(found, str) and found else None
+
+
+def count_at(data: object, *keys: str) -> int | None:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if type(data) is int and 0 < data < 2**48 else None
+
+
+def _json_object(content: bytes) -> Json:
+    try:
+        data = json.loads(content, parse_constant=str)
+    except (ValueError, RecursionError):
+        return {}
+    return data if isinstance(data, dict) else {}

@@ -1,0 +1,1 @@
+"""Starts a server or attaches to one, and finds out what it is."""

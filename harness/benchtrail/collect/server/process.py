@@ -1,0 +1,175 @@
+"""An engine's process: started in a group of its own, and always stopped with everything that it started."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from benchtrail.collect.engines.engine import PORT, SCRATCH
+from benchtrail.collect.server import watchdog
+from benchtrail.collect.server.command import Command
+from benchtrail.collect.server.spec import from_environment
+
+LOG_BYTES = 2**19
+"""Of a longer log, so much of the start and of the end is kept."""
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+class Process:
+    """Whoever makes one must call `stop`, also when `start` raised."""
+
+    def __init__(self, command: Command, port: int) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="benchtrail-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._folder.name)
+        self._port = port
+        self._words = [self._fill(word) for word in command.words]
+        self.env = {name: self._fill(value) for name, value in command.env.items()}
+        self.in_container = command.run_at is not None
+        self._remove_container: list[str] = []
+        if at := command.run_at:
+            # The container is no child of its client, so signals to the group do not end it.
+            name = command.option("--name") or f"benchtrail-{secrets.token_hex(4)}"
+            program = self._words[: at - 2 if self._words[at - 2] == "container" else at - 1]
+            # One that has the user's name already is not ours to remove. Docker will refuse to start a second.
+            if not (command.option("--name") and _container_exists(program, self._fill(name))):
+                self._remove_container = [*program, "rm", "--force", self._fill(name)]
+            options = [] if command.option("--name") else ["--name", name]
+            self._words[at:at] = [*options, *(word for variable in self.env for word in ("--env", variable))]
+        self._process: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
+        self._last_log: str | None = None
+
+    def start(self) -> None:
+        with (self.scratch / "engine.log").open("ab") as log:
+            self._process = subprocess.Popen(
+                self._words,
+                env={**os.environ, "PYTHONUNBUFFERED": "1", **self.env},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-IS", watchdog.__file__, str(self.pid), self.scratch, *self._remove_container],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
+
+    @property
+    def ended(self) -> str | None:
+        """How it ended, in words; None while it runs."""
+        code = self._process.poll() if self._process else None
+        if code is None:
+            return None
+        return f"exited with code {code}" if code >= 0 else f"was ended by signal {-code}"
+
+    def resident_mib(self) -> float:
+        total = 0
+        for member in self._family():
+            with suppress(psutil.Error):
+                total += member.memory_info().rss
+        return round(total / 2**20, 1)
+
+    def log(self) -> str:
+        if self._last_log is not None:
+            return self._last_log
+        with (self.scratch / "engine.log").open("ab+") as file:
+            size = file.tell()
+            file.seek(0)
+            content = file.read(2 * LOG_BYTES)
+            if size > 2 * LOG_BYTES:
+                file.seek(size - LOG_BYTES)
+                # Whole lines, so that no secret is cut into a half that would escape redaction.
+                start, end = (
+                    content[:LOG_BYTES].rpartition(b"\n")[0],
+                    file.read(LOG_BYTES).partition(b"\n")[2],
+                )
+                content = b"%b\n[%d bytes left out]\n%b" % (start, size - len(start) - len(end), end)
+        return _COLOUR.sub("", content.decode(errors="replace")).replace(str(self.scratch), SCRATCH)
+
+    def stop(self) -> None:
+        if self._process:
+            # A worker may have left the group for one of its own.
+            family = self._family()
+            self._signal(family, signal.SIGTERM)
+            if not self._wait(family, watchdog.GRACE_SECONDS):
+                self._signal(family, signal.SIGKILL)
+                self._wait(family, watchdog.GRACE_SECONDS)
+            if self._remove_container:
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    subprocess.run(self._remove_container, capture_output=True, timeout=60, check=False)
+        if self._watchdog:
+            self._watchdog.communicate(b"stopped")
+        self._last_log = self.log()
+        self._process = self._watchdog = None
+        self._folder.cleanup()
+
+    def _family(self) -> list[psutil.Process]:
+        """Its descendants, and the members of its session that have lost their parent."""
+        members: list[psutil.Process] = []
+        for pid in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if os.getsid(pid) == self.pid:
+                    member = psutil.Process(pid)
+                    members += [member, *member.children(recursive=True)]
+        return list(dict.fromkeys(members))
+
+    def _signal(self, family: list[psutil.Process], number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+        for member in family:
+            with suppress(OSError, psutil.Error):
+                if os.getpgid(member.pid) != self.pid:
+                    member.send_signal(number)
+
+    def _wait(self, family: list[psutil.Process], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while self.ended is None or any(map(_alive, family)):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+        return True
+
+    def _fill(self, word: str) -> str:
+        word = word.replace(PORT, str(self._port)).replace(SCRATCH, str(self.scratch))
+        return from_environment(os.path.expanduser(word))  # noqa: PTH111 (a word need not be a path)
+
+
+def _container_exists(program: list[str], name: str) -> bool:
+    inspect = [*program, "container", "inspect", "--format", "{{.Id}}", name]
+    try:
+        return bool(subprocess.run(inspect, capture_output=True, timeout=60, check=False).stdout.strip())
+    except OSError:
+        return False
+    except subprocess.TimeoutExpired:
+        return True
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,264 @@
+"""One server for the length of a launch: started or attached to, waited for, described and stopped."""
+
+from __future__ import annotations
+
+import os
+import socket
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from benchtrail.analysis.records.observed import Observed
+from benchtrail.analysis.records.system import EngineFacts, Weights
+from benchtrail.collect.apis.reply import Reply
+from benchtrail.collect.endpoint import NotReady
+from benchtrail.collect.engines import registry
+from benchtrail.collect.engines.engine import Details, WeightsFile
+from benchtrail.collect.progress import Progress
+from benchtrail.collect.server import weights
+from benchtrail.collect.server.address import target_at
+from benchtrail.collect.server.command import compose
+from benchtrail.collect.server.identify import Models, identify
+from benchtrail.collect.server.process import Process, free_port
+from benchtrail.collect.server.spec import ServerSpec
+from benchtrail.collect.wire.client import ask
+from benchtrail.errors import suggest
+from benchtrail.runs import findings, redact
+from benchtrail.runs.findings import FindingKind
+
+_FIRST_PROMPT = [{"role": "user", "content": "Say hello."}]
+_MOST_METADATA_BYTES = 2**26
+"""What a file of weights may hold besides its tensors."""
+
+
+class Server:
+    """Whoever calls `start` must call `stop`. What was found out stays readable, also after a failure."""
+
+    def __init__(self, spec: ServerSpec, progress: Progress) -> None:
+        self.command = compose(spec) if spec.launches else None
+        self._port = (urlsplit(spec.url).port or 80) if spec.url else free_port()
+        self.target = target_at(spec.url or f"http://127.0.0.1:{self._port}", spec)
+        self.process: Process | None = None
+        self.cold: Reply | None = None
+        """The first generation of a launch."""
+        self.weights = Weights()
+        self.observed = Observed()
+        self.findings: dict[FindingKind, str] = {}
+        self.facts = EngineFacts(
+            model=spec.model or None,
+            context=spec.context,
+            slots=spec.slots,
+            body=spec.body,
+            parameters=spec.parameters,
+            template=spec.template or None,
+        )
+        self._stated_engine = registry.named(spec.engine) if spec.engine else None
+        if self.command:
+            self._stated_engine = self.command.engine
+            self.facts.command, self.facts.env = self.command.words, self.command.env
+            self.target = replace(self.target, simulated=self.command.simulated)
+        else:
+            self.facts.url = redact.url(self.target.url)
+        if self._stated_engine:
+            self.facts.name = self._stated_engine.name
+        self._spec = spec
+        self._progress = progress
+        self._began = time.monotonic()
+        self._timeout_s = spec.ready_timeout or (600 if self.command else 30)
+
+    def start(self) -> None:
+        """Returns once a real generation has succeeded. Raises NotReady."""
+        self._hash_weights()
+        if self.command:
+            self._launch()
+        self._await_routes()
+        self.target, models = identify(self.target, self._stated_engine)
+        imported = self._import_model()
+        self.target = replace(self.target, model=imported or self._choose_model(models))
+        engine, model = self.target.engine, self.target.model
+        # An unknown server may count requests, and has nothing to tell after one.
+        if self.command or engine.is_known:
+            self._await_generation(models)
+        if not imported:
+            self.facts.model = model
+        self._describe(engine.details(self.target.endpoint, model, models.get(model, {})))
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.stop()
+
+    def log_end(self) -> str:
+        """The last lines of its log, as a sentence for a finding."""
+        lines = [line.strip() for line in (self.process.log() if self.process else "").splitlines()]
+        last = [redact.text(line)[:300] for line in list(filter(None, lines))[-6:]]
+        return "\n".join([" Its log ends:", *last]) if last else ""
+
+    def _hash_weights(self) -> None:
+        named = self._spec.weights
+        if self.command and not named:
+            named = self._spec.model or self.command.option("-m", "--model", "--model-path")
+        if files := weights.files_of(named):
+            try:
+                self.weights = weights.describe(files)
+            except OSError as error:
+                raise NotReady(f"{error.filename} cannot be read: {error.strerror}.") from error
+        elif self._spec.weights:
+            raise NotReady(f"There are no weights at {self._spec.weights}.")
+
+    def _launch(self) -> None:
+        assert self.command
+        if os.name != "posix":
+            raise NotReady(
+                "Engines can be launched on Linux and macOS only.", "Start it yourself, and give its url."
+            )
+        if self._spec.url:
+            with (
+                suppress(OSError),
+                socket.create_connection((urlsplit(self.target.url).hostname, self._port), 2),
+            ):
+                raise NotReady(
+                    f"Another server already listens at {self.target.url}, and would be measured instead."
+                )
+        self._progress.begin(f"starting {Path(self.command.words[0]).name}", None)
+        self.process = Process(self.command, self._port)
+        self._began = time.monotonic()
+        try:
+            self.process.start()
+        except (OSError, ValueError) as error:
+            raise NotReady(
+                f"{self.command.words[0]} cannot be run: {getattr(error, 'strerror', error)}."
+            ) from error
+        self.target = replace(self.target, pid=None if self.process.in_container else self.process.pid)
+
+    def _await_routes(self) -> None:
+        # SGLang lists its model while it still warms up, and only /health says so.
+        routes = ("/v1/models", "/health") if self.process else ("/v1/models",)
+        while True:
+            try:
+                if all(self.target.endpoint.fetch(route).status != 503 for route in routes):
+                    return
+                state = "It answers HTTP 503."
+            except NotReady:
+                if not self.process:
+                    raise
+                state = "It does not answer on its port."
+            self._pause(state)
+
+    def _import_model(self) -> str | None:
+        """Gives the model's name, if this engine must be handed its file."""
+        engine, options = self.target.engine, self._spec.launch_options
+        if not self.process or not engine.imports(options):
+            return None
+        if not (files := weights.files_of(options.model)):
+            raise NotReady(f"There is no file {options.model}.")
+        began = time.monotonic()
+        file = WeightsFile(files[0], weights.hash_of(files[0]))
+        name = engine.import_model(self.target.endpoint, options, file, self.process.scratch)
+        # Importing the file is the harness's doing, and no part of the engine's load time.
+        self._began += time.monotonic() - began
+        return name
+
+    def _choose_model(self, models: Models) -> str:
+        wanted = self._spec.model
+        renamed = self.process and self.target.engine.names_its_model and models and wanted not in models
+        if wanted and not renamed:
+            return wanted
+        if not models:
+            raise NotReady(
+                f"{self.target.url}/v1/models lists no model.", "Check the URL, or name one with --model."
+            )
+        return next(iter(models))
+
+    def _await_generation(self, models: Models) -> None:
+        failures = 0
+        while True:
+            left = self._timeout_s - (time.monotonic() - self._began) if self.process else 600
+            reply = ask(self.target, _FIRST_PROMPT, 8, timeout=max(left, 1))
+            if not reply.error:
+                self.cold = reply if self.process else None
+                return
+            if reply.status in (401, 403):
+                raise NotReady(f"The server refuses to generate: {reply.error}", "Check the API key.")
+            if reply.status == 404 and self.target.model not in models:
+                raise NotReady(
+                    f'There is no model "{self.target.model}".', suggest(self.target.model, models)
+                )
+            failures += 1
+            # Waiting mends neither a refusal nor empty replies. The guards and the load will report them.
+            if reply.status not in (429, 503) and not self.process:
+                return
+            if (reply.status in (400, 404, 422) or reply.finish in ("stop", "length")) and failures >= 10:
+                return
+            if failure := self.target.engine.load_failure(reply.status):
+                raise NotReady(f"{failure}: {reply.error}")
+            self._pause(f"Its last answer to a generation: {reply.error}")
+
+    def _pause(self, state: str) -> None:
+        if self.process and (ended := self.process.ended):
+            raise NotReady(f"The engine {ended} before it was ready.")
+        if (waited := time.monotonic() - self._began) > self._timeout_s:
+            raise NotReady(f"The engine was not ready after {self._timeout_s:g} s (ready_timeout). {state}")
+        time.sleep(min(0.05 + waited / 100, 1))
+
+    def _describe(self, told: Details) -> None:
+        spec, memory = self._spec, dict(told.memory)
+        if self.process:
+            self.observed.load_seconds = round(time.monotonic() - self._began, 3)
+            if not self.process.in_container:
+                self.observed.resident_mib = self.process.resident_mib()
+            memory |= self.target.engine.memory(self.process.log())
+        if told.tensor_bytes:
+            memory["weights_mib"] = told.tensor_bytes / 2**20
+        slots = told.slots or self._slots_of_launch() or spec.slots
+
+        # The sentinels go to the length that the profile promises, whatever the engine has made of it.
+        self.target = replace(self.target, context=spec.context or told.context, slots=slots)
+        if spec.context and told.context and told.context < spec.context:
+            self.findings[findings.CONTEXT_SMALLER] = (
+                f"The engine gives a request {told.context} tokens of context, not the {spec.context} stated."
+            )
+        self._pin_weights(told)
+        self.facts = replace(
+            self.facts,
+            name=self.target.engine.name,
+            version=told.version,
+            context=told.context or spec.context,
+            slots=slots,
+            memory={key: round(size, 2) for key, size in memory.items()},
+            settings=told.settings,
+        )
+
+    def _slots_of_launch(self) -> int | None:
+        if not self.command:
+            return None
+        engine = self.target.engine
+        stated = self.command.env.get(engine.slots_variable or "") or self.command.option(engine.slots_option)
+        return int(stated) if stated and stated.isdecimal() else None
+
+    def _pin_weights(self, told: Details) -> None:
+        if not self.weights.sha256 and self.target.local:
+            with suppress(OSError):
+                self.weights = _weights_named_by(told)
+        launched_with = self.command.option("--revision") if self.command else None
+        self.weights.sha256 = self.weights.sha256 or told.sha256
+        self.weights.revision = self._spec.revision or told.revision or launched_with or None
+        if not weights.is_pinned(self.weights) and not self.target.is_plain_mock:
+            self.findings[findings.UNPINNED_MODEL] = (
+                "Neither a hash nor a commit of the weights is known, so a later run may get other weights under "
+                f"this name. {findings.UNPINNED_MODEL.remedy}"
+            )
+
+
+def _weights_named_by(told: Details) -> Weights:
+    """The server's path may be relative to another folder, or lie in a container, so it must be borne out."""
+    files = weights.files_of(told.path)
+    if not files or not weights.are_weights(files):
+        return Weights()
+    if told.tensor_bytes:
+        spare = sum(file.stat().st_size for file in files) - told.tensor_bytes
+        is_the_same = 0 <= spare < _MOST_METADATA_BYTES
+    else:
+        is_the_same = Path(told.path or "").is_absolute()
+    return weights.describe(files) if is_the_same else Weights()

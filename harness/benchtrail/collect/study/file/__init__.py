@@ -1,0 +1,1 @@
+"""Reads a study file, or the flags that stand for one."""

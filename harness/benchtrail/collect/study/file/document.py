@@ -1,0 +1,134 @@
+"""YAML as plain data that remembers its lines, within limits of size and nesting."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchtrail.errors import UserError
+from benchtrail.runs.disk.citation import MAX_BYTES
+
+MAX_DEPTH = 32
+MAX_VALUES = 20_000
+
+Place = tuple[str | int, ...]
+
+# Below these keys is JSON for a server, where 0.70 must be a number although it is not spelled as 0.7.
+_JSON_KEYS = {"body", "parameters", "json_schema"}
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?([eE][-+]?\d{1,2})?")
+_HINT = (
+    "Use plain spaces (no tabs or no-break spaces), and quote text that holds a colon or begins with a brace."
+)
+
+
+class YamlDocument:
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._lines: dict[Place, int] = {}
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._values = self._deepest = 0
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UserError(f"the file is larger than {MAX_BYTES >> 20} MiB.", "Shorten it.", self.name)
+        try:
+            self.data = self._read(yaml.parse(content, yaml.BaseLoader))
+        except yaml.MarkedYAMLError as error:
+            line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise UserError(f"this is not valid YAML: {error.problem}.", _HINT, self.name + line) from error
+        except yaml.YAMLError as error:
+            what = f"this is not UTF-8 text: {str(error).splitlines()[0]}."
+            raise UserError(what, "Save it as UTF-8.", self.name) from error
+
+    def where(self, place: Sequence[str | int]) -> str:
+        """The file and the line of a key, or of the nearest key above it that was written."""
+        known: Place = ()
+        for part in place:
+            if (*known, part) in self._lines:
+                known = (*known, part)
+        return f"{self.name}:{self._lines.get(known, 1)}"
+
+    def _read(self, events: Iterator[yaml.Event]) -> Any:
+        data = None
+        for event in events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                found = self._value(next(events), events, ())
+                if data is not None and found is not None:
+                    raise self._error(event, "a second document begins here.", "Keep one study in a file.")
+                data = data if found is None else found
+        return data
+
+    def _value(self, event: yaml.Event, events: Iterator[yaml.Event], place: Place) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                remedy = f"Mark a value above with &{event.anchor}, or put quotes around this text."
+                raise self._error(event, f'"*{event.anchor}" refers to nothing.', remedy)
+            value, size, height = self._anchors[event.anchor]
+            self._count(event, size, len(place) + height)
+            return value
+        before, deepest, self._deepest = self._values, self._deepest, 0
+        self._count(event, 1, len(place))
+        if getattr(event, "tag", None):
+            raise self._error(event, "a study file has no use for tags.", "Put quotes around this text.")
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style else _plain(event.value, bool(_JSON_KEYS & {*place}))
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := next(events), yaml.SequenceEndEvent):
+                self._lines[*place, len(value)] = _line(item)
+                value.append(self._value(item, events, (*place, len(value))))
+        else:
+            value = self._mapping(events, place)
+        if anchor := getattr(event, "anchor", None):
+            self._anchors[anchor] = (value, self._values - before, self._deepest - len(place))
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _mapping(self, events: Iterator[yaml.Event], place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        while not isinstance(key := next(events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._error(key, "a key must be plain text.", _HINT)
+            if key.value in own:
+                first = self._lines[*place, key.value]
+                raise self._error(key, f'"{key.value}" is here twice, also on line {first}.', "Keep one.")
+            self._lines[*place, key.value] = _line(key)
+            own[key.value] = self._value(next(events), events, (*place, key.value))
+        merged = own.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(inherited, dict):
+                raise UserError('"<<" takes keys.', "Write <<: *name.", self.where((*place, "<<")))
+            own = inherited | own
+        return own
+
+    def _count(self, event: yaml.Event, values: int, depth: int) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise self._error(event, f"this is nested more than {MAX_DEPTH} deep.", "Flatten it.")
+        if self._values > MAX_VALUES:
+            what = f"the file holds more than {MAX_VALUES:,} values, counting what aliases repeat."
+            raise self._error(event, what, "Use extends and matrix, or split the study.")
+
+    def _error(self, event: yaml.Event, what: str, remedy: str) -> UserError:
+        return UserError(what, remedy, f"{self.name}:{_line(event)}")
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
+
+
+def _plain(text: str, is_json: bool) -> object:
+    """Text without quotes. It stays text wherever a number would lose its spelling, as 1.10 and 007 would."""
+    if text in ("", "~", "null"):
+        return None
+    if (text.lower() if is_json else text) in ("true", "false"):
+        return text.lower() == "true"
+    if _NUMBER.fullmatch(text) and (is_json or str(json.loads(text)) == text):
+        return json.loads(text)
+    return text

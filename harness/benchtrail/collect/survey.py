@@ -1,0 +1,106 @@
+"""What can be measured here, found by taking one sample of everything the way a run would."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from benchtrail.analysis.metrics.telemetry import BY_NAME
+from benchtrail.analysis.readers.telemetry import energy
+from benchtrail.analysis.readers.telemetry.telemetry_file import THERMAL_COUNTERS
+from benchtrail.analysis.records.system import Gpu
+from benchtrail.collect.cooling import lease
+from benchtrail.collect.cooling.redfish import Bmc
+from benchtrail.collect.cooling.spec import BmcSpec
+from benchtrail.collect.target import Target
+from benchtrail.collect.telemetry.sampler import Sampler
+from benchtrail.collect.telemetry.sensor_plan import GPU, METRICS, PROCESS, SensorPlan, for_server
+from benchtrail.collect.telemetry.sensors.sensor import Row
+from benchtrail.collect.telemetry.spec import TelemetrySpec
+
+_GPU_READINGS = [name for name in BY_NAME if name.startswith("gpu_") and BY_NAME[name].kind == "distribution"]
+_COUNTED = {
+    "prefix_hit_rate": {"prefix_query_counter"},
+    "draft_acceptance": {"draft_counter", "draft_accept_gauge"},
+    "preemptions": {"preemption_counter"},
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    part: str
+    what: str
+    available: bool
+    detail: str
+
+
+def server(spec: TelemetrySpec, target: Target | None) -> Iterator[Check]:
+    """Without a server, this machine's GPUs alone."""
+    plan = for_server(spec, target) if target else SensorPlan()
+    if not target:
+        plan.add_local_gpus(spec.interval)
+    with Sampler(plan, stall_s=5) as sampler:
+        sampler.wait_for(sampler.sources, 0, 5)
+        # CPU time needs a second look.
+        deadline = time.monotonic() + 2
+        while PROCESS in sampler.sources and PROCESS not in sampler.latest and time.monotonic() < deadline:
+            time.sleep(0.05)
+    if why := sampler.absent.get(GPU):
+        yield Check("GPU", "Sampling", False, f"{why}: runs go on, with no thermal gate and no energy")
+    for gpu in sampler.gpus:
+        yield from _gpu(gpu, sampler.latest.get(GPU, {}).get(gpu.index, {}))
+    if not target:
+        return
+    row = {**sampler.latest.get(METRICS, {}).get(None, {}), **sampler.latest.get(PROCESS, {}).get(None, {})}
+    if why := sampler.absent.get(METRICS):
+        yield Check("Engine", "Prometheus metrics", False, why)
+    else:
+        yield from _readings("Engine", ("kv_cache_usage", "engine_running", "engine_waiting"), row)
+        for name, columns in _COUNTED.items():
+            found = not columns.isdisjoint(row)
+            yield Check("Engine", BY_NAME[name].title, found, "counted" if found else "not reported")
+    if why := sampler.absent.get(PROCESS):
+        yield Check("Engine", "CPU and RAM", False, why)
+    else:
+        yield from _readings("Engine", ("engine_cpu", "engine_memory"), row)
+
+
+def chassis(spec: BmcSpec | None) -> Iterator[Check]:
+    """Only reads."""
+    if spec:
+        with closing(Bmc(spec.url, spec.ca, spec.insecure)) as bmc:
+            sensors, slots = bmc.sensors(), bmc.slots()
+        part = "Chassis (simulated)" if bmc.simulated else "Chassis"
+        yield from _readings(part, ("inlet_temp", "exhaust_temp", "chassis_fan"), sensors)
+        for number, slot in sorted(slots.items()):
+            detail = f"at most {slot.maximum} LFM" if slot.third_party else "no third-party card"
+            yield Check(part, f"Airflow of slot {number}", slot.third_party, f"{slot.setting}; {detail}")
+        if not slots:
+            yield Check(part, "Airflow", False, "this BMC has no setting for it")
+    if lease.saved_settings():
+        detail = "unless a run is using it now, put it back with benchtrail cool --restore"
+        yield Check("Chassis", "An earlier airflow setting is saved", False, detail)
+
+
+def _gpu(gpu: Gpu, row: Row) -> Iterator[Check]:
+    driver = f", driver {gpu.driver}" if gpu.driver else ""
+    part = f"GPU {gpu.index}: {gpu.name or 'unnamed'}{driver}"
+    yield from _readings(part, _GPU_READINGS, row)
+    method = energy.COUNTER if "energy_counter" in row else energy.INTEGRAL if "gpu_power" in row else ""
+    yield Check(part, "Energy", bool(method), f"by {method}" if method else "neither a counter nor power")
+    slowdown = f"; it slows down at {gpu.slowdown_temp:g} °C" if gpu.slowdown_temp else ""
+    for what, columns, yes, no in (
+        ("Thermal flags", {"clock_reasons"}, f"the gate sees them{slowdown}", "give the gate a --max-temp"),
+        ("Throttle counters", {*THERMAL_COUNTERS}, "the gate sees between samples", "it sees samples only"),
+        ("Xid errors", {"xid"}, "the gate sees them", "the gate cannot see them"),
+    ):
+        found = not columns.isdisjoint(row)
+        yield Check(part, what, found, yes if found else f"not reported: {no}")
+
+
+def _readings(part: str, names: Iterable[str], row: Row) -> Iterator[Check]:
+    for name in names:
+        detail = f"{row[name]:,.6g} {BY_NAME[name].unit}".strip() if name in row else "not reported"
+        yield Check(part, BY_NAME[name].title, name in row, detail)

@@ -1,0 +1,1 @@
+"""What the sampling process reads from."""

@@ -1,0 +1,40 @@
+"""One request at a time, for readiness checks, guards and the sizing of prompts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from benchtrail.collect.apis.api import Message
+from benchtrail.collect.apis.reply import Reply
+from benchtrail.collect.target import Target
+from benchtrail.collect.wire.call import Call, clock
+from benchtrail.collect.wire.in_flight import InFlightRequests, Limits
+from benchtrail.collect.wire.request_builder import RequestBuilder
+
+
+def ask(
+    target: Target,
+    messages: list[Message],
+    max_tokens: int,
+    body: dict[str, Any] | None = None,
+    timeout: float = 600,
+) -> Reply:
+    """One chat request at temperature 0. Whatever the server does, it gives a reply, with `error` set."""
+    call = RequestBuilder(target, body={"temperature": 0, **(body or {})}).call(messages, max_tokens)
+    deadline = clock() + int((timeout + 0.2) * 1e6)
+    with InFlightRequests(target, Limits(min(timeout, 10), timeout, timeout)) as in_flight:
+        reply = exchange(in_flight, call, lambda: clock() > deadline)
+    if call.cancelled and reply.error:
+        reply.error = f"the reply did not end within {timeout:g} s"
+    return reply
+
+
+def exchange(in_flight: InFlightRequests, call: Call, stopped: Callable[[], bool]) -> Reply:
+    in_flight.transport.prepare(call)
+    in_flight.start(call)
+    while call not in in_flight.parse_until(clock() + 1000):
+        in_flight.wait(0 if in_flight.has_work else 0.01)
+        if stopped():
+            in_flight.cancel()
+    return in_flight.reply(call)

@@ -1,0 +1,89 @@
+"""`hyperfine --export-json`: a run for each command."""
+
+from __future__ import annotations
+
+import re
+
+from pydantic import BaseModel, Field
+
+from benchtrail.importers.result import Amount, Count, Result, fingerprint
+from benchtrail.importers.source_file import Document, SourceFile
+from benchtrail.runs import findings
+
+TOOL = "hyperfine"
+TEXT_KEYS = ()
+
+
+class _Command(BaseModel):
+    command: str
+    mean: Amount
+    times: list[Amount] = Field(min_length=1)
+    user: Amount | None = None
+    system: Amount | None = None
+    exit_codes: list[int | None] = []
+    memory_usage_byte: list[Count] | None = None
+    parameters: dict[str, str] = Field({}, max_length=20)
+
+
+class _Export(BaseModel):
+    results: list[_Command]
+
+
+def recognises(document: Document) -> bool:
+    commands = document.value["results"] if document.has("results") else None
+    return isinstance(commands, list) and any(Document(each, "").has("command") for each in commands)
+
+
+def read(source: SourceFile, documents: list[Document]) -> list[Result]:
+    results = []
+    for document in documents:
+        commands = document.read(_Export).results
+        for command, name in zip(commands, _names(commands), strict=True):
+            result = Result(TOOL, [source], [fingerprint(command.model_dump())])
+            result.label(profile=name or TOOL)
+            result.label_foreign(command.parameters)
+            _fill(result, command)
+            results.append(result)
+    return results
+
+
+def _fill(result: Result, command: _Command) -> None:
+    result.put("wall_time", *(time * 1000 for time in command.times), unit="ms")
+    result.claimed = {"wall_time.mean": command.mean * 1000}
+    for metric, seconds in (("user_time", command.user), ("system_time", command.system)):
+        if seconds is not None:
+            result.put(f"{metric}.mean", seconds * 1000, unit="ms")
+            result.put(f"{metric}.n", len(command.times))
+    if sizes := [size / 2**20 for size in command.memory_usage_byte or () if size]:
+        result.put("peak_memory", *sizes, unit="MiB")
+    if failed := sum(code != 0 for code in command.exit_codes):
+        result.status = "failed"
+        result.findings[findings.ERRORS] = f"The command failed in {failed} of its {len(command.times)} runs."
+
+
+def _names(commands: list[_Command]) -> list[str]:
+    """Each command as it was typed, with `{threads}` in it, so that a scan keeps one profile.
+
+    hyperfine runs every command with one set of parameters, and then every command with the next.
+    """
+    step = sum(command.parameters == commands[0].parameters for command in commands)
+    names = [command.command for command in commands]
+    for first in range(step):
+        scan = commands[first::step]
+        for template in dict.fromkeys(map(_template, scan[:10] + scan[-10:])):
+            if len(scan) > 1 and all(_filled(template, each.parameters) == each.command for each in scan):
+                names[first::step] = [template] * len(scan)
+                break
+    return names
+
+
+def _template(command: _Command) -> str:
+    names = {value: name for name, value in command.parameters.items() if value}
+    values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return (
+        re.sub(values, lambda match: f"{{{names[match[0]]}}}", command.command) if names else command.command
+    )
+
+
+def _filled(template: str, parameters: dict[str, str]) -> str:
+    return re.sub(r"\{([^{}]*)\}", lambda match: parameters.get(match[1], match[0]), template)

@@ -1,0 +1,59 @@
+"""SGLang's serving benchmark: a line for each run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from benchtrail.importers.formats import serving
+from benchtrail.importers.result import Amount, Count, Result, fingerprint, lengths_name, scalars
+from benchtrail.importers.source_file import Document, SourceFile
+
+TOOL = "sglang bench_serving"
+TEXT_KEYS = serving.TEXT_KEYS
+
+_SETTINGS = ("backend", "sharegpt_output_len", "random_range_ratio")
+_SERVER_SETTINGS = (
+    *("dtype", "quantization", "kv_cache_dtype", "tp_size", "dp_size", "context_length", "attention_backend"),
+    *(
+        "chunked_prefill_size",
+        "mem_fraction_static",
+        "disable_radix_cache",
+        "speculative_algorithm",
+        "version",
+    ),
+)
+
+
+class _Summary(serving.Summary):
+    tag: str | None = None
+    dataset_name: str | None = None
+    random_input_len: Count | None = None
+    random_output_len: Count | None = None
+    accept_length: Amount | None = None
+    server_info: dict[str, Any] | None = None
+
+
+def recognises(document: Document) -> bool:
+    own_keys = ("total_output_tokens_retokenized", "median_e2e_latency_ms", "server_info")
+    return document.has("completed") and any(map(document.has, own_keys))
+
+
+def read(source: SourceFile, documents: list[Document]) -> list[Result]:
+    return [_result(source, document) for document in documents]
+
+
+def _result(source: SourceFile, document: Document) -> Result:
+    summary = document.read(_Summary)
+    server = scalars(summary.server_info or {})
+    result = Result(TOOL, [source], [fingerprint(document.value)])
+    result.label_model(str(server.get("model_path") or server.get("served_model_name") or ""))
+    # The random lengths are written for every data set, and apply to the random ones alone.
+    is_random = (summary.dataset_name or "").startswith("random")
+    lengths = lengths_name(summary.random_input_len, summary.random_output_len) if is_random else None
+    result.label(profile=summary.tag, workload=lengths or summary.dataset_name)
+    result.settings = scalars({key: document.value.get(key) for key in _SETTINGS})
+    result.settings |= {key: server[key] for key in _SERVER_SETTINGS if key in server}
+    serving.fill(result, document, summary)
+    if summary.accept_length:
+        result.put("accept_length", summary.accept_length, unit="tok")
+    return result

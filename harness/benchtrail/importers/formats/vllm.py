@@ -1,0 +1,64 @@
+"""`vllm bench serve --save-result`, and `benchmark_serving.py` before it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from benchtrail.importers.formats import serving
+from benchtrail.importers.result import Amount, Period, Result, fingerprint, scalars
+from benchtrail.importers.source_file import Document, SourceFile
+
+TOOL = "vllm bench serve"
+TEXT_KEYS = serving.TEXT_KEYS
+
+_SETTINGS = ("backend", "tokenizer_id", "burstiness", "best_of", "use_beam_search", "ramp_up_strategy")
+_OWN_KEYS = (*_SETTINGS, "endpoint_type", "total_token_throughput", "request_goodput")
+_OWN_PREFIXES = ("max_output_tokens", "max_concurrent", "spec_decode", "rtfx", "request_goodput", "input_thr")
+
+
+class _Summary(serving.Summary):
+    date: str = ""
+    label: str | None = None
+    model_id: str | None = None
+    spec_decode_acceptance_rate: Amount | None = None
+    spec_decode_acceptance_length: Amount | None = None
+
+
+def recognises(document: Document) -> bool:
+    return document.has("duration", "completed") or document.has("model_id", "request_throughput")
+
+
+def read(source: SourceFile, documents: list[Document]) -> list[Result]:
+    return [_result(source, document) for document in documents]
+
+
+def _result(source: SourceFile, document: Document) -> Result:
+    summary, fields = document.read(_Summary), document.value
+    result = Result(TOOL, [source], [fingerprint(fields)])
+    result.label_model(summary.model_id)
+    result.label(profile=summary.label)
+    result.label_foreign(_metadata(fields))
+    settings = {key: fields.get(key) for key in _SETTINGS}
+    result.settings = scalars(settings | {"backend": fields.get("backend") or fields.get("endpoint_type")})
+    serving.fill(result, document, summary)
+    if summary.spec_decode_acceptance_length:
+        result.put("draft_acceptance", summary.spec_decode_acceptance_rate)
+        result.put("accept_length", summary.spec_decode_acceptance_length, unit="tok")
+    with suppress(ValueError, OverflowError):
+        # The date is taken when the file is written, just after the run.
+        written = datetime.strptime(summary.date, "%Y%m%d-%H%M%S")
+        result.period = Period(written - timedelta(seconds=summary.duration), summary.duration, rough=True)
+        result.measured = written.isoformat()
+    return result
+
+
+def _metadata(fields: dict[str, object]) -> dict[str, object]:
+    """`--metadata` pairs stand among the results, and are the only other text there."""
+    pairs = [
+        (key, value)
+        for key, value in fields.items()
+        if isinstance(value, str) and key not in _Summary.model_fields and key not in _OWN_KEYS
+        if not key.startswith(_OWN_PREFIXES) and not serving.is_statistic(key)
+    ]
+    return dict(pairs[:20])

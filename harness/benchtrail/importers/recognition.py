@@ -1,0 +1,69 @@
+"""Recognises a file by its content, and reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from benchtrail.errors import UserError
+from benchtrail.importers.formats import (
+    aiperf,
+    guidellm,
+    hyperfine,
+    llama_bench,
+    nvidia_smi,
+    sglang,
+    table,
+    vllm,
+)
+from benchtrail.importers.result import Result
+from benchtrail.importers.source_file import Document, SourceFile
+
+
+class JsonFormat(Protocol):
+    @property
+    def TEXT_KEYS(self) -> tuple[str, ...]:
+        """Where it keeps prompts and replies."""
+
+    def recognises(self, document: Document) -> bool: ...
+
+    def read(self, source: SourceFile, documents: list[Document]) -> list[Result]: ...
+
+
+# SGLang's files also have the keys by which vLLM's are known, so it comes first.
+_JSON_FORMATS: tuple[JsonFormat, ...] = (sglang, vllm, guidellm, aiperf, llama_bench, hyperfine)
+
+
+def read(
+    source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]
+) -> list[Result] | nvidia_smi.Log | table.ImportedTable:
+    found: list[Result] | nvidia_smi.Log | table.ImportedTable | None
+    if source.documents:
+        found = _read_json(source)
+    elif (found := llama_bench.read_markdown(source)) is None and (
+        found := llama_bench.read_csv(source)
+    ) is None:
+        found = nvidia_smi.read(source, fields) or table.read(source, labels)
+    if found is None:
+        raise UserError(
+            "this is in no format that benchtrail reads.",
+            "It reads results of vLLM, SGLang, guidellm, aiperf, llama-bench and hyperfine, nvidia-smi CSV logs, "
+            'and CSV tables with units in their headings, as in "ttft [ms]".',
+            str(source.path),
+        )
+    if not found:
+        raise UserError("this file holds no results.", "Check that the tool finished.", str(source.path))
+    return found
+
+
+def _read_json(source: SourceFile) -> list[Result] | None:
+    documents = source.documents
+    first = documents[0]
+    if len(documents) == 1 and isinstance(first.value, list):
+        # Results that were gathered into one list, as `jq -s` does.
+        documents = [Document(item, f"{first.where}: entry {n}") for n, item in enumerate(first.value, 1)]
+    for candidate in _JSON_FORMATS:
+        if documents and candidate.recognises(documents[0]):
+            source.text_keys = candidate.TEXT_KEYS
+            return candidate.read(source, documents)
+    return None

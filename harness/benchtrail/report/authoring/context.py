@@ -1,0 +1,79 @@
+"""What a macro works with: the store, and somewhere to record a value, some HTML or a file."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from markupsafe import Markup, escape
+
+from benchtrail.analysis.values.claims import ClaimTest
+from benchtrail.analysis.values.value import Value
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, Placeholders, TypedText
+from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.output import Output
+from benchtrail.report.trail.page_trail import PageTrail
+from benchtrail.runs import Store
+from benchtrail.runs.labels import Text
+
+
+@dataclass
+class Context:
+    store: Store
+    trail: PageTrail
+    output: Output = field(default_factory=Output)
+    cache: Cache = field(default_factory=Cache)
+    colors: Mapping[str, int] = field(default_factory=dict)
+    placeholders: Placeholders = field(default_factory=Placeholders)
+    typed: list[TypedText] = field(default_factory=list)
+    """The author's own words inside macros, such as titles."""
+    scripts: dict[str, None] = field(default_factory=dict)
+    """The tags that the page needs, each once."""
+    where: Callable[[], str] = lambda: ""
+    """The file and line of the expression being evaluated."""
+    _counts: Counter[str] = field(default_factory=Counter)
+
+    def href(self, path: str) -> str:
+        """A link from this page to a file of the site."""
+        return self.trail.href(path)
+
+    def link(self, value: Value, text: str | None = None, claim: ClaimTest | None = None) -> Markup:
+        """A value, or words that rest on it, as a link to its trail."""
+        return self.trail.link(value, text, claim)
+
+    def words(self, text: object) -> Markup:
+        """Text for use inside a macro's HTML. Unless it came from the data, it meets the number check."""
+        if isinstance(text, Value):
+            return self.link(text)
+        if isinstance(text, Text):
+            return escape(text)
+        self.typed.append(TypedText(PLACEHOLDER.sub(" ", str(text)), self.where()))
+        return Markup(PLACEHOLDER.sub(self._unwrap, escape(text)))
+
+    def inline(self, html: Markup) -> Markup:
+        """What a macro returns for HTML within a sentence."""
+        return self.placeholders.add(Fragment(html, html.striptags()))
+
+    def block(self, html: Markup, *, tabular: bool = False) -> Markup:
+        """What a macro returns for HTML that stands alone."""
+        return self.placeholders.add(Fragment(html, "", block=True, tabular=tabular))
+
+    def download(self, content: bytes, suffix: str) -> str:
+        """Publishes a file that is named by its content, and gives the link to it."""
+        path = f"downloads/{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
+        self.output.files[path] = content
+        return self.href(path)
+
+    def next_number(self, kind: str) -> int:
+        """Counts the page's figures or simulators from 1, so that each gets ids of its own."""
+        self._counts[kind] += 1
+        return self._counts[kind]
+
+    def _unwrap(self, match: re.Match[str]) -> str:
+        fragment = self.placeholders.fragments.get(match[0])
+        if fragment and fragment.typed:
+            self.typed.append(fragment.typed)
+        return fragment.html if fragment else ""

@@ -1,0 +1,230 @@
+"""Runs a page's Jinja. A failing expression is noted with its line, and the rest of the page goes on."""
+
+from __future__ import annotations
+
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from jinja2 import (
+    Environment,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+    Undefined,
+    pass_context,
+)
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup, escape
+
+from benchtrail.analysis.values.value import Value
+from benchtrail.errors import CheckFailed, Problems, UserError, suggest
+from benchtrail.report.authoring.page import MarkdownFile, Page
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText
+from benchtrail.runs import Run, Selection
+from benchtrail.runs.labels import Text
+
+JINJA_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{##.*?##\}", re.DOTALL)
+_HARMLESS = re.compile(r"[A-Za-z ,./-]*")
+
+
+class _Failed:
+    """The result of an expression that has been reported. It absorbs whatever is done to it, silently."""
+
+    def _absorb(self, *args: object, **kwargs: object) -> Any:
+        return self
+
+    __abs__ = __round__ = __call__ = __add__ = __radd__ = __lt__ = __le__ = __gt__ = __ge__ = _absorb
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __len__(self) -> int:
+        return 0
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(())
+
+    def __reversed__(self) -> Iterator[object]:
+        return iter(())
+
+    def __str__(self) -> str:
+        return ""
+
+
+_FAILED = _Failed()
+
+
+class _Includes(FileSystemLoader):
+    """Tells the page of each file that it includes, so that the number check can name its lines."""
+
+    def __init__(self, page: Page, folder: Path) -> None:
+        super().__init__(folder)
+        self._page = page
+        self._folder = folder
+        self.names: dict[str, str] = {}
+        """Of the templates that were loaded, by their file."""
+
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        text, file, is_current = super().get_source(environment, template)
+        self.names[file] = template
+        self._page.included.append(MarkdownFile(f"{self._folder.name}/{template}", text))
+        return text, file, is_current
+
+
+class _Environment(SandboxedEnvironment):
+    # The sandbox is used for its hooks: every call, attribute and operator passes through a method.
+    intercepted_binops = frozenset({"+", "-", "*", "/", "//", "%", "**"})
+    intercepted_unops = frozenset({"-", "+"})
+
+    def __init__(self, page: Page, includes: Path) -> None:
+        super().__init__(
+            loader=_Includes(page, includes),
+            undefined=StrictUndefined,
+            autoescape=True,
+            optimized=False,
+            finalize=self._print,
+            keep_trailing_newline=True,
+            # With Jinja's own "{#", the anchor in "## Title {#anchor}" would open a comment.
+            comment_start_string="{##",
+            comment_end_string="##}",
+        )
+        self.page = page
+        self.includes = includes
+        self.names: list[str] = []
+
+    def call(self, context: Context, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return self._guard(partial(super().call, context, obj, *args, **kwargs), obj, *args, *kwargs.values())
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, Run | Value) and not attribute.startswith("_"):
+            return self._guard(partial(getattr, obj, attribute))
+        return self._guard(partial(super().getattr, obj, attribute), obj)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return self._guard(partial(super().getitem, obj, argument), obj, argument)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        return self._guard(partial(super().call_binop, context, operator, left, right), left, right)
+
+    def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
+        return self._guard(partial(super().call_unop, context, operator, arg), arg)
+
+    def place(self, name: str | None, line: int) -> str:
+        if name is None:
+            return self.page.source.at(line)
+        return f"{self.includes.name}/{name}:{line}"
+
+    def where(self) -> str:
+        """Jinja has no hook that tells which line is running, so this looks for its frame on the stack."""
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            if template := frame.f_globals.get("__jinja_template__"):
+                return self.place(template.name, template.get_corresponding_lineno(frame.f_lineno))
+            frame = frame.f_back
+        return self.page.source.name
+
+    def place_of(self, error: Exception) -> str:
+        """Jinja rewrites a traceback so that template frames carry the template's own file and line."""
+        assert isinstance(self.loader, _Includes)
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if frame.filename == "<template>" or frame.filename in self.loader.names:
+                return self.place(self.loader.names.get(frame.filename), frame.lineno or 1)
+        return self.page.source.name
+
+    def report(self, error: Exception, where: str) -> None:
+        if not isinstance(error, UserError):
+            error = CheckFailed(
+                f"{str(error).rstrip('.') or type(error).__name__}.", "Correct this expression."
+            )
+        elif error.where or isinstance(error, Problems):
+            # A fault in the data, which has a place of its own.
+            self.page.context.output.report(error)
+            return
+        self.page.context.output.report(CheckFailed(error.what, error.remedy, where))
+
+    def _guard(self, step: Callable[[], Any], *operands: Any) -> Any:
+        try:
+            flat = list(_flatten(operands))
+            for operand in flat:
+                if isinstance(operand, Undefined):
+                    raise self._undefined(operand)
+            return _FAILED if any(operand is _FAILED for operand in flat) else step()
+        except Exception as error:
+            self.report(error, self.where())
+            return _FAILED
+
+    def _undefined(self, undefined: Undefined) -> CheckFailed:
+        name, owner = str(undefined._undefined_name), undefined._undefined_obj
+        if undefined._undefined_hint:
+            return CheckFailed(f"{undefined._undefined_hint.rstrip('.')}.", "Correct this expression.")
+        if isinstance(owner, Selection):
+            return CheckFailed(
+                f'A selection of runs has no "{name}".', "Take one run with run(…) or .one(…)."
+            )
+        known = map(str, owner) if isinstance(owner, Mapping) else self.names
+        return CheckFailed(f'"{name}" is not defined.', suggest(name, known))
+
+    @pass_context
+    def _print(self, context: Context, result: Any) -> Markup:
+        printed = self._guard(partial(self._placeholder, result), result)
+        return Markup() if printed is _FAILED else printed
+
+    def _placeholder(self, result: Any) -> Markup:
+        if isinstance(result, Markup):
+            return result
+        if isinstance(result, Value):
+            return self.page.context.placeholders.add(Fragment(self.page.context.link(result), result.text))
+        if result is None or isinstance(result, Run | Selection | list | dict) or callable(result):
+            raise CheckFailed(
+                f"This gives {result!r:.80}, which cannot be printed.",
+                "Print a value such as run(…).ttft.p50, or pass runs to table(…).",
+            )
+        text = (
+            self.page.context.placeholders.plain(str(result))
+            if PLACEHOLDER.search(str(result))
+            else str(result)
+        )
+        if isinstance(result, Text):
+            return self.page.context.placeholders.add(Fragment(escape(text), text))
+        if _HARMLESS.fullmatch(text):
+            return Markup(text)
+        return self.page.context.placeholders.add(
+            Fragment(escape(text), text, typed=TypedText(text, self.where()))
+        )
+
+
+def _flatten(items: Any) -> Iterator[Any]:
+    for item in items:
+        if isinstance(item, list | tuple | dict):
+            yield from _flatten(item.values() if isinstance(item, dict) else item)
+        else:
+            yield item
+
+
+def expand(page: Page, includes: Path, variables: Mapping[str, Any], filters: Mapping[str, Any]) -> str:
+    """Markdown with placeholders where the macros stood. The macros are among the `variables`."""
+    markdown = page.source.text
+    environment = _Environment(page, includes)
+    environment.filters.update(filters)
+    environment.globals.update(variables)
+    environment.names = [*environment.globals, *re.findall(r"\b(?:set|for)\s+(\w+)", markdown)]
+    page.context.where = environment.where
+    try:
+        return environment.from_string(markdown).render()
+    except TemplateSyntaxError as error:
+        remedy = (
+            "Correct the Jinja here. To show {{ or {% as text, put it between {% raw %} and {% endraw %}."
+        )
+        what = f"{(error.message or 'This cannot be read').rstrip('.')}."
+        page.context.output.report(CheckFailed(what, remedy, environment.place(error.name, error.lineno)))
+    except Exception as error:
+        environment.report(error, environment.place_of(error))
+    # The prose alone can still be checked for typed numbers.
+    return JINJA_TAG.sub("", markdown)

@@ -1,0 +1,43 @@
+"""Tells the reader where numbers came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from benchtrail.analysis.records import paths
+from benchtrail.analysis.records.provenance import GIVEN, ORIGINS
+from benchtrail.analysis.values.formula import sources
+from benchtrail.analysis.values.value import Value
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.templating import render
+from benchtrail.runs.disk.citation import Citation
+
+MEANING = {
+    "measured": "measured by the harness",
+    "imported": "imported from another tool's results",
+    "reported": "reported in a table, without raw records",
+    "simulated": "simulated, not measured on real hardware",
+    GIVEN: "assumed by the author",
+}
+
+
+def present(values: Iterable[Value]) -> list[str]:
+    found = {value.origin for value in values}
+    return [origin for origin in (*ORIGINS, GIVEN) if origin in found]
+
+
+def citations(context: Context, values: Iterable[Value]) -> list[Citation]:
+    """The publications whose figures stand behind these values."""
+    found = (paths.source(path) for value in values for path in sources(value.formula))
+    studies = dict.fromkeys(source.study for source in found if source.is_table)
+    return [source for name in studies if (source := context.store.study(name).source)]
+
+
+def legend(context: Context) -> Markup:
+    """The line under a page's title that says what its underlines mean, and cites its sources."""
+    values = context.trail.values
+    return render(
+        "legend.html", origins=present(values), meaning=MEANING, citations=citations(context, values)
+    )

@@ -1,0 +1,1 @@
+"""New projects, and first pages for a study."""

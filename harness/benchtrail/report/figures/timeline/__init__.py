@@ -1,0 +1,1 @@
+"""A run's telemetry on one time axis."""

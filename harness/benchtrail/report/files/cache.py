@@ -1,0 +1,63 @@
+"""Results of earlier builds, each under the hash of all that it was made from and of the code that made it."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import json
+import re
+import secrets
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from benchtrail.report.files import fingerprint
+
+FOLDER = Path(".cache", "benchtrail")
+_ENTRY = re.compile(r"[a-z]+-[0-9a-f]{64}(\.[0-9a-f]{8})?")
+
+
+class Cache:
+    """An entry that is missing, damaged or cannot be written is simply made again. No folder, no cache."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+        self._used: set[str] = set()
+
+    def key(self, kind: str, *inputs: object) -> str:
+        made_from = json.dumps([fingerprint.of_code(), *inputs])
+        key = f"{kind}-{hashlib.sha256(made_from.encode()).hexdigest()}"
+        self._used.add(key)
+        return key
+
+    def get(self, key: str) -> Any:
+        """What was put there, or None. The checksum of gzip and the key inside guard against damage."""
+        if self.folder:
+            with suppress(OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
+                return json.loads(gzip.decompress((self.folder / key).read_bytes()))[key]
+        return None
+
+    def put(self, key: str, content: object) -> None:
+        if not self.folder:
+            return
+        with suppress(OSError):
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            temporary = self.folder / f"{key}.{secrets.token_hex(4)}"
+            temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), 1))
+            temporary.replace(self.folder / key)
+
+    def has(self, key: str) -> bool:
+        return bool(self.folder and (self.folder / key).exists())
+
+    def holds(self, kind: str) -> bool:
+        return bool(self.folder and any(self.folder.glob(f"{kind}-*")))
+
+    def prune(self) -> None:
+        """Removes what this build had no use for, so that the cache stays the size of one site."""
+        for path in self.folder.glob("*-*") if self.folder else ():
+            if _ENTRY.fullmatch(path.name) and path.name not in self._used:
+                with suppress(OSError):
+                    path.unlink()

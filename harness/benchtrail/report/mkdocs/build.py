@@ -1,0 +1,118 @@
+"""Builds a site beside the last one, and moves it in only when every check has passed."""
+
+from __future__ import annotations
+
+import gc
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchtrail.report.figures import renderer
+from benchtrail.report.files import cache as caching
+from benchtrail.report.files import fingerprint, pyodide
+from benchtrail.report.files.cache import Cache
+from benchtrail.report.site import site_folder
+from benchtrail.scratch import clear_abandoned, scratch_folder
+
+if TYPE_CHECKING:
+    from benchtrail.report.site.site import Site
+
+_SCRATCH = ".building-"
+_FIGURE = re.compile(rb"\{\{\s*(line|bars|ecdf|timeline|figure)\(")
+
+
+@dataclass(frozen=True)
+class _LastBuild:
+    """What the next build needs to tell that it has nothing to do."""
+
+    inputs: list[str]
+    inputs_digest: str
+    site: str
+    site_digest: str
+    message: str
+
+    @property
+    def is_current(self) -> bool:
+        same_inputs = fingerprint.of_paths(map(Path, self.inputs)) == self.inputs_digest
+        return same_inputs and site_folder.digest(Path(self.site)) == self.site_digest
+
+
+def build(project: Path, site_dir: Path | None = None, site_url: str = "", *, cached: bool = True) -> str:
+    """Returns what to tell the author."""
+    cache = Cache(project / caching.FOLDER if cached else None)
+    key = _key(cache, project, site_dir, site_url)
+    if recorded := cache.get(key):
+        last = _LastBuild(**recorded)
+        if last.is_current:
+            clear_abandoned(Path(last.site).parent, _SCRATCH)
+            return f"{last.message} Nothing had changed."
+    if not cache.holds("figure") and _seems_to_have_figures(project):
+        renderer.start()
+    with rare_garbage_collection():
+        message, reusable = _build(project, site_dir, site_url, cache)
+    if reusable and key == _key(cache, project, site_dir, site_url):
+        cache.put(key, asdict(reusable))
+    return message
+
+
+@contextmanager
+def rare_garbage_collection() -> Iterator[None]:
+    """A build makes many objects and few cycles, so looking for them at the usual pace is wasted time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _key(cache: Cache, project: Path, site_dir: Path | None, site_url: str) -> str:
+    """What decides a build, beyond the folders that mkdocs.yml names."""
+    switches = [os.environ.get(name) for name in ("BENCHTRAIL_NO_PYODIDE", "SOURCE_DATE_EPOCH")]
+    places = [str(path and path.resolve()) for path in (project, site_dir, Path())]
+    settings = fingerprint.of_paths([project / "mkdocs.yml"])
+    return cache.key("build", settings, places, site_url, switches, shutil.which("npm"))
+
+
+def _seems_to_have_figures(project: Path) -> bool:
+    """Only a hint: a wrong guess costs a second."""
+    return any(path.is_file() and _FIGURE.search(path.read_bytes()) for path in project.glob("docs/**/*.md"))
+
+
+def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> tuple[str, _LastBuild | None]:
+    # MkDocs takes longer to import than an unchanged site takes to check.
+    from benchtrail.report.mkdocs import project
+
+    config = project.load(folder, site_url)
+    target = (site_dir or Path(config.site_dir)).resolve()
+    site_folder.check_usable(target)
+    inputs = project.inputs(config)
+    inputs_digest = fingerprint.of_paths(inputs or ())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(target.parent, _SCRATCH) as built:
+        site = project.build_into(built, config, cache)
+        remarks = site_folder.install(built, target)
+
+    values = sum(len(page.context.trail.shown) for page in site.pages.values())
+    summary = f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
+    message = "\n".join([*site.output.notices.values(), summary])
+    reusable = None
+    if inputs is not None and _is_settled(site) and fingerprint.of_paths(inputs) == inputs_digest:
+        names = [str(path) for path in inputs]
+        reusable = _LastBuild(names, inputs_digest, str(target), site_folder.digest(target), message)
+    return "\n".join([*remarks, message]), reusable
+
+
+def _is_settled(site: Site) -> bool:
+    """Whether the same files would give the same site again."""
+    if any(study.in_progress for study in site.store.studies()):
+        return False
+    if any(page.reads_surroundings for page in site.pages.values()):
+        return False
+    # If npm is there and failed, it may work next time.
+    return not (pyodide.NOTICE in site.output.notices and shutil.which("npm"))

@@ -1,0 +1,197 @@
+"""The MkDocs plugin: each of MkDocs's events calls one step of the `Site`."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment
+from mkdocs.config import Config, config_options
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.livereload import LiveReloadServer
+from mkdocs.plugins import BasePlugin, event_priority
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs.utils.templates import TemplateContext
+from mkdocs_macros.plugin import MacrosPlugin
+
+from benchtrail.errors import Problems, UserError
+from benchtrail.report.authoring.page import MarkdownFile
+from benchtrail.report.figures import renderer
+from benchtrail.report.files import cache as caching
+from benchtrail.report.files import fingerprint
+from benchtrail.report.files.cache import Cache
+from benchtrail.report.mkdocs import theme
+from benchtrail.report.site import assets
+from benchtrail.report.site.site import Site
+from benchtrail.report.trail import checksums, links
+from benchtrail.runs import Store
+
+# Material prints a notice about MkDocs 2, which this package's requirements rule out.
+os.environ.setdefault("NO_MKDOCS_2_WARNING", "true")
+
+_RUN_INDEX = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n# All runs\n"
+_MACRO_KEYS = ("module_name", "modules", "include_dir")
+
+
+class PluginKeys(Config):
+    module_name = config_options.Type(str, default="main")
+    modules = config_options.Type(list, default=[])
+    include_dir = config_options.Type(str, default="")
+    data_dir = config_options.Type(str, default="data")
+    names = config_options.Type(list, default=[])
+    unchecked = config_options.ListOfItems(config_options.Type(str), default=[])
+    colors = config_options.DictOfItems(config_options.Choice(range(1, 9)), default={})
+
+
+class _ProjectMacros(MacrosPlugin):
+    """The macros plugin loads the project's `extra` variables and its `main.py`. It renders nothing here."""
+
+    current_page: Page | None = None
+
+    @property
+    def page(self) -> Page:
+        """`env.page`, for the project's own macros."""
+        return self.current_page or super().page
+
+
+class BenchtrailPlugin(BasePlugin[PluginKeys]):
+    cache: Cache | None = None
+    """In place of the project's own."""
+    _site: Site | None = None
+
+    @property
+    def site(self) -> Site:
+        assert self._site
+        return self._site
+
+    def problems(self) -> list[UserError]:
+        return self._site.problems() if self._site else []
+
+    def own_code(self, config: MkDocsConfig) -> list[Path]:
+        """Where the project's macros and hooks are, or would be."""
+        module = _folder_of(config) / self.config.module_name
+        hooks: Any = config.hooks
+        return [module, Path(f"{module}.py"), *(Path(hook.__file__) for hook in hooks.values())]
+
+    def on_shutdown(self) -> None:
+        """Having this event makes MkDocs keep the plugin between the builds of `serve`."""
+        self.cache = self._site = None
+
+    def on_config(self, config: MkDocsConfig) -> None:
+        self._macros = _ProjectMacros()
+        self._macros.load_config({key: self.config[key] for key in _MACRO_KEYS})
+        self._macros.on_config(config)
+        config.extra_css.insert(0, assets.STYLESHEET)
+        config.extra_javascript.insert(0, assets.SCRIPT)
+        theme.prepare(config.theme)
+
+    def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        project = _folder_of(config)
+        code = [path for path in self.own_code(config) if path.exists()]
+        earlier = self._site.store if self._site else None
+        self._site = Site(
+            Store(project / self.config.data_dir, earlier),
+            names=[str(name) for name in self.config.names],
+            unchecked=self.config.unchecked,
+            colors=self.config.colors,
+            cache=self.cache or Cache(project / caching.FOLDER),
+            own_code=fingerprint.of_paths(code) if code else "",
+        )
+
+    def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
+        # MkDocs's own build command has just emptied the folder, but for hidden files such as .nojekyll.
+        self._foreign = checksums.foreign_in(Path(config.site_dir))
+        if not files.get_file_from_path(links.RUN_INDEX):
+            included = InclusionLevel.INCLUDED
+            files.append(File.generated(config, links.RUN_INDEX, content=_RUN_INDEX, inclusion=included))
+        return files
+
+    def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
+        self._macros.on_nav(nav, config, files)
+
+    def on_page_markdown(self, markdown: str, *, page: Page, config: MkDocsConfig, **_: Any) -> str:
+        name = f"{Path(config.docs_dir).name}/{page.file.src_uri}"
+        front_matter_lines = page.file.content_string.count("\n") - markdown.count("\n")
+        ours = self.site.begin_page(MarkdownFile(name, markdown, front_matter_lines), page.file.dest_uri)
+        if page.meta.get("render_macros") is False:
+            return markdown
+        self._macros.current_page = page
+        variables = {**self._macros.variables, **self._macros.macros, **page.meta, "page": page}
+        includes = Path(self.config.include_dir or config.docs_dir)
+        return self.site.expand(ours, includes, variables, self._macros.filters)
+
+    def on_page_content(self, html: str, *, page: Page, **_: Any) -> str:
+        ours = self.site.pages[page.file.dest_uri]
+        placeholders = ours.context.placeholders
+        ours.title = placeholders.plain(page.title or "")
+        # The theme prints titles as HTML.
+        page.title = placeholders.plain_in_html(page.title or "")
+        headings = list(page.toc)
+        for heading in headings:
+            heading.title = placeholders.plain_in_html(heading.title)
+            headings.extend(heading.children)
+        return self.site.finish_page(ours, page.file.src_uri, html, page.meta)
+
+    def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
+        theme.keep_compiled(env)
+        self._frames = theme.Frames(env, config)
+        if self.site.problems():
+            self.site.draw_figures()
+        self._stop_on_problems()
+        with self._stopping_on_problems():
+            self.site.explain_values()
+
+    def on_post_template(self, output: str, *, template_name: str, **_: Any) -> str:
+        # The day of the build would be the only thing that differs between two builds of one commit.
+        return re.sub(r"\s*<lastmod>.*?</lastmod>", "", output) if template_name == "sitemap.xml" else output
+
+    def on_page_context(self, context: TemplateContext, **_: Any) -> None:
+        self._frames.variables = context
+
+    @event_priority(100)
+    def on_post_page(self, output: str, *, page: Page, **_: Any) -> str:
+        return self.site.pages[page.file.dest_uri].context.placeholders.complete(theme.mended(output))
+
+    @event_priority(-200)
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        folder = Path(config.site_dir)
+        with self._stopping_on_problems():
+            self.site.write(folder, self._frames.around)
+        # The header of the packed copy holds the day of the build too.
+        if (sitemap := folder / "sitemap.xml").exists():
+            (folder / "sitemap.xml.gz").write_bytes(gzip.compress(sitemap.read_bytes(), mtime=0))
+        self._macros.on_post_build(config)
+        self.site.seal(folder, self._foreign)
+
+    def on_serve(self, server: LiveReloadServer, *, config: MkDocsConfig, **_: Any) -> None:
+        data = self.site.store.folder
+        data.mkdir(exist_ok=True)
+        code = [path for path in self.own_code(config) if path.exists()]
+        for path in filter(None, (data, self.config.include_dir, *code)):
+            server.watch(str(path))
+        if self.site.cache.holds("figure"):
+            renderer.start()
+
+    def _stop_on_problems(self) -> None:
+        if problems := self.site.problems():
+            raise PluginError(f"\n{Problems(problems)}")
+
+    @contextmanager
+    def _stopping_on_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.site.output.report(error)
+        self._stop_on_problems()
+
+
+def _folder_of(config: MkDocsConfig) -> Path:
+    return Path(config.config_file_path).absolute().parent

@@ -1,0 +1,115 @@
+"""The theme: its frame around generated pages, and the two places where we reach past MkDocs's events.
+
+`tests/report/mkdocs/test_libraries.py` fails when a new MkDocs or Material no longer fits either.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from jinja2 import BytecodeCache, Environment, FileSystemLoader
+from jinja2.bccache import Bucket
+from markupsafe import escape
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File
+from mkdocs.structure.pages import Page
+from mkdocs.theme import Theme
+from mkdocs.utils import get_relative_url, normalize_url
+
+# Material has no setting for either, and to override its templates would mean keeping copies of them.
+MARKUP_FIXES = {
+    # Its search is a dialog without a name for screen readers.
+    'data-md-component="search" role=': 'data-md-component="search" aria-label="Search" role=',
+    # With a repo_url, it asks GitHub for the star count.
+    ' data-md-component="source"': "",
+}
+_TITLE, _CONTENT = "\ue002", "\ue003"
+
+
+def prepare(theme: Theme) -> None:
+    if theme.name == "material":
+        theme["font"] = False
+    make_environment = theme.get_env
+
+    def with_quick_listing() -> Environment:
+        environment = make_environment()
+        environment.loader = _QuickListing(theme.dirs)
+        return environment
+
+    # MkDocs lists the theme's files before any event that has the environment, on every build of `serve`.
+    theme.get_env = with_quick_listing  # type: ignore[method-assign]
+
+
+def keep_compiled(environment: Environment) -> None:
+    """So that `serve` compiles the theme once, and not on every build."""
+    environment.bytecode_cache = _COMPILED_THEME
+
+
+def mended(html: str) -> str:
+    for theirs, ours in MARKUP_FIXES.items():
+        html = html.replace(theirs, ours)
+    return html
+
+
+class Frames:
+    """The theme is rendered once for each depth of folder, since a site may have thousands of run pages."""
+
+    def __init__(self, environment: Environment, config: MkDocsConfig) -> None:
+        self.variables: Mapping[str, object] = {}
+        """Those that MkDocs gave the template of an ordinary page."""
+        self._environment = environment
+        self._config = config
+        self._by_depth: dict[int, str] = {}
+
+    def around(self, file: str, title: str, content: str) -> str:
+        depth = file.count("/")
+        if depth not in self._by_depth:
+            self._by_depth[depth] = self._render(depth)
+        titled = self._by_depth[depth].replace(_TITLE, str(escape(title.replace(_CONTENT, ""))))
+        before, _, after = titled.partition(_CONTENT)
+        return before + content + after
+
+    def _render(self, depth: int) -> str:
+        config = self._config
+        path = "generated/" * depth + "index.md"
+        page = Page(_TITLE, File(path, config.docs_dir, config.site_dir, config.use_directory_urls), config)
+        page.content = _CONTENT
+        page.canonical_url = page.edit_url = None
+        page.meta = {"hide": ["navigation", "toc"]}
+        html = self._environment.get_template("main.html").render(
+            self.variables,
+            page=page,
+            base_url=get_relative_url(".", page.url),
+            extra_css=[normalize_url(path, page) for path in config.extra_css],
+            extra_javascript=[normalize_url(str(script), page) for script in config.extra_javascript],
+        )
+        return re.sub(r"\n\s+", "\n", mended(html).replace(f"<h1>{_TITLE}</h1>", ""))
+
+
+class _CompiledTheme(BytecodeCache):
+    """Jinja checks the hash of a template's source before it uses this."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED_THEME = _CompiledTheme()
+
+
+class _QuickListing(FileSystemLoader):
+    def list_templates(self) -> list[str]:
+        """Leaves out hidden folders, as MkDocs would afterwards. Material has 14,000 icons in one."""
+        names: set[str] = set()
+        for folder in map(Path, self.searchpath):
+            for top in folder.glob("[!.]*"):
+                files = filter(Path.is_file, [top, *top.rglob("*")])
+                names.update(file.relative_to(folder).as_posix() for file in files)
+        return sorted(names)

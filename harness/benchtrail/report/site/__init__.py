@@ -1,0 +1,1 @@
+"""One build of a site, whichever generator turns its Markdown into pages."""

@@ -1,0 +1,189 @@
+"""One build of a site. A generator such as MkDocs calls these steps in the order in which they stand here."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchtrail.analysis.records import paths
+from benchtrail.analysis.values.formula import sources
+from benchtrail.errors import UserError
+from benchtrail.report.authoring import number_check, origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.expand import expand
+from benchtrail.report.authoring.finish import finish
+from benchtrail.report.authoring.numerals import Scanner
+from benchtrail.report.authoring.page import MarkdownFile, Page
+from benchtrail.report.authoring.placeholders import TypedText
+from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.output import Output
+from benchtrail.report.macros import registry
+from benchtrail.report.pages import panel, run_index, run_page, trail_page
+from benchtrail.report.site import assets
+from benchtrail.report.site.run_pages import RunPages
+from benchtrail.report.trail import checksums, links, trail_file
+from benchtrail.report.trail.explain import StoreEvaluator, explain_all
+from benchtrail.report.trail.page_trail import PageTrail
+from benchtrail.runs import Store
+
+Frame = Callable[[str, str, str], str]
+"""Puts the site's header and navigation around a generated page, given its file, title and content."""
+
+
+@dataclass
+class Site:
+    store: Store
+    names: list[str]
+    """Phrases that may hold numerals."""
+    unchecked: list[str]
+    """Patterns of pages that the number check passes over."""
+    colors: Mapping[str, int]
+    cache: Cache
+    own_code: str
+    """The hash of the Python that the project brings, such as its main.py, if it brings any."""
+    output: Output = field(default_factory=Output)
+    pages: dict[str, Page] = field(default_factory=dict)
+    """The author's, by their HTML file."""
+    _trail_pages: dict[str, str] = field(default_factory=dict)
+
+    def begin_page(self, source: MarkdownFile, file: str) -> Page:
+        trail = PageTrail(file, explained_in=links.trail_page(file))
+        self.pages[file] = Page(source, Context(self.store, trail, self.output, self.cache, self.colors))
+        return self.pages[file]
+
+    def expand(
+        self, page: Page, includes: Path, variables: Mapping[str, Any], filters: Mapping[str, Any]
+    ) -> str:
+        """`variables` and `filters` are the project's own."""
+        return expand(page, includes, {**variables, **registry.bound_to(page.context)}, filters)
+
+    def finish_page(self, page: Page, name: str, html: str, meta: Mapping[str, Any]) -> str:
+        """The content of a page, but for what it has deferred. `name` is its path within the docs folder."""
+        context, trail = page.context, page.context.trail
+        html, prose = finish(context, html)
+        is_exempt = any(fnmatch(name, pattern) for pattern in self.unchecked)
+        if meta.get("number_check", not is_exempt):
+            context.typed.append(TypedText(str(meta.get("title", "")), f"{page.source.name}:1"))
+            self.output.problems += number_check.check(page, prose, self._scanner)
+
+        in_page = context.placeholders.shown_in(html)
+        trail.shown = {key: shown for key, shown in trail.shown.items() if shown.value.id in in_page}
+        if trail.shown:
+            html = _with_legend(html, str(origins.legend(context)), at_top=meta.get("legend") != "bottom")
+        html += panel.pointer(trail) + "".join(context.scripts)
+        if name == links.RUN_INDEX:
+            html += str(run_index.page_html(context))
+        return html
+
+    def problems(self) -> list[UserError]:
+        """Everything that stops the build: the data's faults first, then each page's by line."""
+        in_data = [problem for study in self.store.studies() for problem in study.problems]
+        return [*in_data, *sorted(self.output.problems, key=_position)]
+
+    def draw_figures(self) -> None:
+        """For a build that has failed already: a figure that cannot be drawn belongs in the same list."""
+        for page in self.pages.values():
+            placeholders = page.context.placeholders
+            placeholders.complete("".join(fragment.html for fragment in placeholders.fragments.values()))
+
+    def explain_values(self) -> None:
+        """Needs no finished figure, so it can fill the time in which they are drawn."""
+        evaluator = StoreEvaluator(self.store)
+        for file, page in self._traced_pages().items():
+            context = page.context
+            key = self.cache.key(
+                "trail", page.title, self.own_code, _shown(context), self._data_behind(context)
+            )
+            if (made := self.cache.get(key)) is None:
+                steps = explain_all(context.trail.values, evaluator)
+                made = [trail_page.page_html(context, page.title, steps), panel.document(context, steps)]
+                self.cache.put(key, made)
+            html, panel_data = made
+            self._trail_pages[file] = str(html)
+            self.output.files[links.panel_data(file)] = panel_data.encode()
+
+    def write(self, folder: Path, frame: Frame) -> None:
+        """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
+        run_pages = RunPages(self.store, self.cache, self.own_code)
+        with run_pages.workers():
+            trail_file.write(folder, self._write_pages(folder, frame, run_pages))
+        if self._traced_pages() or run_pages.runs:
+            self.output.files[panel.RUNTIME] = panel.runtime(self.output).encode()
+        for name, data in (assets.files() | self.output.files).items():
+            _write(folder / name, data)
+        for study in self.store.studies():
+            for name in study.hashes:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self.store.file(name), folder / name)
+
+    def seal(self, folder: Path, foreign: set[str]) -> None:
+        """The last step, once nothing more will change the site. No build wrote the `foreign` files."""
+        checksums.write(folder, set(checksums.files_in(folder)) - foreign)
+        self.cache.prune()
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        return Scanner([*self.names, *number_check.names_in(self.store)])
+
+    def _traced_pages(self) -> dict[str, Page]:
+        return {file: page for file, page in self.pages.items() if page.context.trail.shown}
+
+    def _data_behind(self, context: Context) -> object:
+        """The files that a page's values read, and what the site says of them that is not in them."""
+        read = dict.fromkeys(path for value in context.trail.values for path in sources(value.formula))
+        said = []
+        for study in dict.fromkeys(map(self.store.study_of, read)):
+            superseded = [run.id for run in study.stored if run.superseded]
+            said.append((study.title, repr(study.source), superseded))
+        return self.store.hashes(read), said
+
+    def _write_pages(self, folder: Path, frame: Frame, run_pages: RunPages) -> Iterator[str]:
+        """Gives the entries of the trail as it goes, so that those of many runs are never held at once."""
+
+        def write_framed(file: str, title: str, html: str) -> None:
+            _write(folder / file, frame(file, title, html).encode())
+
+        for file, page in self._traced_pages().items():
+            write_framed(links.trail_page(file), f"Trail: {page.title}", self._trail_pages[file])
+            html = (folder / file).read_text(encoding="utf-8")
+            yield from trail_file.entries(page.context.trail, html, self.store)
+        for study in self.store.studies():
+            for run in study.stored:
+                file, made = links.source_page(run.path), run_pages.page_of(run)
+                write_framed(file, run.title, made.html)
+                _write(folder / links.panel_data(file), made.panel.encode())
+                yield from made.entries
+            for table in study.tables:
+                file = links.source_page(table.path)
+                html = str(run_page.table_html(Context(self.store, PageTrail(file)), study, table))
+                write_framed(file, paths.source(table.path).name, html)
+
+
+def _with_legend(html: str, legend: str, *, at_top: bool) -> str:
+    before, closing, after = html.partition("</h1>")
+    return before + closing + legend + after if closing and at_top else html + legend
+
+
+def _position(error: UserError) -> tuple[str, int]:
+    file, _, line = error.where.partition(":")
+    return file, int(line) if line.isdecimal() else 0
+
+
+def _shown(context: Context) -> object:
+    """A page's values as they are shown, and the blocks that they stand in."""
+    placeholders = context.placeholders
+    blocks = [
+        (fragment.html, fragment.tabular, list(placeholders.shown_in(fragment.html)))
+        for fragment in placeholders.fragments.values()
+    ]
+    return blocks, [shown.entry for shown in context.trail.shown.values()]
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

@@ -1,0 +1,109 @@
+"""The folder that a site is built into. Only what an earlier build wrote there is replaced or removed."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from benchtrail.errors import Problems, UserError
+from benchtrail.report.files import fingerprint
+from benchtrail.report.trail import checksums
+
+_LISTS = (checksums.FILE, checksums.OTHERS)
+_MOST_NAMED = 10
+
+
+def check_usable(folder: Path) -> None:
+    if not folder.exists() or checksums.written_to(folder):
+        return
+    if names := sorted(os.listdir(folder)):  # noqa: PTH208
+        raise UserError(
+            f'this folder holds files that are not a built site of benchtrail\'s, such as "{names[0]}".',
+            "Nothing was changed. Name a new or empty folder with --site-dir.\n"
+            "To publish from this one, build elsewhere and copy the site into it once.",
+            os.path.relpath(folder),
+        )
+
+
+def digest(folder: Path) -> str:
+    """Changes with any file that a build wrote there, and with none of the user's."""
+    paths = sorted({*_LISTS, *checksums.written_to(folder)})
+    return fingerprint.of_paths(folder / path for path in paths)
+
+
+def install(built: Path, folder: Path) -> list[str]:
+    """Moves a finished site into the folder. Returns what the author should know."""
+    check_usable(folder)
+    if not folder.exists():
+        built.rename(folder)
+        return []
+
+    earlier = checksums.written_to(folder)
+    new = checksums.written_to(built)
+    # Only paths that were found in the folder are touched, so that a list cannot lead out of it.
+    present = set(checksums.files_in(folder))
+    dropped = sorted((earlier.keys() - new.keys()) & present)
+    stale = {path for path in dropped if _has_hash(folder / path, earlier[path])}
+    _check_nothing_in_the_way(folder, present - stale, earlier, new)
+
+    # Should the build be killed from here on, the next one still knows every file to be ours.
+    (built / "pending").write_bytes(checksums.encode(earlier | new))
+    _move(built / "pending", folder / checksums.OTHERS)
+    for path in stale:
+        _remove(folder, path)
+    for path in [*(new.keys() - set(_LISTS)), *_LISTS]:
+        _move(built / path, folder / path)
+
+    kept = [os.path.relpath(folder / path) for path in dropped if path not in stale]
+    return [f"{path} is no longer part of the site. It has been edited, so it stays." for path in kept]
+
+
+def _check_nothing_in_the_way(
+    folder: Path, staying: set[str], earlier: dict[str, str], new: dict[str, str]
+) -> None:
+    lists_everything = checksums.OTHERS in staying
+    new_folders = {str(parent) for path in new for parent in PurePosixPath(path).parents}
+
+    def may_be_replaced(path: str) -> bool:
+        if (folder / path).is_symlink():
+            return False
+        if path in earlier or _has_hash(folder / path, new[path]):
+            return True
+        # A site without the second list does not name its theme and images, but it did write them.
+        return not lists_everything and not checksums.is_checked(path)
+
+    def is_in_the_way(path: str) -> bool:
+        if path in new:
+            return not may_be_replaced(path)
+        return path in new_folders or any(str(parent) in new for parent in PurePosixPath(path).parents)
+
+    if blocking := sorted(filter(is_in_the_way, staying)):
+        raise Problems(
+            UserError(
+                "no build wrote this, and the site now needs its place.",
+                "Nothing was changed. Move it away, and build again.",
+                os.path.relpath(folder / path),
+            )
+            for path in blocking[:_MOST_NAMED]
+        )
+
+
+def _has_hash(file: Path, expected: str) -> bool:
+    return file.is_file() and not file.is_symlink() and fingerprint.of_file(file) == expected
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_dir():
+        target.rmdir()
+    shutil.move(source, target)
+
+
+def _remove(folder: Path, path: str) -> None:
+    """With the folders that this leaves empty."""
+    (folder / path).unlink()
+    with suppress(OSError):
+        for parent in PurePosixPath(path).parents[:-1]:
+            (folder / parent).rmdir()

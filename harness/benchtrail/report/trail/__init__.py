@@ -1,0 +1,1 @@
+"""The values that a build showed, and the files behind them."""

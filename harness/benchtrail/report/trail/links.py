@@ -1,0 +1,34 @@
+"""Where generated pages live, relative to the site's root."""
+
+from __future__ import annotations
+
+import posixpath
+from functools import lru_cache
+from urllib.parse import quote
+
+from benchtrail.analysis.records import paths
+
+RUN_INDEX = "runs/index.md"
+
+
+def source_page(path: str) -> str:
+    """The page of a run's folder or of a table's file."""
+    source = paths.source(path)
+    prefix = "table-" if source.is_table else ""
+    return f"runs/{source.study}/{prefix}{source.name}.html"
+
+
+def trail_page(page_file: str) -> str:
+    """The page that explains every value of an author's page."""
+    return f"trail/{page_file}"
+
+
+def panel_data(page_file: str) -> str:
+    """What the panel shows for the values of a page."""
+    return f"trail/{page_file.removesuffix('.html')}.json"
+
+
+@lru_cache(maxsize=4096)
+def between(page_file: str, path: str) -> str:
+    """A link from a page to a file. It is relative, so that the site works under any path."""
+    return quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page_file}")))

@@ -1,0 +1,108 @@
+"""The values that one page shows, and the HTML that ties each to its entry in the trail."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from markupsafe import Markup, escape
+
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.records import codec
+from benchtrail.analysis.records.codec import Json
+from benchtrail.analysis.values.claims import ClaimTest
+from benchtrail.analysis.values.entry import Display, TrailEntry
+from benchtrail.analysis.values.value import Value
+from benchtrail.report.trail import links
+
+SHOWN = re.compile(r'<[a-z]+ [^<>]*?\bdata-trail="([0-9a-f]+)"')
+"""Finds the id of each traced element."""
+
+
+@dataclass(frozen=True)
+class ShownValue:
+    value: Value
+    text: str
+    claim: ClaimTest | None
+    page: str
+
+    @cached_property
+    def entry(self) -> Json:
+        """Its entry in the trail, still without its files and its places."""
+        value = self.value
+        entry = TrailEntry(
+            id=value.id,
+            page=self.page,
+            text=self.text,
+            value=value.require(),
+            unit=value.unit,
+            n=value.count,
+            origin=value.origin,
+            formula=value.formula,
+            display=Display(value.places, value.unit_shown, value.signed),
+            interval=value.interval,
+            method=value.method,
+            notes=value.notes,
+            status=value.status,
+            claim=self.claim,
+            files=[],
+            places=[],
+        )
+        fields = codec.encode(entry)
+        del fields["files"], fields["places"]
+        return fields
+
+
+@dataclass
+class PageTrail:
+    file: str
+    """The page's HTML file within the site."""
+    explained_in: str | None = None
+    """The page that its values link to. A run's page explains its own."""
+    shown: dict[tuple[str, str], ShownValue] = field(default_factory=dict)
+    """By id and text."""
+
+    @property
+    def values(self) -> list[Value]:
+        return [shown.value for shown in self.shown.values()]
+
+    def href(self, path: str) -> str:
+        """A link from this page to a file of the site."""
+        return links.between(self.file, path)
+
+    def href_of(self, value: Value) -> str:
+        return f"{self.href(self.explained_in)}#{value.id}" if self.explained_in else "#files"
+
+    def register(self, value: Value, text: str | None = None, claim: ClaimTest | None = None) -> Markup:
+        """Lists a value in the trail, and gives the element that must then stand in the page.
+
+        Other words than the value's own are a claim: without a test, that the value is what it is now.
+        """
+        number, own = value.require(), value.text
+        if text is None:
+            text = own
+        elif text != own and claim is None:
+            claim = ClaimTest(between=value.span or (number, number))
+        self.shown.setdefault((value.id, text), ShownValue(value, text, claim, self.file))
+        return Markup(f'<data value="{display.plain(number)}" data-trail="{value.id}">{escape(text)}</data>')
+
+    def link(self, value: Value, text: str | None = None, claim: ClaimTest | None = None) -> Markup:
+        """A value, or words that rest on it, as a link to its trail."""
+        element = self.register(value, text, claim)
+        link = (
+            f'<a class="bt-value{" bt-claim" if claim else ""}" data-origin="{escape(value.origin)}" '
+            f'href="{self.href_of(value)}" title="{escape(tooltip(value))}">{element}</a>'
+        )
+        if value.status != "ok":
+            link += f'<span class="bt-mark">{escape(value.status)} run</span>'
+        return Markup(link)
+
+
+def tooltip(value: Value) -> str:
+    parts = [value.text if value.unit_shown else f"{value.text} {value.unit}".strip(), value.origin]
+    if value.count and not value.exact and (value.count > 1 or value.origin != "reported"):
+        parts.append(f"n = {value.count:,}")
+    if value.interval:
+        parts.append(f"95 % interval {value.interval_text}, {value.interval.scope_text}")
+    return " · ".join([*parts, *value.notes])

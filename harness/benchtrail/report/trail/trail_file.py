@@ -1,0 +1,47 @@
+"""`trail.json`: every value of the site, for programs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from benchtrail.analysis.records import codec
+from benchtrail.analysis.values.entry import HashedFile
+from benchtrail.analysis.values.formula import sources
+from benchtrail.report.trail.page_trail import SHOWN, PageTrail
+from benchtrail.runs import Store
+
+FILE = "trail.json"
+FORMAT = 1
+"""Covers the grammar of formulas and the definitions of the metrics."""
+
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
+    """A line for each value that stands in the page's finished HTML."""
+    places: dict[str, list[int]] = {}
+    for place, trail_id in enumerate(SHOWN.findall(html)):
+        places.setdefault(trail_id, []).append(place)
+
+    @cache
+    def files(*paths: str) -> str:
+        hashed = [HashedFile(path, digest) for path, digest in store.hashes(paths).items()]
+        return encode([codec.encode(file) for file in hashed])
+
+    for shown in trail.shown.values():
+        if shown.value.id in places:
+            behind = files(*sources(shown.value.formula))
+            # Joined as text, so that the files which thousands of entries share are encoded once.
+            yield f'{encode(shown.entry)[:-1]},"files":{behind},"places":{places[shown.value.id]}}}'
+
+
+def write(folder: Path, encoded: Iterable[str]) -> None:
+    """One value a line, so that two builds can be compared with any diff tool."""
+    with (folder / FILE).open("w", encoding="ascii", newline="\n") as file:
+        file.write(f'{{"format": {FORMAT}, "values": [')
+        for index, line in enumerate(encoded):
+            file.write(f"{',' if index else ''}\n{line}")
+        file.write("\n]}\n")

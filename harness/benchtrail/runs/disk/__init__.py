@@ -1,0 +1,1 @@
+"""Studies and runs as they lie under `data/`, checked against their hashes."""

@@ -1,0 +1,318 @@
+"""Every kind of finding. The harness, the command line, the site and the manual all read this registry.
+
+A run stores a finding's code, and a message that says what was seen. Codes are part of the data format.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from benchtrail.analysis.records.manifest import Finding
+from benchtrail.analysis.records.provenance import Status
+
+
+@dataclass(frozen=True)
+class FindingKind:
+    code: str
+    group: str
+    status: Status
+    """What it makes of a run, unless the run's settings tolerate it."""
+    explanation: str
+    remedy: str = ""
+    cause: str = ""
+    """A few words for a table of verdicts. Of several findings, the first in this file that has them is named."""
+
+
+KINDS: dict[str, FindingKind] = {}
+
+
+def cause_among(found: Iterable[Finding]) -> str:
+    """A few words on why a run ended badly."""
+    codes = [finding.code for finding in found]
+    for kind in KINDS.values():
+        if kind.cause and kind.code in codes:
+            return kind.cause
+    return codes[-1].replace("_", " ") if codes else ""
+
+
+def most_telling_first(found: Iterable[Finding]) -> list[Finding]:
+    causes = [kind.code for kind in KINDS.values() if kind.cause]
+    return sorted(found, key=lambda each: causes.index(each.code) if each.code in causes else len(causes))
+
+
+def explanation(finding: Finding) -> str:
+    """Empty for a code that a newer benchtrail wrote."""
+    kind = KINDS.get(finding.code)
+    return kind.explanation if kind else ""
+
+
+def advice(finding: Finding) -> str:
+    """What to do about it, unless its message says so already."""
+    kind = KINDS.get(finding.code)
+    return kind.remedy if kind and kind.remedy not in finding.message else ""
+
+
+@dataclass(frozen=True)
+class _Group:
+    title: str
+
+    def fails(self, code: str, explanation: str, remedy: str = "", *, cause: str = "") -> FindingKind:
+        return KINDS.setdefault(code, FindingKind(code, self.title, "failed", explanation, remedy, cause))
+
+    def stops(self, code: str, explanation: str, remedy: str = "") -> FindingKind:
+        return KINDS.setdefault(code, FindingKind(code, self.title, "stopped", explanation, remedy))
+
+    def notes(self, code: str, explanation: str, remedy: str = "") -> FindingKind:
+        return KINDS.setdefault(code, FindingKind(code, self.title, "ok", explanation, remedy))
+
+
+_GUARDS = _Group("Guards")
+BREAKS_NEAR_LIMIT = _GUARDS.fails(
+    "breaks_near_limit",
+    "The model recalls a key from a short prompt, and loses it near the context limit.",
+    "Lower the context, or check the RoPE and KV cache settings.",
+    cause="breaks near the context limit",
+)
+STATE_CORRUPT = _GUARDS.fails(
+    "state_corrupt",
+    "A golden was answered correctly at first, and wrongly later in the same launch.",
+    "Look in the engine's log for what went wrong, and try other settings or another version.",
+    cause="stays corrupt",
+)
+PROMPT_TRUNCATED = _GUARDS.fails(
+    "prompt_truncated",
+    "The server dropped part of a prompt, and answered as if it had read all of it.",
+    "Give it a longer context, or send shorter prompts.",
+    cause="cuts prompts silently",
+)
+DEGENERATE_TEXT = _GUARDS.fails(
+    "degenerate_text",
+    "A reply had no words, had broken characters, or ended in a loop.",
+    "Check the weights, the chat template and the KV cache settings.",
+    cause="degenerate text",
+)
+EMPTY_REPLY = _GUARDS.fails(
+    "empty_reply",
+    "A guard got a reply with no text.",
+    "Check the weights and the chat template.",
+    cause="empty replies",
+)
+INVALID_JSON = _GUARDS.fails(
+    "invalid_json",
+    "A reply that had to be JSON was not.",
+    "Check that the engine can constrain its output.",
+    cause="invalid JSON",
+)
+WRONG_ANSWER = _GUARDS.fails(
+    "wrong_answer",
+    "One of your own goldens was answered wrongly, or all the built-in ones were.",
+    "Check the weights and the chat template.",
+    cause="wrong answers",
+)
+DIFFERS_FROM_REFERENCE = _GUARDS.fails(
+    "differs_from_reference",
+    "The profile's answers have too few words in common with the reference profile's.",
+    "Read both in guards.jsonl. If they are sound, lower guards.similarity.",
+    cause="differs from the reference",
+)
+GUARD_ERROR = _GUARDS.fails(
+    "guard_error", "The server answered a guard's prompt with an error.", cause="errors on guard prompts"
+)
+REASONING_BUDGET = _GUARDS.fails(
+    "reasoning_budget",
+    "A guard got no answer, since every token went on reasoning. Only one of your own goldens fails the "
+    "run that way.",
+    "Raise guards.reasoning_tokens, or turn thinking off.",
+)
+UNGUARDED = _GUARDS.stops(
+    "unguarded", "The launch ended before its closing guards.", "Measure it again, or go on with --resume."
+)
+SILENT_TRUNCATION = _GUARDS.notes(
+    "silent_truncation",
+    "The server cuts a prompt that does not fit, where others refuse it.",
+    "Keep prompts shorter.",
+)
+WEAK_GOLDEN = _GUARDS.notes("weak_golden", "A built-in golden was answered wrongly, as a small model may.")
+SENTINEL_MISSED = _GUARDS.notes(
+    "sentinel_missed", "Fewer than half of the sentinels lost their key near the context limit."
+)
+FAILS_AT_SHORT_CONTEXT = _GUARDS.notes(
+    "fails_at_short_context",
+    "The model cannot recall a key even from a short prompt, so the sentinels say nothing about the limit.",
+)
+JSON_UNCHECKED = _GUARDS.notes(
+    "json_unchecked", "The check of constrained JSON was refused, or ran out of tokens."
+)
+NO_REFERENCE = _GUARDS.notes(
+    "no_reference", "The reference profile has no answers yet to compare with.", "Run that profile first."
+)
+CONTEXT_UNKNOWN = _GUARDS.notes(
+    "context_unknown",
+    "The server does not tell its context size, so the sentinels were short.",
+    "State it with --context, or with context: in the profile.",
+)
+CONTEXT_TOO_SMALL = _GUARDS.notes("context_too_small", "The context has no room for a sentinel.")
+
+_ENGINE = _Group("The engine")
+WOULD_NOT_START = _ENGINE.fails(
+    "would_not_start", "The engine never became ready, so its runs are blocked.", cause="would not start"
+)
+GPU_RESERVE = _ENGINE.fails(
+    "gpu_reserve",
+    "Less GPU memory was free than gpu_reserve_mib asks for.",
+    "Lower the context or the slots, or take smaller weights.",
+    cause="too little GPU memory free",
+)
+ENGINE_DIED = _ENGINE.fails(
+    "engine_died",
+    "The engine's process ended while it was in use.",
+    "Read engine.log in the run's folder.",
+    cause="the engine died",
+)
+CONTEXT_SMALLER = _ENGINE.notes(
+    "context_smaller", "The engine gives a request less context than the profile states."
+)
+UNPINNED_MODEL = _ENGINE.notes(
+    "unpinned_model",
+    "Neither a hash nor a commit of the weights is known.",
+    "Give the file as weights, or the repository's full commit as revision.",
+)
+GPU_RESERVE_UNCHECKED = _ENGINE.notes(
+    "gpu_reserve_unchecked", "A reserve of GPU memory is set, but the engine's GPU cannot be read."
+)
+
+_LOAD = _Group("The load")
+ERRORS = _LOAD.fails(
+    "errors",
+    "Requests failed. That fails a measured run above max_error_rate, and an imported one if none succeeded.",
+    cause="requests failed",
+)
+SERVER_DOWN = _LOAD.fails(
+    "server_down",
+    "The load ended early, since one request after another failed.",
+    "Check that the server is still running.",
+)
+WORKER_DIED = _LOAD.fails(
+    "worker_died",
+    "A worker process ended before its share of the load did.",
+    "Check whether the machine ran out of memory.",
+)
+CANCELLED = _LOAD.stops("cancelled", "The load was stopped before its end.")
+WARMUP_ERRORS = _LOAD.notes("warmup_errors", "A warm-up request failed.")
+PROMPT_LENGTH = _LOAD.notes(
+    "prompt_length", "Prompts were not as long as asked, or the server gave no count to size them by."
+)
+OUTPUT_LENGTH = _LOAD.notes("output_length", "Replies were not as long as asked.")
+PREFIX_CACHE_HIT = _LOAD.notes(
+    "prefix_cache_hit",
+    "The server had prompts in its cache that were meant to be new, so their TTFT is too low.",
+    "Leave out the seed, or restart the server.",
+)
+PREFIX_CACHE_MISS = _LOAD.notes(
+    "prefix_cache_miss", "A prefix that was shared on purpose was not in the server's cache."
+)
+NO_ANSWER = _LOAD.notes(
+    "no_answer",
+    "Replies were reasoning from start to end, so they have no time to answer.",
+    "Allow more output tokens, or turn thinking off.",
+)
+ESTIMATED_TOKENS = _LOAD.notes(
+    "estimated_tokens", "The server did not count tokens, so chunks were counted. That makes rates too low."
+)
+TOKEN_COUNT = _LOAD.notes("token_count", "The server counted fewer tokens than it sent chunks.")
+RESENT = _LOAD.notes(
+    "resent", "The server closed a connection just as it was used, and the request was sent again."
+)
+ONE_SLOT = _LOAD.notes(
+    "one_slot",
+    "The server takes one request at a time, so TTFT measures its queue.",
+    "Give the server more slots, or lower the concurrency.",
+)
+SLOTS_EXCEEDED = _LOAD.notes(
+    "slots_exceeded",
+    "More requests were in flight than the server has slots, so TTFT measures its queue.",
+    "Give the server more slots, or lower the concurrency.",
+)
+CLIENT_BOUND = _LOAD.notes(
+    "client_bound",
+    "The client did not keep up, so the figures are partly its own.",
+    "Add workers, or give the client cores that the server does not use.",
+)
+RATE_CAPPED = _LOAD.notes(
+    "rate_capped", "Requests waited in the client for the cap on concurrency, which TTFT leaves out."
+)
+CONCURRENCY_NOT_REACHED = _LOAD.notes(
+    "concurrency_not_reached", "Fewer requests were in flight than was asked for.", "Send more requests."
+)
+SLO_MISSED = _LOAD.notes(
+    "slo_missed", "The run missed an SLO. That is a result, and no fault of the measurement."
+)
+SLO_UNKNOWN = _LOAD.notes(
+    "slo_unknown", "An SLO cannot be judged, as when its percentile needs more requests."
+)
+
+_HARDWARE = _Group("Heat and hardware")
+XID_ERROR = _HARDWARE.stops(
+    "xid_error",
+    "The GPU's driver reported an error.",
+    "Look the Xid up in the kernel log before you measure again.",
+)
+THERMAL_SLOWDOWN = _HARDWARE.stops(
+    "thermal_slowdown",
+    "The GPU lowered its clocks for heat.",
+    "Give it more air, or wait between runs with cooldown.",
+)
+TEMPERATURE_LIMIT = _HARDWARE.stops(
+    "temperature_limit",
+    "The GPU reached gate.max_temp.",
+    "Give it more air, or wait between runs with cooldown.",
+)
+TELEMETRY_LOST = _HARDWARE.stops(
+    "telemetry_lost", "Samples stopped coming, or could not be written.", "See what benchtrail doctor says."
+)
+COOLDOWN_TIMEOUT = _HARDWARE.notes(
+    "cooldown_timeout", "The GPU did not cool down in time, and the run started anyway."
+)
+UNGATED = _HARDWARE.notes(
+    "ungated", "A temperature limit was set, but there was no temperature to hold to it."
+)
+AIRFLOW_FAILED = _HARDWARE.notes("airflow_failed", "The BMC did not take an airflow setting.")
+
+_HARNESS = _Group("The harness")
+INTERRUPTED = _HARNESS.stops("interrupted", "The run was interrupted, as by Ctrl-C.")
+CRASHED = _HARNESS.stops("crashed", "The harness stopped on an error.")
+DISK_FULL = _HARNESS.stops(
+    "disk_full", "The run could not be written to its end.", "Make room, and go on with --resume."
+)
+UNSEALED = _HARNESS.stops(
+    "unsealed", "The harness was killed before it sealed the run. The records written until then are kept."
+)
+
+_IMPORTS = _Group("Imports")
+SUMMARY_DIFFERS = _IMPORTS.notes(
+    "summary_differs", "The tool's own summary differs from what its records give. The records count here."
+)
+EMPTY_REPLIES = _IMPORTS.notes(
+    "empty_replies",
+    "Replies came back with no token. They count as failed here, whatever the tool made of them.",
+)
+PARTIAL_RECORDS = _IMPORTS.notes(
+    "partial_records", "The file has records of only some requests, so its summary is used."
+)
+CANCELLED_REQUESTS = _IMPORTS.notes(
+    "cancelled_requests", "The tool cancelled requests at the end of its run. They are left out."
+)
+GPUS_INFERRED = _IMPORTS.notes(
+    "gpus_inferred", "A GPU log has no index field, so its rows are taken as several GPUs in turn."
+)
+LOG_NOT_ALIGNED = _IMPORTS.notes(
+    "log_not_aligned", "The result does not say when it ran, so the GPU's figures cover the whole log."
+)
+LOG_ROUGHLY_ALIGNED = _IMPORTS.notes(
+    "log_roughly_aligned", "A GPU log is lined up by the time at which the result was saved."
+)
+LOG_TIMEZONE = _IMPORTS.notes(
+    "log_timezone", "A GPU log's times have no zone, so one was inferred.", "--timezone sets another."
+)
+LOG_PARTIAL = _IMPORTS.notes("log_partial", "A GPU log covers only part of the run.")

@@ -1,0 +1,1 @@
+"""Questions about selected runs, for the command line and the site alike."""

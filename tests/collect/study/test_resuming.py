@@ -1,0 +1,57 @@
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def file(serve_like, study):
+    url = serve_like().url
+    return lambda extra="", b="": study(f"url: {url}\nguards: false\nprofiles: {{a: , b: {{{b}}}}}\n{extra}")
+
+
+def made(runs):
+    return [f"{run['labels']['profile']}{run['labels']['repeat']}" for run in runs]
+
+
+def test_resume_makes_only_the_missing_runs_and_they_pool_with_the_others(project, file, manifests):
+    project.cli("run", file("repeats: 2"))
+    shutil.rmtree(manifests()[-1]["folder"])
+    assert (
+        "1 run, and 3 done already" in project.cli("run", file("repeats: 2"), "--resume", "--dry-run").stdout
+    )
+    project.cli("run", file("repeats: 2"), "--resume")
+    project.cli("run", file("repeats: 2"), "--resume")
+    assert made(manifests()) == ["a1", "b1", "b2", "a2"]
+    assert len(project.show()) == 4
+
+
+def test_resume_adds_repeats_and_measures_a_changed_profile_again(project, file, manifests):
+    project.cli("run", file())
+    project.cli("run", file("repeats: 2", "context: 999"), "--resume")
+    assert made(manifests()) == ["a1", "b1", "b1", "b2", "a2"]
+    assert len(project.show()) == 4
+
+
+def test_resume_does_not_take_an_older_attempt_for_this_one(project, file, manifests):
+    project.cli("run", file())
+    project.cli("run", file())
+    shutil.rmtree(manifests()[-1]["folder"])
+    project.cli("run", file(), "--only", "a")
+    project.cli("run", file(), "--resume")
+    assert made(manifests()) == ["a1", "b1", "a1", "a1", "b1"]
+
+
+def test_resume_keeps_a_quarantine_and_tries_a_blocked_profile_again(project, study, serve_like, manifests):
+    file = study(
+        f"profiles: {{bad: {{url: '{serve_like('--ailment garbage').url}'}}, gone: {{command: './x {{port}}'}}}}"
+    )
+    project.cli("run", file, exit_code=1)
+    project.cli("run", file, "--resume", exit_code=1)
+    assert made(manifests()) == ["bad1", "gone1", "gone1"]
+
+
+def test_resume_works_from_flags_too(serve_like, measure, manifests):
+    url = serve_like().url
+    measure(url, "--no-guards", "--concurrency", "1")
+    measure(url, "--no-guards", "--concurrency", "1,2", "--resume")
+    assert [run["labels"]["concurrency"] for run in manifests()] == [1, 2]

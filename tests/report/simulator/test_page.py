@@ -1,0 +1,177 @@
+"""The simulator as a reader meets it."""
+
+import pytest
+
+from support import needs
+
+MOVING = {"reduced_motion": "no-preference", "viewport": {"width": 400, "height": 700}}
+COUNT_FRAMES = """window.frames_asked = 0;
+const ask = requestAnimationFrame;
+window.requestAnimationFrame = (callback) => {
+    window.frames_asked += new Error().stack.includes("airflow.js");
+    return ask(callback);
+};"""
+PICTURE = "document.querySelector('[data-layer=trails]').toDataURL()"
+INKED = """(layer) => [...document.querySelectorAll(`[data-layer=${layer}]`)].map((canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    let [any, magenta] = [0, 0];
+    for (let at = 0; at < data.length; at += 4) {
+        any += data[at + 3] > 30;
+        magenta += data[at + 3] > 200 && data[at + 1] < 60 && data[at + 2] > 120;
+    }
+    return { any, magenta };
+})"""
+
+
+def wait_until_moving(page):
+    asked = page.evaluate("frames_asked")
+    page.wait_for_function(f"frames_asked > {asked + 2}", polling=20)
+
+
+def wait_until_still(page):
+    page.evaluate("window.before = -1")
+    page.wait_for_function(
+        "(() => { const same = before === frames_asked; before = frames_asked; return same; })()", polling=150
+    )
+
+
+def test_under_reduced_motion_no_frame_is_asked_for_and_sliders_still_redraw(open_simulator):
+    page = open_simulator(before=COUNT_FRAMES)
+    assert all(view["any"] > 10_000 for view in page.evaluate(INKED, "trails"))
+    before = page.evaluate(PICTURE)
+    page.get_by_label("Chassis fan duty").fill("15")
+    assert page.evaluate(PICTURE) != before and page.figures()["core"] > 83
+    assert page.evaluate("frames_asked") == 0
+    page.get_by_role("button", name="Run", exact=True).click()
+    wait_until_moving(page)
+
+
+def test_it_stops_for_the_preference_the_button_a_hidden_tab_and_scrolling_away(open_simulator):
+    page = open_simulator(before=COUNT_FRAMES, **MOVING)
+    hide = """(value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    ways = [
+        lambda stop: page.emulate_media(reduced_motion="reduce" if stop else "no-preference"),
+        lambda stop: page.get_by_role("button", name="Pause" if stop else "Run", exact=True).click(),
+        lambda stop: page.evaluate(hide, stop),
+        lambda stop: page.evaluate("(y) => scrollTo(0, y)", 10**6 * stop),
+    ]
+    for way in ways:
+        way(True)
+        wait_until_still(page)
+        way(False)
+        wait_until_moving(page)
+
+
+def test_returning_exhaust_is_drawn_only_when_there_is_some_and_more_as_the_fans_slow(open_simulator):
+    page = open_simulator()
+    drawn = {}
+    for duty in (75, 30, 20):
+        page.get_by_label("Chassis fan duty").fill(str(duty))
+        drawn[duty] = [view["magenta"] for view in page.evaluate(INKED, "loop")]
+        assert page.evaluate("simulator.views[0].rings.length") > 0
+    assert drawn[75] == [0, 0]
+    assert all(0 < some < 0.7 * more for some, more in zip(drawn[30], drawn[20], strict=True))
+
+
+def test_presets_warn_of_throttling_and_reset_returns_to_the_baseline(open_simulator):
+    page = open_simulator()
+    baseline = page.figures()
+    page.get_by_role("button", name="Starved").click()
+    assert page.inner_text("[data-verdict]").startswith("Throttling")
+    page.get_by_label("Automatic control").check()
+    assert page.figures()["core"] < 83 and "automatic control" in page.inner_text("[data-raised]")
+    page.get_by_role("button", name="Airflow floor").click()
+    assert (page.get_by_label("Slot airflow floor").input_value(), page.figures()["share"]) == ("620", 0)
+    page.get_by_role("button", name="Reset").click()
+    assert page.figures() == baseline
+    assert page.get_by_role("button", pressed=True).inner_text() == "Baseline"
+
+
+def test_settings_are_kept_in_the_address_and_nonsense_there_is_tamed(open_simulator):
+    page = open_simulator("?duty=-5&power=1e9&inlet=<b>&automatic=no&from=mail#how-it-works")
+    assert page.evaluate("simulator.controls.settings") == {
+        "duty": 10, "power": 250, "inlet": 23, "floor": 0, "automatic": False,
+    }  # fmt: skip
+    page.get_by_label("Chassis fan duty").press("ArrowRight")
+    page.wait_for_url("**/?duty=11&power=250&from=mail#how-it-works")
+    shown = page.figures()
+    page.reload()
+    assert page.figures() == shown
+
+
+def test_a_screen_reader_hears_one_sentence_when_the_outcome_changes(open_simulator):
+    page = open_simulator(**MOVING)
+    page.evaluate(
+        """window.heard = [];
+        for (const region of simulator.root.querySelectorAll("[role=status], [aria-live], output")) {
+            const listen = new MutationObserver(() => heard.push(region.textContent));
+            listen.observe(region, { childList: true, characterData: true, subtree: true });
+        }
+        for (const duty of [29, 60, 25, 12, 10]) simulator.controls.change({ duty });
+        for (let frame = 0; frame < 12; frame++) simulator.advance(0.25);"""
+    )
+    page.wait_for_function("heard.length && simulator.state.throttled", polling=50)
+    (sentence,) = page.evaluate("heard")
+    assert sentence.startswith("Throttling")
+    assert page.get_by_label("Chassis fan duty").get_attribute("aria-valuetext") == "10 %"
+
+
+def test_on_a_dense_phone_screen_it_fits_is_sharp_and_follows_a_finger(open_simulator):
+    page = open_simulator(
+        viewport={"width": 340, "height": 700}, device_scale_factor=2, has_touch=True, is_mobile=True
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    canvas = page.locator("[data-view=plan] [data-layer=trails]")
+    assert canvas.evaluate("(canvas) => canvas.width / canvas.clientWidth") == 2
+    slider = page.get_by_label("Chassis fan duty")
+    slider.tap()
+    assert int(slider.input_value()) == pytest.approx(55, abs=2)
+
+
+def test_both_colour_schemes_are_drawn_and_have_no_serious_accessibility_finding(open_simulator):
+    axe = needs.ROOT / "node_modules/axe-core/axe.min.js"
+    if not axe.exists():
+        needs.missing("Run npm ci to install axe-core.")
+    page = open_simulator("?duty=20")
+    page.add_script_tag(path=axe)
+    pictures = set()
+    for scheme, duty in (("default", 20), ("slate", 20)):
+        page.evaluate(
+            """([scheme, duty]) => {
+                simulator.controls.change({ duty });
+                for (const panel of simulator.root.querySelectorAll("details")) panel.open = true;
+                document.body.dataset.mdColorScheme = scheme;
+            }""",
+            [scheme, duty],
+        )
+        page.add_style_tag(content="* { transition: none !important }")
+        pictures.add(page.evaluate(PICTURE))
+        found = page.evaluate("axe.run('.bt-air', { resultTypes: ['violations'] })")["violations"]
+        assert [
+            (each["id"], each["nodes"][0]["html"])
+            for each in found
+            if each["impact"] in ("serious", "critical")
+        ] == []
+    assert len(pictures) == 2
+
+
+def test_without_javascript_there_is_a_picture_and_a_table_of_the_presets(open_page, site_url):
+    page = open_page(f"{site_url}airflow/", java_script_enabled=False)
+    assert page.locator("[data-view=section] .returning").is_visible()
+    assert page.get_by_role("slider").count() == 0
+    rows = [row.split() for row in page.locator(".bt-air tbody tr:visible").all_inner_texts()]
+    assert [(row[0], row[-1]) for row in rows] == [("Baseline", "no"), ("Starved", "yes"), ("Airflow", "no")]
+    assert {"80.0", "31.0"} <= set(rows[0])
+
+
+def test_two_simulators_work_from_a_file_and_keep_their_own_settings(open_page, airflow_site):
+    page = open_page((airflow_site.site / "index.html").as_uri(), reduced_motion="reduce")
+    assert [shown.inner_text() for shown in page.locator("[data-shown=duty]").all()] == ["30 %", "15 %"]
+    page.get_by_label("Chassis fan duty").last.fill("75")
+    page.wait_for_url("**/index.html?duty2=75")
+    assert page.locator("[data-readout=share]").last.inner_text() == "0"
+    assert page.locator("[data-readout=core]").first.inner_text() == "80.0"
+    assert all(url.startswith("file:") for url in page.requested)

@@ -1,0 +1,62 @@
+"""The project's own airflow page, built once, and the model that its readings give."""
+
+import shutil
+
+import pytest
+
+from benchtrail.airflow.calibration import Point, calibrate
+from support.browser import serving
+from support.needs import ROOT
+from support.project import Project
+
+STILL = {"reduced_motion": "reduce", "viewport": {"width": 480, "height": 700}}
+
+
+@pytest.fixture(scope="session")
+def model():
+    return calibrate([Point(30, 180, 23, 80, 31), Point(62.5, 145, 23, 73)])
+
+
+@pytest.fixture(scope="session")
+def build_airflow_page(tmp_path_factory):
+    def build():
+        project = Project(tmp_path_factory.mktemp("airflow"))
+        shutil.copytree(ROOT / "data/rtx-5060-ti", project.data / "rtx-5060-ti")
+        project.write("docs/airflow.md", (ROOT / "docs/airflow.md").read_bytes())
+        project.write("docs/manual/simulator.md", "# Manual")
+        shown = '{{ airflow(runs("rtx-5060-ti", table="thermal"), preset="PRESET") }}\n\n'
+        project.build(f"# Two\n\n{shown.replace('PRESET', 'baseline')}{shown.replace('PRESET', 'starved')}")
+        return project
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def airflow_site(build_airflow_page):
+    return build_airflow_page()
+
+
+@pytest.fixture(scope="session")
+def site_url(airflow_site):
+    with serving(airflow_site.site) as url:
+        yield url
+
+
+@pytest.fixture
+def open_simulator(open_page, site_url):
+    """Opens the page at rest, unless told otherwise. `simulator` is then a global of the page."""
+    pages = []
+
+    def open_(query="", site=site_url, before="", **options):
+        pages.append(page := open_page("about:blank", **STILL | options))
+        page.add_init_script(before)
+        page.goto(f"{site}airflow/{query}")
+        page.evaluate("void (window.simulator = document.querySelector('.bt-air').simulator)")
+        page.figures = lambda: page.evaluate(
+            """Object.fromEntries([...document.querySelectorAll("[data-readout]")]
+                .map((figure) => [figure.dataset.readout, Number(figure.textContent)]))"""
+        )
+        return page
+
+    yield open_
+    assert not [error for page in pages for error in page.errors if "Failed to load resource" not in error]
