@@ -48,6 +48,7 @@ nav:
           - manual/publishing.md
       - Reference:
           - manual/metrics.md
+          - manual/findings.md
           - manual/data.md
           - manual/commands.md
           - manual/performance.md

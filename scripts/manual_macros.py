@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import textwrap
 from typing import Any
 
@@ -14,11 +15,19 @@ from markupsafe import Markup
 from benchtrail.analysis.metrics import METRICS
 from benchtrail.cli.main import main
 from benchtrail.report.macros.registry import MACROS, usage
+from benchtrail.runs import findings
+from benchtrail.runs.identity import FACTS, Use
 
 
 def define_env(env: Any) -> None:
     env.filter(example)
-    for function in (metric_reference, macro_reference, command_reference):
+    for function in (
+        metric_reference,
+        findings_reference,
+        identity_reference,
+        macro_reference,
+        command_reference,
+    ):
         env.macro(function)
 
 
@@ -42,6 +51,24 @@ def metric_reference(kind: str) -> Markup:
             facts = ", ".join(filter(None, [metric.unit, metric.better and f"{metric.better} is better"]))
             entries.append(f"`{metric.name}` <small>{facts}</small>\n:   {metric.definition}")
     return Markup("\n\n".join(entries))
+
+
+def findings_reference() -> Markup:
+    blocks = []
+    for group, kinds in itertools.groupby(findings.KINDS.values(), key=lambda kind: kind.group):
+        blocks.append(f"## {group}")
+        for kind in kinds:
+            effect = "" if kind.status == "ok" else f" <small>the run is {kind.status}</small>"
+            blocks.append(f"`{kind.code}`{effect}\n:   {kind.explanation} {kind.remedy}")
+    return Markup("\n\n".join(blocks))
+
+
+def identity_reference() -> Markup:
+    rows = [["Fact", *(str(use.name).capitalize() for use in Use)], ["---", *[":-:"] * len(Use)]]
+    for fact in FACTS:
+        ticks = ["✓" if use in fact.uses else "" for use in Use]
+        rows.append([f"`{fact.name}`", *ticks])
+    return Markup("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
 def macro_reference() -> Markup:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.cli.main import main
 from benchtrail.collect.study.file.spec import json_schema
 from benchtrail.report.macros.registry import MACROS
+from benchtrail.runs.findings import KINDS
 from support.needs import ROOT
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -32,6 +34,7 @@ def public_names():
             if flag.startswith("--")
         ),
         *(f"key {key}" for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())),
+        *(f"finding {code}" for code in KINDS),
         *(f"macro {name}" for name in MACROS),
         *(f"metric {name}" for name in METRICS),
         *(f"operation {name}" for name in OPERATIONS),
@@ -74,3 +77,32 @@ def test_published_formulas_still_give_their_values(frozen):
         value = evaluator.evaluate(entry["formula"])
         assert (value.id, value.unit, value.origin) == (entry["id"], entry["unit"], entry["origin"])
         assert value.number == pytest.approx(entry["value"])
+
+
+def unpack_report(project, frozen):
+    """A report's source, and the site that the release built from it, without the theme's scripts and styles."""
+    with tarfile.open(frozen / "report.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+
+
+@pytest.mark.parametrize("frozen", FORMATS, ids=lambda path: path.name)
+def test_a_site_that_a_release_built_verifies(project, frozen):
+    unpack_report(project, frozen)
+    assert f"Verified: {len(project.trail(None))} values" in project.cli("verify", "site").stdout
+
+
+@pytest.mark.parametrize("frozen", FORMATS, ids=lambda path: path.name)
+def test_a_released_report_builds_over_its_site_with_the_same_values(project, frozen):
+    def values():
+        trail = project.trail(None)
+        shown = [(each["page"], each["id"], each["text"], each["unit"]) for each in trail]
+        return shown, [each["value"] for each in trail]
+
+    unpack_report(project, frozen)
+    shutil.copytree(frozen / "data", project.data)
+    project.write("site/CNAME", "example.org")
+    shown, numbers = values()
+    assert "Nothing had changed" not in project.build().stderr
+    assert values() == (shown, pytest.approx(numbers, rel=1e-11))
+    assert project.html("CNAME") == "example.org"
+    project.cli("verify", "site")

@@ -87,11 +87,13 @@ class Project:
         origin="simulated",
         attempt=None,
         settings=None,
+        manifest=None,
         **labels,
     ):
         """Stores a run of back-to-back requests with these TTFTs and this token gap, in milliseconds."""
         labels = {"study": "s", "profile": "a", "workload": "w", "concurrency": 1, "repeat": 1, **labels}
-        with RunWriter(self.data, labels, origin, attempt or new_id(), settings=settings or {}) as run:
+        details = {"settings": settings or {}, **(manifest or {})}
+        with RunWriter(self.data, labels, origin, attempt or new_id(), **details) as run:
             sent, requests, chunks = 0, [], []
             for number, ttft in enumerate(ttfts):
                 times = [sent + round((ttft + gap * token) * 1000) for token in range(tokens)]

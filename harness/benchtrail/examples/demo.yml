@@ -15,7 +15,7 @@ profiles:
   speculation:
     args: --seed 2
   flash-attention:
-    args: --token-gap 2 --ailment long-garbage
+    args: --token-gap 2 --model-fault long-garbage
     repeats: 1
   quantised-kv:
     args: --no-such-flag

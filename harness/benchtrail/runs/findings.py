@@ -70,7 +70,8 @@ class _Group:
 _GUARDS = _Group("Guards")
 BREAKS_NEAR_LIMIT = _GUARDS.fails(
     "breaks_near_limit",
-    "The model recalls a key from a short prompt, and loses it near the context limit.",
+    "Near the context limit, at least half of the sentinels lose a key that is recalled from a short "
+    "prompt, or one gets garbage.",
     "Lower the context, or check the RoPE and KV cache settings.",
     cause="breaks near the context limit",
 )
@@ -82,7 +83,8 @@ STATE_CORRUPT = _GUARDS.fails(
 )
 PROMPT_TRUNCATED = _GUARDS.fails(
     "prompt_truncated",
-    "The server dropped part of a prompt, and answered as if it had read all of it.",
+    "The server dropped part of a prompt and answered all the same: it counted fewer tokens than were "
+    "sent, or under 90 % of a sentinel's.",
     "Give it a longer context, or send shorter prompts.",
     cause="cuts prompts silently",
 )
@@ -117,7 +119,7 @@ DIFFERS_FROM_REFERENCE = _GUARDS.fails(
     cause="differs from the reference",
 )
 GUARD_ERROR = _GUARDS.fails(
-    "guard_error", "The server answered a guard's prompt with an error.", cause="errors on guard prompts"
+    "guard_error", "A golden or a sentinel got an error.", cause="errors on guard prompts"
 )
 REASONING_BUDGET = _GUARDS.fails(
     "reasoning_budget",
@@ -130,7 +132,7 @@ UNGUARDED = _GUARDS.stops(
 )
 SILENT_TRUNCATION = _GUARDS.notes(
     "silent_truncation",
-    "The server cuts a prompt that does not fit, where others refuse it.",
+    "The guards sent Ollama more than fits, and it cut the prompt and answered.",
     "Keep prompts shorter.",
 )
 WEAK_GOLDEN = _GUARDS.notes("weak_golden", "A built-in golden was answered wrongly, as a small model may.")
@@ -156,7 +158,9 @@ CONTEXT_TOO_SMALL = _GUARDS.notes("context_too_small", "The context has no room 
 
 _ENGINE = _Group("The engine")
 WOULD_NOT_START = _ENGINE.fails(
-    "would_not_start", "The engine never became ready, so its runs are blocked.", cause="would not start"
+    "would_not_start",
+    "The engine never became ready, so its verdict is blocked. The message ends with the engine's log.",
+    cause="would not start",
 )
 GPU_RESERVE = _ENGINE.fails(
     "gpu_reserve",
@@ -185,7 +189,8 @@ GPU_RESERVE_UNCHECKED = _ENGINE.notes(
 _LOAD = _Group("The load")
 ERRORS = _LOAD.fails(
     "errors",
-    "Requests failed. That fails a measured run above max_error_rate, and an imported one if none succeeded.",
+    "Requests failed; the message has the server's commonest words. A measured run fails only above "
+    "max_error_rate, and an import only if no request succeeded or a timed command failed.",
     cause="requests failed",
 )
 SERVER_DOWN = _LOAD.fails(
@@ -210,7 +215,9 @@ PREFIX_CACHE_HIT = _LOAD.notes(
     "Leave out the seed, or restart the server.",
 )
 PREFIX_CACHE_MISS = _LOAD.notes(
-    "prefix_cache_miss", "A prefix that was shared on purpose was not in the server's cache."
+    "prefix_cache_miss",
+    "A prefix that was shared on purpose was not in the server's cache. Ollama tells neither of hits nor "
+    "of misses.",
 )
 NO_ANSWER = _LOAD.notes(
     "no_answer",
@@ -236,7 +243,8 @@ SLOTS_EXCEEDED = _LOAD.notes(
 )
 CLIENT_BOUND = _LOAD.notes(
     "client_bound",
-    "The client did not keep up, so the figures are partly its own.",
+    "The client used over 90 % of a core, was late for over 5 % of its reads or sends, or stood still for"
+    " 250 ms. The figures are partly its own.",
     "Add workers, or give the client cores that the server does not use.",
 )
 RATE_CAPPED = _LOAD.notes(
@@ -255,12 +263,13 @@ SLO_UNKNOWN = _LOAD.notes(
 _HARDWARE = _Group("Heat and hardware")
 XID_ERROR = _HARDWARE.stops(
     "xid_error",
-    "The GPU's driver reported an error.",
+    "The GPU's driver reported an Xid error, during the run or since the last one.",
     "Look the Xid up in the kernel log before you measure again.",
 )
 THERMAL_SLOWDOWN = _HARDWARE.stops(
     "thermal_slowdown",
-    "The GPU lowered its clocks for heat.",
+    "A thermal flag of the GPU was set, or a thermal counter grew between two samples. A power cap is not"
+    " thermal.",
     "Give it more air, or wait between runs with cooldown.",
 )
 TEMPERATURE_LIMIT = _HARDWARE.stops(
@@ -269,13 +278,15 @@ TEMPERATURE_LIMIT = _HARDWARE.stops(
     "Give it more air, or wait between runs with cooldown.",
 )
 TELEMETRY_LOST = _HARDWARE.stops(
-    "telemetry_lost", "Samples stopped coming, or could not be written.", "See what benchtrail doctor says."
+    "telemetry_lost",
+    "The sampler died or stalled, a GPU stopped answering, or the samples could not be written.",
+    "See what benchtrail doctor says.",
 )
 COOLDOWN_TIMEOUT = _HARDWARE.notes(
     "cooldown_timeout", "The GPU did not cool down in time, and the run started anyway."
 )
 UNGATED = _HARDWARE.notes(
-    "ungated", "A temperature limit was set, but there was no temperature to hold to it."
+    "ungated", "A temperature limit or a cool-down was set, but there was no temperature to hold to it."
 )
 AIRFLOW_FAILED = _HARDWARE.notes("airflow_failed", "The BMC did not take an airflow setting.")
 
@@ -291,17 +302,21 @@ UNSEALED = _HARNESS.stops(
 
 _IMPORTS = _Group("Imports")
 SUMMARY_DIFFERS = _IMPORTS.notes(
-    "summary_differs", "The tool's own summary differs from what its records give. The records count here."
+    "summary_differs",
+    "The tool's own summary is more than 0.5 % from what its records give. The records count here, and "
+    "the message has both figures.",
 )
 EMPTY_REPLIES = _IMPORTS.notes(
     "empty_replies",
-    "Replies came back with no token. They count as failed here, whatever the tool made of them.",
+    "Requests gave no token, and count as failed here. Old vLLM releases count them as completed, with a "
+    "TTFT of zero.",
 )
 PARTIAL_RECORDS = _IMPORTS.notes(
-    "partial_records", "The file has records of only some requests, so its summary is used."
+    "partial_records",
+    "The file has records of only some requests. The message says which figures are the tool's own.",
 )
 CANCELLED_REQUESTS = _IMPORTS.notes(
-    "cancelled_requests", "The tool cancelled requests at the end of its run. They are left out."
+    "cancelled_requests", "guidellm ended the benchmark with requests running. They count neither way."
 )
 GPUS_INFERRED = _IMPORTS.notes(
     "gpus_inferred", "A GPU log has no index field, so its rows are taken as several GPUs in turn."

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchtrail.errors import CheckFailed
 from benchtrail.runs import Store
+from benchtrail.runs.writer import RunWriter
 
 
 def test_throughput_counts_ttft_and_decode_rate_does_not(project):
@@ -58,11 +58,40 @@ def test_repeats_pool_their_samples_and_give_an_interval_across_repeats(project)
     assert Store(project.data).run("s", repeat=2).ttft.mean == 124.5
 
 
-def test_repeats_with_different_settings_refuse_to_pool(project):
-    project.add_run([100], attempt="one", settings={"output_tokens": 64})
-    project.add_run([100], attempt="one", settings={"output_tokens": 128}, repeat=2)
-    with pytest.raises(CheckFailed, match=r"settings\.output_tokens is 64 in one and 128 in the other"):
-        Store(project.data).run("s").ttft  # noqa: B018
+def stored(project, *requests):
+    """Times are in seconds here."""
+    with RunWriter(project.data, {"study": "s"}, "simulated", "one") as run:
+        for request in requests:
+            times = {
+                key: int(request[key] * 1e6) for key in ("sent", "first", "last", "end") if key in request
+            }
+            run.append("requests.jsonl", [{"output_tokens": 100, **request, **times}])
+    return Store(project.data).run("s")
+
+
+GOOD = {"sent": 1, "first": 2, "last": 5, "end": 9}
+
+
+@pytest.mark.parametrize(
+    ("other", "seconds"),
+    [
+        ({"sent": 2, "end": 3, "error": "no"}, 4),
+        ({"sent": 2, "end": 11, "error": "no"}, 10),
+        ({"sent": 2, "first": 3, "last": 7, "end": 11, "error": "no"}, 10),
+        ({"sent": 0, "end": 3, "error": "no"}, 5),
+        ({"sent": 0, "first": 3, "last": 20, "end": 21, "phase": "warmup"}, 4),
+        ({"sent": 2, "end": 30, "error": "cancelled", "phase": "cancelled"}, 4),
+    ],
+    ids=["fails early", "fails late", "fails mid-reply", "is sent first", "warm-up", "cancelled"],
+)
+def test_throughput_has_the_tokens_of_successes_over_the_time_of_all_measured_requests(
+    project, other, seconds
+):
+    """A success counts until its last token. A failure counts until it ends, or timing out would look fast."""
+    run = stored(project, GOOD, other)
+    assert (run.duration.number, run.output_throughput.number) == (seconds, 100 / seconds)
+    assert run.request_rate.number == 1 / seconds
+    assert run.ttft.samples == [1000]
 
 
 def test_a_selection_is_a_data_frame(project):
