@@ -76,6 +76,10 @@ def test_a_run_supersedes_by_its_labels_alone(project):
 def warnings(project, first, second, **keys):
     project.add_run([100, 101], profile="a", manifest=first)
     project.add_run([100, 101], profile="b", manifest=second, **keys)
+    return warnings_of(project)
+
+
+def warnings_of(project):
     (row,) = json.loads(project.cli("compare", "a", "b", "--json").stdout)
     return [(warning["code"], warning["baseline"], warning["value"]) for warning in row["warnings"]]
 
@@ -118,6 +122,13 @@ def test_a_comparison_warns_by_the_surest_fact_that_both_runs_have(project, firs
 )
 def test_a_comparison_warns_of_another_length_load_or_origin(project, keys, expected):
     assert warnings(project, FIRST, FIRST, **keys) == expected
+
+
+@pytest.mark.parametrize(("tokens", "warned"), [(205, []), (207, [("output_tokens", 200, 207)])])
+def test_lengths_may_differ_by_three_percent(project, tokens, warned):
+    project.add_run([100, 101], profile="a", tokens=200)
+    project.add_run([100, 101], profile="b", tokens=tokens)
+    assert warnings_of(project) == warned
 
 
 def server_digest(origin="measured", **sections):

@@ -35,8 +35,17 @@ def test_a_percentiles_interval_is_the_narrowest_with_both_binomial_tails_small(
     assert below.sf(high) <= 0.025 < below.sf(high - 1)
 
 
-def test_too_few_samples_give_no_interval_rather_than_a_false_one():
-    assert intervals.percentile_interval(range(100), 99) is None
+@pytest.mark.parametrize("percent", [1, 10, 50, 90, 99])
+def test_too_few_samples_give_no_interval_rather_than_a_false_one(percent):
+    """There is none while the true percentile may well lie beyond the least or the greatest sample."""
+    for count in range(1, 400):
+        beyond = max(percent / 100, 1 - percent / 100) ** count
+        assert (intervals.percentile_interval(range(count), percent) is None) == (beyond > 0.025), count
+
+
+def test_an_interval_says_what_it_spans():
+    texts = [intervals.Interval(1, 2, scope).scope_text for scope in ("run", "repeats")]
+    assert texts == ["within one run", "across repeats"]
 
 
 def test_the_medians_interval_covers_the_true_median_of_a_skewed_distribution():

@@ -175,3 +175,8 @@ def test_a_label_or_a_fact_is_exact_and_is_spelled_as_it_was_stated(stated, text
 def test_a_label_that_is_no_number_is_refused(stated):
     with pytest.raises(CheckFailed, match="not a number"):
         pooling.stated_value({"op": "label", "name": "x"}, [source({}, labels={"x": stated})])
+
+
+def test_a_missing_value_keeps_the_unit_that_its_column_would_have():
+    units = [pooled(f"ttft.{statistic}", ms([])).unit for statistic in ("mean", "n", "p50")]
+    assert units == ["ms", "", "ms"]
