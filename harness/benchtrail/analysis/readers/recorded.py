@@ -106,7 +106,8 @@ class RecordedRun:
     def _written(self) -> tables.TableRun | None:
         if not self.has(VALUES):
             return None
-        return next(iter(tables.parse(self.read(VALUES), f"{self.path}/{VALUES}").runs), None)
+        runs = tables.parse(self.read(VALUES), f"{self.path}/{VALUES}").runs
+        return replace(runs[0], of_import=True) if runs else None
 
     def names(self) -> list[str]:
         if self._names is None:

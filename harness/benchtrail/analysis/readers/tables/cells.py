@@ -14,7 +14,7 @@ from benchtrail.analysis.readers.tables.sheets import Sheet
 from benchtrail.errors import UserError
 
 _MISSING = {"", "-", "--", "–", "—", "n/a", "na", "n.a.", "#n/a", "nan", "null", "none"}
-_MOST_CHARACTERS = 120
+_MAX_CHARACTERS = 120
 _SIGNS = str.maketrans(
     {"−": "-", "≈": "~", "≥": ">=", "≤": "<=", "–": "..", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "}
 )
@@ -30,7 +30,7 @@ _SPELLED_WITH = {
         rf"([-+]?)(\d{{0,30}}|[1-9]\d{{0,2}}(?P<group>[{other}' ])\d{{3}}(?:(?P=group)\d{{3}})*)"
         rf"(?:[{mark}](\d{{1,30}}))?([eE].*)?"
     )
-    for mark, other in (".,", ",.")
+    for mark, other in {".": ",", ",": "."}.items()
 }
 
 
@@ -54,27 +54,31 @@ class Numbers:
     def __init__(self, sheet: Sheet, columns: Iterable[int]) -> None:
         self._sheet = sheet
         # Each spelling is read once: a long log repeats a few hundred of them.
-        self._lines = {index: {row[index]: line for line, row in reversed(sheet.rows)} for index in columns}
+        self._lines = {index: _first_lines(sheet, index) for index in columns}
         self._marks = {index: _marks_in(texts) for index, texts in self._lines.items()}
         self._all_marks = set[str]().union(*self._marks.values())
 
     def figures(self, index: int, unit: str, target: str) -> dict[str, WrittenNumber]:
         """What each text in a column stands for, in the unit `target`. A missing value has no entry."""
         scale = units.factor(unit, target)
-        return {
-            text: self._figure(text, index, unit, target, scale)
-            for text in reversed(self._lines[index])
-            if not is_missing(text)
-        }
+        figures = {}
+        for text in reversed(self._lines[index]):
+            if not is_missing(text):
+                figures[text] = self._figure(text, index, unit, target, scale)
+        return figures
 
     def plain_labels(self, index: int) -> dict[str, str]:
         """A column of numeric labels without the sheet's separators: `8,192` is 8192 and `0,5` is 0.5."""
         if len(self._all_marks) != 1:
             return {}
         (mark,) = self._all_marks
-        texts = {row[index] for _, row in self._sheet.rows} - {""}
-        plain = {text: _plain(text.translate(_SIGNS), mark) for text in texts if looks_numeric(text)}
-        return {text: x for text, x in plain.items() if x} if all(map(plain.get, texts)) else {}
+        labels = {}
+        for text in self._sheet.distinct(index) - {""}:
+            plain = _plain(text.translate(_SIGNS), mark) if looks_numeric(text) else None
+            if not plain:
+                return {}
+            labels[text] = plain
+        return labels
 
     def _figure(self, text: str, index: int, unit: str, target: str, scale: Fraction) -> WrittenNumber:
         if scale == 1 and (simple := _SIMPLE.fullmatch(text)):
@@ -82,28 +86,28 @@ class Numbers:
         cell = _match(text)
         if not cell or (cell["bound"] and cell["high"]):
             raise self._not_a_number(text, index)
-        if own := cell["unit"] or cell["currency"]:
-            own = unit_named(own)
-            if own.lower() != unit.lower():
-                if not (unit and own and units.convertible(own, unit)):
-                    raise self._not_a_number(text, index)
-                scale = units.factor(own, target)
-        written = [self._spelling(end, text, index) for end in (cell["low"], cell["high"]) if end]
-        ends = sorted(float(end) if scale == 1 else float(Fraction(end) * scale) for end in written)
-        decimals = max(max(map(display.decimals_in, written)) - round(math.log10(scale)), 0)
-        number, span = math.fsum(ends) / len(ends), None
-        if cell["high"]:
-            span = (ends[0], ends[1])
-        elif cell["bound"]:
-            span = (number, math.inf) if cell["bound"] == ">=" else (-math.inf, number)
-        return WrittenNumber(number, target, decimals, bool(cell["about"]), span)
+        written_unit = cell["unit"] or cell["currency"]
+        cell_unit = unit_named(written_unit) if written_unit else unit
+        if cell_unit.lower() != unit.lower():
+            if not (unit and cell_unit and units.convertible(cell_unit, unit)):
+                raise self._not_a_number(text, index)
+            scale = units.factor(cell_unit, target)
+        spellings = [self._spelling(number, text, index) for number in _numbers_in(cell)]
+        return _written_number(cell, spellings, scale, target)
 
     def _spelling(self, number: str, text: str, index: int) -> str:
-        point, comma = _plain(number, "."), _plain(number, ",")
-        if not point or not comma or point == comma:
-            if spelling := point or comma:
-                return spelling
+        """One number of the cell `text`, as Python spells it."""
+        point = _plain(number, ".")
+        comma = _plain(number, ",")
+        if point and comma and point != comma:
+            return self._resolve_doubt(number, point, comma, text, index)
+        spelling = point or comma
+        if not spelling:
             raise self._not_a_number(text, index)
+        return spelling
+
+    def _resolve_doubt(self, number: str, point: str, comma: str, text: str, index: int) -> str:
+        """`point` and `comma` are what the number is with each as the decimal mark."""
         marks = self._marks[index] or self._all_marks
         separator = self._sheet.separator
         # 1.399 is an ordinary decimal, but for the semicolons of a spreadsheet that writes 1.399,5.
@@ -126,10 +130,38 @@ class Numbers:
         )
 
 
+def _first_lines(sheet: Sheet, index: int) -> dict[str, int]:
+    """Each text in a column, and the first line that has it."""
+    return {row[index]: line for line, row in reversed(sheet.rows)}
+
+
 def _match(text: str) -> re.Match[str] | None:
-    if len(text) > _MOST_CHARACTERS:
+    if len(text) > _MAX_CHARACTERS:
         return None
     return _CELL.fullmatch(text if text.isascii() else text.translate(_SIGNS))
+
+
+def _numbers_in(cell: re.Match[str]) -> list[str]:
+    return [cell["low"], cell["high"]] if cell["high"] else [cell["low"]]
+
+
+def _written_number(cell: re.Match[str], spellings: list[str], scale: Fraction, unit: str) -> WrittenNumber:
+    if scale == 1:
+        ends = sorted(float(spelling) for spelling in spellings)
+    else:
+        ends = sorted(float(Fraction(spelling) * scale) for spelling in spellings)
+    number = math.fsum(ends) / len(ends)
+    written_decimals = max(display.decimals_in(spelling) for spelling in spellings)
+    decimals = max(written_decimals - round(math.log10(scale)), 0)
+
+    span = None
+    if cell["high"]:
+        span = (ends[0], ends[1])
+    elif cell["bound"] == ">=":
+        span = (number, math.inf)
+    elif cell["bound"] == "<=":
+        span = (-math.inf, number)
+    return WrittenNumber(number, unit, decimals, bool(cell["about"]), span)
 
 
 def _plain(number: str, mark: str) -> str | None:
@@ -138,7 +170,9 @@ def _plain(number: str, mark: str) -> str | None:
         return None
     sign, whole, group, fraction, exponent = match.groups()
     digits = whole.replace(group, "") if group else whole
-    return sign + digits + (f".{fraction}" if fraction else "") + (exponent or "")
+    if fraction:
+        digits += f".{fraction}"
+    return sign + digits + (exponent or "")
 
 
 def _marks_in(texts: Iterable[str]) -> set[str]:
@@ -148,7 +182,8 @@ def _marks_in(texts: Iterable[str]) -> set[str]:
         if simple := _SIMPLE.fullmatch(text):
             marks.update(simple["mark"] or "")
         elif ("," in text or "." in text) and (cell := _match(text)):
-            for number in filter(None, (cell["low"], cell["high"])):
-                if len(possible := [mark for mark in ".," if _plain(number, mark)]) == 1:
+            for number in _numbers_in(cell):
+                possible = [mark for mark in ".," if _plain(number, mark)]
+                if len(possible) == 1:
                     marks.update(possible)
     return marks

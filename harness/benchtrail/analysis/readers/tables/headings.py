@@ -10,8 +10,10 @@ from benchtrail.analysis.metrics import units
 from benchtrail.errors import UserError
 
 TEXT = "text"
+MAX_UNIT_CHARACTERS = 40
 
-_MOST_CHARACTERS = 200
+_MAX_CHARACTERS = 200
+_RESERVED_LABELS = ("id", "study", "table")
 _WITH_UNIT = re.compile(
     r"(?P<name>[^\[\]]*)\[(?P<square>[^\[\]]*)\]|(?P<words>.+)\((?P<round>[^()]+)\)", re.S
 )
@@ -38,47 +40,52 @@ class Heading:
 
 def split_unit(heading: str) -> tuple[str, str | None]:
     """The words of a heading, and what its last brackets hold."""
-    match = _WITH_UNIT.fullmatch(heading) if len(heading) <= _MOST_CHARACTERS else None
+    if len(heading) > _MAX_CHARACTERS:
+        return heading, None
+    match = _WITH_UNIT.fullmatch(heading)
     if not match:
         return heading, None
-    words, unit = (match["words"], match["round"]) if match["round"] else (match["name"], match["square"])
-    return words.strip(), unit.strip()
+    if match["round"]:
+        return match["words"].strip(), match["round"].strip()
+    return match["name"].strip(), match["square"].strip()
 
 
 def has_unit(heading: str) -> bool:
     words, unit = split_unit(heading)
-    return bool(words) and unit is not None and len(unit) <= 40
+    return bool(words) and unit is not None and len(unit) <= MAX_UNIT_CHARACTERS
 
 
 def unit_named(written: str) -> str:
     """The project's spelling of a unit in any letter case."""
     if written.lower() == "t/s":
         return "tok/s"
-    symbols = (symbol.strip() for symbol in written.split("/"))
-    return units.normal("/".join(_ANY_CASE.get(s.lower()) or _LOWER_CASE.get(s, s) for s in symbols))
+    symbols = [_symbol_named(symbol.strip()) for symbol in written.split("/")]
+    return units.normal("/".join(symbols))
+
+
+def _symbol_named(written: str) -> str:
+    if written.lower() in _ANY_CASE:
+        return _ANY_CASE[written.lower()]
+    return _LOWER_CASE.get(written, written)
 
 
 def column(heading: str, holds_words: bool, where: str) -> Heading:
     """`holds_words` says that no cell below is a number, which makes `model (quantised)` a label."""
-    words, written = split_unit(heading)
-    unit = None if written is None else unit_named(written)
-    known = unit == TEXT or (written or "").lower() in _ANY_CASE or _metric_name(words) in metrics.METRICS
-    if heading.endswith(")") and holds_words and not known:
-        words, unit = heading, None
-    if not words or len(words) > _MOST_CHARACTERS or "[" in words or "]" in words:
+    words, unit = _words_and_unit(heading, holds_words)
+    if not words or len(words) > _MAX_CHARACTERS or "[" in words or "]" in words:
         raise UserError(
             f'the heading "{heading[:60]}" cannot be read.', 'Write "name" or "name [unit]".', where
         )
     name = _metric_name(words)
     metric, statistic = metrics.split(name)
-    if unit is None and (name in ("id", "study", "table") or metric in metrics.METRICS):
+    if unit is None and (name in _RESERVED_LABELS or metric in metrics.METRICS):
         raise UserError(
             f'"{heading}" cannot be a label: that name is taken.',
             "If it is a metric, add its unit in brackets; otherwise rename the column.",
             where,
         )
     if unit in (None, TEXT):
-        return Heading(_joined(words), unit)
+        return Heading(_snake_case(words), unit)
     if not metric or (statistic and not metrics.is_statistic(statistic)):
         raise UserError(
             f'"{statistic}" in "{heading}" is not a statistic.',
@@ -88,24 +95,47 @@ def column(heading: str, holds_words: bool, where: str) -> Heading:
     return Heading(metrics.join(metric, statistic), unit)
 
 
-def _joined(words: str) -> str:
+def _words_and_unit(heading: str, holds_words: bool) -> tuple[str, str | None]:
+    """Round brackets above words are part of the name, unless the unit or the metric is a known one."""
+    words, written = split_unit(heading)
+    if written is None:
+        return heading, None
+    unit = unit_named(written)
+    is_known = unit == TEXT or written.lower() in _ANY_CASE or _metric_name(words) in metrics.METRICS
+    if heading.endswith(")") and holds_words and not is_known:
+        return heading, None
+    return words, unit
+
+
+def _snake_case(words: str) -> str:
     return "_".join(words.lower().replace(". ", " ").split())
 
 
 def _metric_name(words: str) -> str:
     """A statistic may stand apart from any metric, and be joined to either end of a built-in one."""
-    name = _joined(words)
+    name = _snake_case(words)
     if name in metrics.METRICS:
         return name
-    first, _, rest = name.partition("_")
-    start, _, last = name.rpartition("_")
-    metric, _, dotted = name.partition(".")
-    apart = words.lower().split()[-1:] == [last] and last != "n"
-    for candidate, word, allowed in (
-        (start, last.strip("()"), start in metrics.METRICS or (start and apart)),
-        (rest, first, rest in metrics.METRICS),
-        (metric, dotted, True),
-    ):
-        if allowed and metrics.is_statistic(statistic := _STATISTIC_WORDS.get(word, word)):
-            return f"{candidate}.{statistic}"
-    return name
+
+    # As in "ttft_p50" or "load time median".
+    metric, _, suffix = name.rpartition("_")
+    statistic = _statistic_named(suffix.strip("()"))
+    stands_apart = words.lower().split()[-1:] == [suffix] and suffix != "n"
+    if statistic and metric and (metric in metrics.METRICS or stands_apart):
+        return metrics.join(metric, statistic)
+
+    # As in "median_ttft".
+    prefix, _, metric = name.partition("_")
+    statistic = _statistic_named(prefix)
+    if statistic and metric in metrics.METRICS:
+        return metrics.join(metric, statistic)
+
+    # As in "ttft.avg".
+    metric, suffix = metrics.split(name)
+    statistic = _statistic_named(suffix)
+    return metrics.join(metric, statistic) if statistic else name
+
+
+def _statistic_named(word: str) -> str | None:
+    statistic = _STATISTIC_WORDS.get(word, word)
+    return statistic if metrics.is_statistic(statistic) else None

@@ -16,6 +16,7 @@ SEPARATORS = (",", ";", "\t")
 MAX_COLUMNS = 1000
 MAX_CELLS = 32_000_000
 _ROWS_SEARCHED = 60
+_CHARACTERS_SEARCHED = 2**20
 
 Row = tuple[int, list[str]]
 """The line on which a row begins, and its cells without the space around them."""
@@ -34,6 +35,10 @@ class Sheet:
     def at(self, line: int) -> str:
         return f"{self.path}:{line}"
 
+    def distinct(self, index: int) -> set[str]:
+        """The texts in a column."""
+        return {row[index] for _, row in self.rows}
+
 
 def decode(data: bytes, path: str) -> str:
     try:
@@ -49,31 +54,40 @@ def decode(data: bytes, path: str) -> str:
 
 def top_rows(text: str, separator: str) -> list[Row]:
     """The first rows, as far as they can be read with this separator."""
-    found: list[Row] = []
+    rows: list[Row] = []
     with suppress(UserError):
-        found.extend(itertools.islice(_rows(text[: 2**20], separator, ""), _ROWS_SEARCHED))
-    return found
+        rows.extend(itertools.islice(_rows(text[:_CHARACTERS_SEARCHED], separator, ""), _ROWS_SEARCHED))
+    return rows
 
 
 def with_header(text: str, path: str, is_header: Callable[[list[str]], bool]) -> Sheet | None:
     """The sheet below the first row that `is_header` accepts, if there is one near the top."""
-    found = [
-        (row, separator) for separator in SEPARATORS for row in top_rows(text, separator) if is_header(row[1])
-    ]
-    if not found:
+    headers: dict[str, Row] = {}
+    for separator in SEPARATORS:
+        for line, cells in top_rows(text, separator):
+            if is_header(cells):
+                headers.setdefault(separator, (line, cells))
+    if not headers:
         return None
-    header, separator = min(found, key=lambda item: (item[0][0], -len(item[0][1])))
-    return below(text, path, separator, header)
+
+    def topmost_then_widest(separator: str) -> tuple[int, int]:
+        line, cells = headers[separator]
+        return line, -len(cells)
+
+    separator = min(headers, key=topmost_then_widest)
+    return below(text, path, separator, headers[separator])
 
 
 def below(text: str, path: str, separator: str, header: Row) -> Sheet:
     """The rows under a header. The header may come again, as it does where files were joined."""
     header_line, headings = header
-    if len(headings) > MAX_COLUMNS:
+    width = len(headings)
+    if width > MAX_COLUMNS:
         raise UserError(
             f"there are more than {MAX_COLUMNS:,} columns.", "Remove some.", f"{path}:{header_line}"
         )
-    width, rows, short = len(headings), list[Row](), False
+    rows: list[Row] = []
+    last_is_short = False
     for line, cells in _rows(text, separator, path):
         if line <= header_line or cells == headings:
             continue
@@ -85,10 +99,11 @@ def below(text: str, path: str, separator: str, header: Row) -> Sheet:
             )
         if len(rows) * width > MAX_CELLS:
             raise UserError(f"there are more than {MAX_CELLS:,} cells.", "Split the file.", path)
-        short = len(cells) < width and any(headings[len(cells) :])
+        last_is_short = len(cells) < width and any(headings[len(cells) :])
         rows.append((line, cells[:width] + [""] * (width - len(cells))))
-    if short and not text.rstrip(" `").endswith(("\n", "\r")):
-        raise cut_off(f"{path}:{rows[-1][0]}")
+    if last_is_short and not text.rstrip(" `").endswith(("\n", "\r")):
+        last_line, _ = rows[-1]
+        raise cut_off(f"{path}:{last_line}")
     return Sheet(path, separator if width > 1 else "", header_line, headings, rows)
 
 
@@ -104,23 +119,25 @@ def _rows(text: str, separator: str, path: str) -> Iterator[Row]:
     # macOS stores an accent apart from its letter, and a label must match however it was typed.
     stream = io.StringIO(unicodedata.normalize("NFC", text) + '\n""', newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    line, held = 1, None
+    line = 1
+    previous: Row | None = None
     try:
         for cells in reader:
-            if held:
-                yield held
+            if previous:
+                yield previous
             cells = [cell.strip() for cell in cells]
             is_remark = filled(cells) == 1 and cells[0].startswith(("```", "# "))
-            held = (line, cells) if any(cells) and not is_remark else None
+            previous = (line, cells) if any(cells) and not is_remark else None
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
             f"this row cannot be read ({error}).", "Check its quotes.", f"{path}:{line}"
         ) from error
     # The empty row that was appended comes last, unless an open quote swallowed it.
-    if held:
+    if previous:
+        line, _ = previous
         raise UserError(
             "a quote opens in this row and never closes.",
             "Close it; the file may be cut off.",
-            f"{path}:{held[0]}",
+            f"{path}:{line}",
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -10,7 +9,7 @@ from pathlib import PurePosixPath
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Total, WrittenNumber
-from benchtrail.analysis.readers.tables import cells, headings, sheets
+from benchtrail.analysis.readers.tables import cells, headings, layout, sheets
 from benchtrail.analysis.readers.tables.headings import TEXT, Heading
 from benchtrail.analysis.readers.tables.sheets import Row, Sheet
 from benchtrail.analysis.records.provenance import Status
@@ -20,7 +19,6 @@ MAX_BYTES = 32 * 2**20
 FORMULA_STARTS = tuple("=+-@")
 """A spreadsheet runs text that begins with one of these, unless an apostrophe comes first."""
 
-_TOTALS = ("total", "totals", "sum", "grand total")
 _PER_SECOND = ("request_rate", "output_throughput", "total_throughput")
 _COUNTED_LABELS = ("concurrency", "repeat")
 
@@ -36,6 +34,8 @@ class TableRun:
     lines: list[int] = field(default_factory=list)
     origin: str = "reported"
     status: Status = "ok"
+    of_import: bool = False
+    """Whether these are the values in an imported run's folder."""
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -51,29 +51,42 @@ class TableRun:
         metric, statistic = metrics.split(name)
         if not figures:
             return Gap(Missing.NOT_GIVEN, "its source does not give it")
-        if self.path.split("/")[2:3] == ["runs"] and (total := self._total(name)):
+        if self.of_import and (total := self._total(name)):
             return total
         if len(figures) == 1 or statistic:
             return replace(figures[0], count=self._count(metric, statistic))
+        numbers = [figure.number for figure in figures]
         approximate = any(figure.approximate for figure in figures)
         in_series = metric == "chunk_gap" or metric.startswith("gpu_")
-        return Samples([figure.number for figure in figures], figures[0].unit, approximate, not in_series)
+        return Samples(numbers, figures[0].unit, approximate, independent=not in_series)
 
     def _total(self, name: str) -> Total | None:
         """An import's counts and rates pool over repeats as a measured run's do: by adding up."""
-        figure, count = self.cells[name][0], self._count(name, "") or 0
-        first = {key: figures[0].number for key, figures in self.cells.items() if figures}
-        tried = first.get("requests", 0) + first.get("errors", 0)
-        if name in ("requests", "errors", "duration"):
-            return Total(figure.number, None, figure.unit, count if name == "duration" else int(tried))
-        per = tried if name == "error_rate" else first.get("duration") if name in _PER_SECOND else None
-        return Total(figure.number * per, per, figure.unit, count) if per else None
+        figure = self.cells[name][0]
+        count = self._count(name, "") or 0
+        tried = self._number_or_zero("requests") + self._number_or_zero("errors")
+        seconds = self._number_or_zero("duration")
+        if name in ("requests", "errors"):
+            return Total(figure.number, None, figure.unit, int(tried))
+        if name == "duration":
+            return Total(figure.number, None, figure.unit, count)
+        if name == "error_rate" and tried:
+            return Total(figure.number * tried, tried, figure.unit, count)
+        if name in _PER_SECOND and seconds:
+            return Total(figure.number * seconds, seconds, figure.unit, count)
+        return None
+
+    def _number_or_zero(self, name: str) -> float:
+        figures = self.cells.get(name)
+        return figures[0].number if figures else 0
 
     def _count(self, metric: str, statistic: str) -> int | None:
-        counts = self.cells.get(f"{metric}.n")
+        counts = self.cells.get(metrics.join(metric, "n"))
         if not counts and metrics.lookup(metric).kind == "single" and not metric.startswith("thermal"):
             counts = self.cells.get("requests")
-        return int(counts[0].number) if counts else None if statistic else 1
+        if counts:
+            return int(counts[0].number)
+        return None if statistic else 1
 
 
 @dataclass
@@ -93,7 +106,8 @@ def parse(data: bytes, path: str) -> Table:
     text = sheets.decode(data, path)
     if not text.strip():
         raise UserError("the table is empty.", "Give it a header such as profile,ttft.p50 [ms].", path)
-    if not (sheet := _find(text, path)):
+    sheet = layout.find_table(text, path)
+    if not sheet:
         raise UserError(
             "no heading has a unit.", 'Mark each metric with its unit in the header, as in "ttft [ms]".', path
         )
@@ -101,75 +115,23 @@ def parse(data: bytes, path: str) -> Table:
     runs = _runs(sheet, columns)
     for run in runs:
         _check_poolable(run)
-    rows = [(line, list(map(_unguarded, row))) for line, row in sheet.rows] if "'" in text else sheet.rows
+    rows = sheet.rows
+    if "'" in text:
+        rows = [(line, list(map(_unguarded, row))) for line, row in rows]
     return Table(path, columns, rows, runs, sheet)
 
 
 def has_header(text: str) -> bool:
     """Whether this is meant as a table: headings with units come first, or have a figure under them."""
-    tops = (sheets.top_rows(text, separator) for separator in sheets.SEPARATORS)
-    return any(rank[0] or header is top[0] for top in tops for rank, header in _header_among(top))
-
-
-def _find(text: str, path: str) -> Sheet | None:
-    """The table within a file: its header is the widest row with units above the first figure."""
-    candidates = [
-        (rank, separator, header)
-        for separator in sheets.SEPARATORS
-        for rank, header in _header_among(sheets.top_rows(text, separator))
-    ]
-    if not candidates:
-        return None
-    _, separator, header = max(candidates, key=lambda candidate: candidate[0])
-    # With a single column nothing is separated, so a comma belongs to its number.
-    sheet = sheets.below(text, path, ";" if len(header[1]) == 1 else separator, header)
-    kept = [index for index in range(len(sheet.header)) if not _is_filler(sheet, index)]
-    rows = [(line, [row[index] for index in kept]) for line, row in sheet.rows]
-    return replace(sheet, header=[sheet.header[index] for index in kept], rows=rows)
-
-
-def _header_among(rows: list[Row]) -> list[tuple[tuple[bool, int], Row]]:
-    """At most one, ranked by whether a figure stands under it, and then by its width."""
-    best: Row | None = None
-    with_units: list[int] = []
-    for candidate in rows:
-        row = candidate[1]
-        under_units = any(cells.starts_numeric(row[index]) for index in with_units if index < len(row))
-        # A lone heading above a wider row is a title, such as "Results (March)" above "2026,Ann".
-        if best and under_units and (sheets.filled(best[1]) > 1 or len(row) <= len(best[1])):
-            return [((True, sheets.filled(best[1])), best)]
-        found = [index for index, cell in enumerate(row) if headings.has_unit(cell)]
-        width = sheets.filled(best[1]) if best else 0
-        if found and not any(map(cells.looks_numeric, row)) and (sheets.filled(row) > width or width == 1):
-            best, with_units = candidate, found
-    return [((False, sheets.filled(best[1])), best)] if best else []
-
-
-def _is_filler(sheet: Sheet, index: int) -> bool:
-    """A column with no heading that is empty, or holds the row numbers that pandas writes."""
-    if sheet.header[index]:
-        return False
-    if not (used := [(line, row[index]) for line, row in sheet.rows if row[index]]):
-        return True
-    if index == 0 and [text for _, text in used] == list(map(str, range(len(sheet.rows)))):
-        return True
-    raise UserError(
-        f'"{used[0][1][:60]}" is in column {index + 1}, which has no heading.',
-        "Give the column a heading, or put quotes around a cell that holds the separator.",
-        sheet.at(used[0][0]),
-    )
+    return any(header.is_first_row or header.has_figure_below for header in layout.header_candidates(text))
 
 
 def _columns(sheet: Sheet) -> list[Heading]:
     where = sheet.at(sheet.header_line)
     columns: dict[str, Heading] = {}
     for index, heading in enumerate(sheet.header):
-        texts = {row[index] for _, row in sheet.rows} if heading.endswith(")") else set()
-        words = not all(map(cells.is_missing, texts)) and not any(map(cells.looks_numeric, texts))
-        unit = headings.split_unit(heading)[1] or ""
-        column = headings.column(
-            _unguarded(heading), words and not any(x.endswith(unit) for x in texts), where
-        )
+        holds_words = heading.endswith(")") and _holds_words(sheet, index)
+        column = headings.column(_unguarded(heading), holds_words, where)
         if column.name in columns:
             raise UserError(f'there are two columns named "{column.name}".', "Rename one.", where)
         columns[column.name] = column
@@ -178,80 +140,93 @@ def _columns(sheet: Sheet) -> list[Heading]:
     return list(columns.values())
 
 
+def _holds_words(sheet: Sheet, index: int) -> bool:
+    """Whether a column has text, none of which is a number or ends in what the heading has in brackets."""
+    texts = sheet.distinct(index)
+    if all(map(cells.is_missing, texts)):
+        return False
+    _, unit = headings.split_unit(sheet.header[index])
+    return not any(cells.looks_numeric(text) or text.endswith(unit or "") for text in texts)
+
+
 def _runs(sheet: Sheet, columns: list[Heading]) -> list[TableRun]:
-    sheet = replace(sheet, rows=sheet.rows[1:] if _repeats_units(sheet, columns) else sheet.rows)
-    measured = {index: column for index, column in enumerate(columns) if column.is_metric}
-    labelled = {index: column.name for index, column in enumerate(columns) if column.unit is None}
-    noted = {index: column.name for index, column in enumerate(columns) if column.unit == TEXT}
-    numbers = cells.Numbers(sheet, [*measured, *(index for index in labelled if labelled[index] == "rate")])
-    figures = {i: numbers.figures(i, column.unit or "", _target(column)) for i, column in measured.items()}
-    plain = {index: numbers.plain_labels(index) for index in labelled}
+    if layout.starts_with_units(sheet, columns):
+        sheet = replace(sheet, rows=sheet.rows[1:])
+    metric_names = {index: column.name for index, column in enumerate(columns) if column.is_metric}
+    label_names = {index: column.name for index, column in enumerate(columns) if column.unit is None}
+    note_names = {index: column.name for index, column in enumerate(columns) if column.unit == TEXT}
+
+    rate_columns = [index for index, name in label_names.items() if name == "rate"]
+    numbers = cells.Numbers(sheet, [*metric_names, *rate_columns])
+    figures = {index: _figures(numbers, index, columns[index]) for index in metric_names}
+    labels = {index: _labels(sheet, numbers, index, name) for index, name in label_names.items()}
+    rows = sheet.rows[:-1] if layout.ends_with_totals(sheet, figures) else sheet.rows
 
     location = PurePosixPath(sheet.path)
-    own_labels = {"study": location.parent.parent.name, "table": location.stem}
+    path_labels = {"study": location.parent.parent.name, "table": location.stem}
     runs: dict[tuple[str, ...], TableRun] = {}
-    for line, row in sheet.rows[:-1] if _ends_with_totals(sheet, figures) else sheet.rows:
-        key = tuple(_label(name, plain[i].get(row[i], row[i])) for i, name in labelled.items())
+    for line, row in rows:
+        key = tuple(labels[index][row[index]] for index in label_names)
         if key not in runs:
-            labels = {name: text for name, text in zip(labelled.values(), key, strict=True) if text}
-            empty: dict[str, list[WrittenNumber]] = {column.name: [] for column in measured.values()}
-            runs[key] = TableRun(sheet.path, own_labels | labels, empty, dict.fromkeys(noted.values(), ""))
+            row_labels = {name: text for name, text in zip(label_names.values(), key, strict=True) if text}
+            runs[key] = TableRun(
+                sheet.path,
+                path_labels | row_labels,
+                cells={name: [] for name in metric_names.values()},
+                notes=dict.fromkeys(note_names.values(), ""),
+            )
         run = runs[key]
         run.lines.append(line)
-        for index, name in noted.items():
+        for index, name in note_names.items():
             run.notes[name] = run.notes[name] or _unguarded(row[index])
-        for index, column in measured.items():
+        for index, name in metric_names.items():
             if figure := figures[index].get(row[index]):
-                run.cells[column.name].append(figure)
+                run.cells[name].append(figure)
     return list(runs.values())
 
 
-def _target(column: Heading) -> str:
-    """A built-in metric is read in its own unit."""
+def _figures(numbers: cells.Numbers, index: int, column: Heading) -> dict[str, WrittenNumber]:
+    """What each text in a metric's column stands for. A built-in metric is read in its own unit."""
+    unit = column.unit or ""
     metric, statistic = metrics.split(column.name)
-    known, unit = metrics.METRICS.get(metric), column.unit or ""
-    return known.unit if known and statistic != "n" and unit and units.convertible(unit, known.unit) else unit
+    built_in = metrics.METRICS.get(metric)
+    if built_in and statistic != "n" and unit and units.convertible(unit, built_in.unit):
+        return numbers.figures(index, unit, built_in.unit)
+    return numbers.figures(index, unit, unit)
+
+
+def _labels(sheet: Sheet, numbers: cells.Numbers, index: int, name: str) -> dict[str, str]:
+    """What each text in a label's column stands for."""
+    plain = numbers.plain_labels(index)
+    return {text: _label(name, plain.get(text, text)) for text in sheet.distinct(index)}
 
 
 def _label(name: str, text: str) -> str:
     whole, _, fraction = text.partition(".")
-    counted = name in _COUNTED_LABELS and whole.isdecimal() and not fraction.strip("0")
-    return whole if counted else _unguarded(text)
+    if name in _COUNTED_LABELS and whole.isdecimal() and not fraction.strip("0"):
+        return whole
+    return _unguarded(text)
 
 
 def _unguarded(text: str) -> str:
-    return text[1:] if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS) else text
-
-
-def _repeats_units(sheet: Sheet, columns: list[Heading]) -> bool:
-    """Whether the first row only says again which unit each column has."""
-    first = zip(columns, sheet.rows[0][1] if sheet.rows else (), strict=False)
-    said = [(column, text) for column, text in first if not cells.is_missing(text)]
-    return bool(said) and all(c.is_metric and not x[0].isdigit() and _same_unit(x, c) for c, x in said)
-
-
-def _same_unit(text: str, column: Heading) -> bool:
-    return len(text) < 40 and headings.unit_named(text.strip("[]()")) == column.unit
-
-
-def _ends_with_totals(sheet: Sheet, figures: dict[int, dict[str, WrittenNumber]]) -> bool:
-    """A last row named Total that adds a column up is the spreadsheet's work, and no measurement."""
-    if len(sheet.rows) < 3 or not any(text.lower().rstrip(":") in _TOTALS for text in sheet.rows[-1][1]):
-        return False
-    for index, known in figures.items():
-        if total := known.get(sheet.rows[-1][1][index]):
-            above = math.fsum(known[row[index]].number for _, row in sheet.rows[:-1] if row[index] in known)
-            if math.isclose(above, total.number, abs_tol=0.5 / 10 ** (total.decimals or 0)):
-                return True
-    return False
+    if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS):
+        return text[1:]
+    return text
 
 
 def _check_poolable(run: TableRun) -> None:
     for name, figures in run.cells.items():
-        published = metrics.split(name)[1] and any(figure != figures[0] for figure in figures)
-        if published or (len(figures) > 1 and "." not in name and any(figure.span for figure in figures)):
+        if len(figures) > 1 and not _can_pool(name, figures):
             raise UserError(
                 f'"{name}" is given more than once for the same labels, and cannot be pooled.',
                 "Add a label column that tells these rows apart.",
                 f"{run.path}:{run.lines[1]}",
             )
+
+
+def _can_pool(name: str, figures: list[WrittenNumber]) -> bool:
+    """A statistic may only be said again, and a range or a bound is no sample."""
+    _, statistic = metrics.split(name)
+    if statistic:
+        return all(figure == figures[0] for figure in figures)
+    return not any(figure.span for figure in figures)
