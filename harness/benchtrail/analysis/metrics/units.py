@@ -11,6 +11,9 @@ from benchtrail.errors import CheckFailed
 
 RATIO = "×"
 PERCENT = "%"
+US_PER_MS = 1000
+US_PER_S = 1e6
+MS_PER_S = 1000
 
 _Dimension = tuple[tuple[str, int], ...]
 _Factors = tuple[tuple[str, int], ...]

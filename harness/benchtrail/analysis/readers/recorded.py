@@ -14,6 +14,7 @@ from typing import IO
 from benchtrail.analysis.readers.readings import Reading, WrittenNumber
 from benchtrail.analysis.readers.requests import requests
 from benchtrail.analysis.readers.tables import tables
+from benchtrail.analysis.readers.telemetry import telemetry_readings
 from benchtrail.analysis.readers.telemetry.telemetry import Telemetry
 from benchtrail.analysis.records import codec, paths
 from benchtrail.analysis.records.codec import Json
@@ -71,7 +72,9 @@ class RecordedRun:
 
     def lines(self, name: str) -> Iterator[Json]:
         """The records of a JSON Lines file. A last line cut short by a crash is not a record."""
-        return map(json.loads, self._whole_lines(name) if self.has(name) else ())
+        if not self.has(name):
+            return iter(())
+        return map(json.loads, self._whole_lines(name))
 
     def request_records(self) -> Iterator[Request]:
         return (codec.decode(Request, line) for line in self.lines(REQUESTS))
@@ -112,8 +115,7 @@ class RecordedRun:
     def names(self) -> list[str]:
         if self._names is None:
             with self._readable():
-                parts = (self.requests, self.telemetry, self._written)
-                self._names = list(dict.fromkeys(name for part in parts if part for name in part.names()))
+                self._names = self._read_names()
         return list(self._names)
 
     def reading(self, name: str) -> Reading | None:
@@ -139,10 +141,19 @@ class RecordedRun:
                 self.path,
             ) from error
 
+    def _read_names(self) -> list[str]:
+        names = self.requests.names() if self.requests else []
+        written = self._written.names() if self._written else []
+        if self.telemetry:
+            names += telemetry_readings.names(self.telemetry)
+        return list(dict.fromkeys(names + written))
+
     def _read(self, name: str) -> Reading | None:
         if self._written and (written := self._written.reading(name)):
             # Another tool's file holds every digit of a float, which is no precision to keep.
             return replace(written, decimals=None) if isinstance(written, WrittenNumber) else written
         if self.requests and (reading := self.requests.reading(name)):
             return reading
-        return self.telemetry.reading(name) if self.telemetry else None
+        if self.telemetry:
+            return telemetry_readings.reading(self.telemetry, name)
+        return None

@@ -28,7 +28,8 @@ class Spilled(Sequence[float]):
     def __init__(self) -> None:
         handle, name = tempfile.mkstemp(prefix="benchtrail-")
         os.close(handle)
-        self._path, self._length = Path(name), 0
+        self._path = Path(name)
+        self._length = 0
         weakref.finalize(self, self._path.unlink, missing_ok=True)
 
     def extend(self, numbers: array[float]) -> None:
@@ -57,13 +58,16 @@ class Spilled(Sequence[float]):
         return self.between(0, self._length)
 
     def __getitem__(self, index: Any) -> Any:
-        at = range(self._length)[index]
-        return self._read(at, 1)[0] if isinstance(at, int) else [self[each] for each in at]
+        chosen = range(self._length)[index]
+        if isinstance(chosen, range):
+            return [self[position] for position in chosen]
+        return self._read(chosen, 1)[0]
 
 
 def kept(numbers: Iterable[float]) -> Sequence[float]:
     rest = iter(numbers)
-    if len(block := array("d", islice(rest, IN_MEMORY))) < IN_MEMORY:
+    block = array("d", islice(rest, IN_MEMORY))
+    if len(block) < IN_MEMORY:
         return block
     spilled = Spilled()
     while block:
@@ -75,7 +79,10 @@ def kept(numbers: Iterable[float]) -> Sequence[float]:
 def ascending(numbers: Sequence[float]) -> Sequence[float]:
     if not isinstance(numbers, Spilled):
         return array("d", sorted(numbers))
-    stretches, starts = Spilled(), range(0, len(numbers), IN_MEMORY)
-    for start in starts:
-        stretches.extend(array("d", sorted(numbers.between(start, start + IN_MEMORY))))
-    return kept(heapq.merge(*(stretches.between(start, start + IN_MEMORY) for start in starts)))
+    sorted_blocks = Spilled()
+    readers = []
+    for start in range(0, len(numbers), IN_MEMORY):
+        stop = start + IN_MEMORY
+        sorted_blocks.extend(array("d", sorted(numbers.between(start, stop))))
+        readers.append(sorted_blocks.between(start, stop))
+    return kept(heapq.merge(*readers))

@@ -30,7 +30,8 @@ class Columns:
                 self._latest[key] = array("d")
                 self._unseen = self._unseen - {key}
         for key, column in self._latest.items():
-            column.append(math.nan if (number := record.get(key)) is None else number)
+            number = record.get(key)
+            column.append(math.nan if number is None else number)
         self.count += 1
         if self.count % spill.IN_MEMORY == 0:
             for key, column in self._latest.items():

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from benchtrail.analysis.metrics.units import MS_PER_S, US_PER_MS
 from benchtrail.analysis.readers.requests.columns import Columns
 
 
@@ -22,7 +23,7 @@ class Measure:
 
 
 def _between(start: str, end: str) -> Measure:
-    return Measure("ms", (start, end), lambda began, ended: (ended - began) / 1000)
+    return Measure("ms", (start, end), lambda began, ended: (ended - began) / US_PER_MS)
 
 
 def _stored(key: str, unit: str, *, counts_tokens: bool = False) -> Measure:
@@ -30,25 +31,29 @@ def _stored(key: str, unit: str, *, counts_tokens: bool = False) -> Measure:
 
 
 def _tpot(first: float, last: float, tokens: float) -> float:
-    return (last - first) / 1000 / (tokens - 1) if last > first and tokens > 1 else math.nan
+    if last > first and tokens > 1:
+        return (last - first) / US_PER_MS / (tokens - 1)
+    return math.nan
+
+
+def _decode_rate(first: float, last: float, tokens: float) -> float:
+    return MS_PER_S / _tpot(first, last, tokens)
 
 
 def _prefill_rate(sent: float, first: float, tokens: float, cached: float, shared: float) -> float:
     # Where the server does not say what it had cached, the prefix that was shared on purpose stands in.
-    skipped = next((count for count in (cached, shared) if not math.isnan(count)), 0)
-    return (
-        (tokens - skipped) * 1000 / ((first - sent) / 1000)
-        if first > sent and tokens >= skipped
-        else math.nan
-    )
+    if math.isnan(cached):
+        cached = 0 if math.isnan(shared) else shared
+    if first > sent and tokens >= cached:
+        return (tokens - cached) * MS_PER_S / ((first - sent) / US_PER_MS)
+    return math.nan
 
 
-def _ttft_of_turns(wanted: Callable[[float], bool]) -> Measure:
-    return Measure(
-        "ms",
-        ("sent", "first", "turn"),
-        lambda sent, first, turn: (first - sent) / 1000 if wanted(turn) else math.nan,
-    )
+def _ttft_of_turns(is_wanted: Callable[[float], bool]) -> Measure:
+    def ttft(sent: float, first: float, turn: float) -> float:
+        return (first - sent) / US_PER_MS if is_wanted(turn) else math.nan
+
+    return Measure("ms", ("sent", "first", "turn"), ttft)
 
 
 _DECODING = ("first", "last", "output_tokens")
@@ -57,11 +62,11 @@ _PREFILL = ("sent", "first", "prompt_tokens", "cached_tokens", "shared_tokens")
 ALWAYS = {
     "ttft": _between("sent", "first"),
     "ttfa": _between("sent", "first_answer"),
-    "tpot": Measure("ms", _DECODING, _tpot, True),
+    "tpot": Measure("ms", _DECODING, _tpot, counts_tokens=True),
     "e2e": _between("sent", "last"),
     "queue": _between("scheduled", "sent"),
-    "decode_rate": Measure("tok/s", _DECODING, lambda *row: 1000 / _tpot(*row), True),
-    "prefill_rate": Measure("tok/s", _PREFILL, _prefill_rate, True),
+    "decode_rate": Measure("tok/s", _DECODING, _decode_rate, counts_tokens=True),
+    "prefill_rate": Measure("tok/s", _PREFILL, _prefill_rate, counts_tokens=True),
     "prompt_tokens": _stored("prompt_tokens", "tok", counts_tokens=True),
     "output_tokens": _stored("output_tokens", "tok", counts_tokens=True),
 }

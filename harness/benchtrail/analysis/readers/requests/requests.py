@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from benchtrail.analysis.metrics import slo
+from benchtrail.analysis.metrics.units import MS_PER_S, US_PER_MS, US_PER_S
 from benchtrail.analysis.readers import spill
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Total
 from benchtrail.analysis.readers.requests.columns import Columns, known
@@ -18,12 +19,14 @@ from benchtrail.analysis.readers.requests.per_request import (
     FROM_SCHEDULE,
     MEASURES,
     WHERE_RECORDED,
+    Measure,
 )
 from benchtrail.analysis.records import request as phases
 from benchtrail.analysis.records.request import ChunkTimes, Request
 from benchtrail.analysis.records.settings import RunSettings
 
 MAX_SLICES = 1_000_000
+_SHORTEST_SLICE_US = 1_000_000
 
 _ESTIMATE = "The server did not count tokens, so chunks were counted: an estimate."
 _ASSUMED_CACHED = (
@@ -43,7 +46,9 @@ _COUNTS = ("requests", "errors", "error_rate")
 _OVER_WALL_TIME = ("duration", "request_rate", *_THROUGHPUTS, "mean_in_flight")
 _OVER_TIME = ("throughput_over_time", "peak_throughput")
 NAMES = (*MEASURES, "chunk_gap", *_COUNTS, *_OVER_WALL_TIME, "goodput", *_OVER_TIME, *_SHARES, *COLD)
-_KEYS = {key for keys in (*(m.keys for m in MEASURES.values()), *_SHARES.values()) for key in keys}
+_MEASURE_KEYS = [measure.keys for measure in MEASURES.values()]
+_KEYS = set(itertools.chain(*_MEASURE_KEYS, *_SHARES.values()))
+_PACES = ("tpot", "decode_rate")
 
 
 class Requests:
@@ -63,7 +68,8 @@ class Requests:
         self._tried = 0
         self._estimated = False
         self._own_clocks = False
-        self._start, self._end = math.inf, -math.inf
+        self._start = math.inf
+        self._end = -math.inf
         for request in records():
             if request.measured:
                 self._add(request)
@@ -75,7 +81,8 @@ class Requests:
         self._own_clocks |= request.own_clock
         if request.sent is not None:
             self._start = min(self._start, request.sent)
-        if ended := request.last if request.succeeded else request.end:
+        ended = request.last if request.succeeded else request.end
+        if ended:
             self._end = max(self._end, ended)
         if request.succeeded:
             self._good.add(vars(request))
@@ -90,65 +97,79 @@ class Requests:
 
     def names(self) -> list[str]:
         """Those of `NAMES` that mean something for this run."""
-        good = self._good
-        return [
-            *ALWAYS,
-            "chunk_gap",
-            *(FROM_SCHEDULE if self._settings.open_loop and "scheduled" in good else ()),
-            *(name for name, measure in WHERE_RECORDED.items() if measure.keys[-1] in good),
-            *_COUNTS,
-            *_OVER_WALL_TIME,
-            *(["goodput"] if self._settings.slo else ()),
-            *(_OVER_TIME if self._chunks and self.window else ()),
-            *(name for name, (part, _) in _SHARES.items() if part in good),
-            *(name for name, measure in COLD.items() if measure.keys[-1] in self._cold),
-        ]
+        names = [*ALWAYS, "chunk_gap"]
+        if self._settings.open_loop and "scheduled" in self._good:
+            names += FROM_SCHEDULE
+        names += _recorded_in(self._good, WHERE_RECORDED)
+        names += [*_COUNTS, *_OVER_WALL_TIME]
+        if self._settings.slo:
+            names.append("goodput")
+        if self._chunks and self.window:
+            names += _OVER_TIME
+        names += [name for name, (part, _) in _SHARES.items() if part in self._good]
+        names += _recorded_in(self._cold, COLD)
+        return names
 
     def reading(self, name: str) -> Reading | None:
         if name not in NAMES:
             return None
-        good, tried = self._good.count, self._tried
         if name in COLD:
-            cold = known(COLD[name].of(self._cold))
-            return (
-                Samples(cold, "ms")
-                if cold
-                else Gap(Missing.WARM, "this was not the first run after a launch")
-            )
-        if name in ("requests", "errors"):
-            return Total(good if name == "requests" else tried - good, None, "", tried)
-        if not tried:
+            return self._cold_samples(name)
+        errors = self._tried - self._good.count
+        if name == "requests":
+            return Total(self._good.count, None, "", self._tried)
+        if name == "errors":
+            return Total(errors, None, "", self._tried)
+        if not self._tried:
             return Gap(Missing.NO_REQUESTS, "no request was measured")
         if name == "error_rate":
-            return Total(100 * (tried - good), tried, "%", tried)
-        if not good:
+            return Total(100 * errors, self._tried, "%", self._tried)
+        if not self._good.count:
             return Gap(Missing.NO_SUCCESS, "no request succeeded")
         if name == "chunk_gap":
-            return Samples(self._gaps(), "ms", independent=False)
+            return Samples(self._chunk_gaps(), "ms", independent=False)
         if name in MEASURES:
             return self._samples(name)
         if name in _SHARES:
             return self._share(name)
         if not self.window:
             return Gap(Missing.NOT_RECORDED, "the times of its requests were not recorded")
-        seconds = (self.window[1] - self.window[0]) / 1e6
-        return self._over_time(name, seconds) if name in _OVER_TIME else self._over_wall_time(name, seconds)
+        start, end = self.window
+        seconds = (end - start) / US_PER_S
+        if name in _OVER_TIME:
+            return self._over_time(name, seconds)
+        return self._over_wall_time(name, seconds)
+
+    @property
+    def _token_note(self) -> str:
+        return _ESTIMATE if self._estimated else ""
+
+    def _cold_samples(self, name: str) -> Reading:
+        samples = known(COLD[name].of(self._cold))
+        if not samples:
+            return Gap(Missing.WARM, "this was not the first run after a launch")
+        return Samples(samples, "ms")
 
     def _samples(self, name: str) -> Samples:
-        measure, good = MEASURES[name], self._good
-        note = _ESTIMATE if self._estimated and measure.counts_tokens else ""
-        if name == "prefill_rate" and "shared_tokens" in good and "cached_tokens" not in good:
+        measure = MEASURES[name]
+        note = self._token_note if measure.counts_tokens else ""
+        if name == "prefill_rate" and "shared_tokens" in self._good and "cached_tokens" not in self._good:
             note = _ASSUMED_CACHED
-        return Samples(known(measure.of(good)), measure.unit, bool(note), note=note)
+        return Samples(known(measure.of(self._good)), measure.unit, approximate=bool(note), note=note)
 
     def _share(self, name: str) -> Reading:
-        parts, wholes, count = 0.0, 0.0, 0
+        parts = wholes = 0.0
+        count = 0
         for part, whole in self._good.rows(*_SHARES[name]):
             if not math.isnan(part + whole):
-                parts, wholes, count = parts + part, wholes + whole, count + 1
-        if not (whole := count if name == "valid_json" else wholes):
+                parts += part
+                wholes += whole
+                count += 1
+        if name == "valid_json":
+            wholes = count
+        if not wholes:
             return Gap(Missing.NOT_RECORDED, "none was recorded")
-        return Total(100 * parts, whole, "%", count)
+        return Total(100 * parts, wholes, "%", count)
 
     def _over_wall_time(self, name: str, seconds: float) -> Reading:
         good = self._good.count
@@ -157,39 +178,33 @@ class Requests:
         if name == "request_rate":
             return Total(good, seconds, "req/s", good)
         if name == "mean_in_flight":
-            return Total(math.fsum(known(MEASURES["e2e"].of(self._good))) / 1000, seconds, "", good)
+            in_flight_ms = math.fsum(known(MEASURES["e2e"].of(self._good)))
+            return Total(in_flight_ms / MS_PER_S, seconds, "", good)
         if name == "goodput":
             return self._goodput(seconds)
-        tokens = math.fsum(count for key in _THROUGHPUTS[name] for count in self._good[key])
+        token_columns = [self._good[key] for key in _THROUGHPUTS[name]]
+        tokens = math.fsum(itertools.chain(*token_columns))
         if math.isnan(tokens):
             return Gap(Missing.NOT_COUNTED, "the server did not count the tokens of every request")
-        return Total(
-            tokens, seconds, "tok/s", good, self._estimated, note=_ESTIMATE if self._estimated else ""
-        )
+        return Total(tokens, seconds, "tok/s", good, self._estimated, note=self._token_note)
 
     def _goodput(self, seconds: float) -> Reading:
-        if not (limits := slo.request_limits(slo.recorded(self._settings))):
+        limits = slo.request_limits(slo.recorded(self._settings))
+        if not limits:
             return Gap(Missing.NO_SLO, "the run was measured without an SLO that a single request can meet")
-        samples = zip(*(MEASURES[limit.metric].of(self._good) for limit in limits), strict=True)
-        # A reply in one chunk has no pace to miss, but one that never answered has missed its limit.
-        paces = [limit.metric in ("tpot", "decode_rate") for limit in limits]
-        met = sum(
-            all(
-                limit.holds(number) or (pace and math.isnan(number))
-                for limit, number, pace in zip(limits, row, paces, strict=True)
-            )
-            for row in samples
-        )
+        columns = [MEASURES[limit.metric].of(self._good) for limit in limits]
+        met = sum(_keeps_all(limits, row) for row in zip(*columns, strict=True))
         return Total(met, seconds, "req/s", self._good.count)
 
     def _over_time(self, name: str, seconds: float) -> Reading:
-        if not (slices := self.tokens_by_second):
+        slices = self.tokens_by_second
+        if not slices:
             return Gap(Missing.NOT_RECORDED, "the arrival of its chunks was not recorded")
-        width, note = seconds / len(slices), _ESTIMATE if self._estimated else ""
+        width = seconds / len(slices)
         if name == "peak_throughput":
-            return Total(max(slices), width, "tok/s", len(slices), self._estimated, note=note)
+            return Total(max(slices), width, "tok/s", len(slices), self._estimated, note=self._token_note)
         rates = array("d", (tokens / width for tokens in slices))
-        return Samples(rates, "tok/s", self._estimated, independent=False, note=note)
+        return Samples(rates, "tok/s", self._estimated, independent=False, note=self._token_note)
 
     @cached_property
     def tokens_by_second(self) -> list[float]:
@@ -200,28 +215,48 @@ class Requests:
         """
         if not self.window:
             return []
-        start, length = self.window[0], self.window[1] - self.window[0]
-        count = min(max(length // 1_000_000, 1), MAX_SLICES)
-        slices, seen = [0.0] * count, 0
+        start, end = self.window
+        length = end - start
+        count = min(max(length // _SHORTEST_SLICE_US, 1), MAX_SLICES)
+        slices = [0.0] * count
+        has_chunks = False
         for tokens, times in self._chunk_times():
-            if times and tokens is not None:
-                seen += 1
-                for index, chunks in itertools.groupby((time - start) * count // length for time in times):
-                    slices[max(min(int(index), count - 1), 0)] += tokens * len(list(chunks)) / len(times)
-        return slices if seen else []
+            if not times or tokens is None:
+                continue
+            has_chunks = True
+            positions = ((time - start) * count // length for time in times)
+            for position, chunks in itertools.groupby(positions):
+                index = max(min(int(position), count - 1), 0)
+                slices[index] += tokens * len(list(chunks)) / len(times)
+        return slices if has_chunks else []
 
-    def _gaps(self) -> Sequence[float]:
+    def _chunk_gaps(self) -> Sequence[float]:
         pairs = itertools.chain.from_iterable(itertools.pairwise(times) for _, times in self._chunk_times())
-        return spill.kept((later - earlier) / 1000 for earlier, later in pairs)
+        return spill.kept((later - earlier) / US_PER_MS for earlier, later in pairs)
 
     def _chunk_times(self) -> Iterator[tuple[int | None, list[int]]]:
         """Of each successful request, its output tokens and the arrival of its chunks."""
+        if not self._chunks:
+            return
         # The two files are written in step, so a soak of any length leaves next to nothing waiting.
         records = iter(self._records())
         waiting: dict[int | None, Request] = {}
-        for chunks in self._chunks() if self._chunks else ():
+        for chunks in self._chunks():
             while chunks.id not in waiting and (ahead := next(records, None)) is not None:
                 waiting[ahead.id] = ahead
             request = waiting.pop(chunks.id, None)
             if request and request.measured and request.succeeded:
                 yield request.output_tokens, chunks.times
+
+
+def _recorded_in(columns: Columns, measures: Mapping[str, Measure]) -> list[str]:
+    """The measures whose last key, which is the one that not every record has, is among the columns."""
+    return [name for name, measure in measures.items() if measure.keys[-1] in columns]
+
+
+def _keeps_all(limits: Sequence[slo.Objective], numbers: Sequence[float]) -> bool:
+    for limit, number in zip(limits, numbers, strict=True):
+        # A reply in one chunk has no pace to miss, but one that never answered has missed its limit.
+        if not limit.holds(number) and not (limit.metric in _PACES and math.isnan(number)):
+            return False
+    return True

@@ -7,16 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
+from benchtrail.analysis.metrics.units import US_PER_S
 from benchtrail.analysis.readers.readings import Gap, Missing
-from benchtrail.analysis.readers.telemetry.telemetry_file import Device, Series, Window
+from benchtrail.analysis.readers.telemetry.telemetry_file import Device, Series, Window, all_series
 
-COUNTER, INTEGRAL = "energy counter", "integrated power"
+COUNTER = "energy counter"
+INTEGRAL = "integrated power"
 IDLE_UTILISATION = 10
 """Percent. Above it, something was running."""
 
 _COLUMNS = {COUNTER: "energy_counter", INTEGRAL: "gpu_power"}
-_LONGEST_HOLE = 10
-"""In sampling intervals. Across a longer one, power is not known."""
+_LONGEST_HOLE_INTERVALS = 10
+"""Across a longer hole in the samples, power is not known."""
 
 
 @dataclass(frozen=True)
@@ -29,48 +31,81 @@ class Energy:
 
 def over(gpus: Mapping[str, Device], window: Window, method: str | None = None) -> Energy | Gap:
     """Summed over the GPUs, by the first method that works for every one of them."""
-    gap = Gap(Missing.NOT_RECORDED, "neither an energy counter nor power was recorded for every GPU")
-    for name in [method] if method else _COLUMNS:
-        if not gpus or any(_COLUMNS[name] not in gpu for gpu in gpus.values()):
-            continue
-        series = [gpu[_COLUMNS[name]] for gpu in gpus.values()]
-        parts = [_joules(each, window, name) for each in series]
-        if failed := [part for part in parts if isinstance(part, Gap)]:
-            gap = failed[0]
-            continue
-        joules = math.fsum(part for part in parts if not isinstance(part, Gap))
-        return Energy(joules, (window[1] - window[0]) / 1e6, name, sum(len(s.around(window)) for s in series))
-    return gap
+    result: Energy | Gap = Gap(
+        Missing.NOT_RECORDED, "neither an energy counter nor power was recorded for every GPU"
+    )
+    methods = [method] if method else list(_COLUMNS)
+    for name in methods:
+        column = _COLUMNS[name]
+        if gpus and all(column in gpu for gpu in gpus.values()):
+            result = _summed([gpu[column] for gpu in gpus.values()], window, name)
+            if isinstance(result, Energy):
+                break
+    return result
 
 
 def baseline(idle: Mapping[str, Device], gpus: Mapping[str, Device], method: str | None) -> Energy | Gap:
     """What these GPUs drew while the server was ready and idle."""
     devices = {index: idle.get(index, {}) for index in gpus}
-    spans = [series.times for gpu in devices.values() for series in gpu.values() if len(series) > 1]
-    if not spans:
+    sampled = [series for series in all_series(devices) if len(series) > 1]
+    if not sampled:
         return Gap(Missing.NO_BASELINE, "idle power was not measured")
-    for gpu in devices.values():
-        if (busy := gpu.get("gpu_util")) and math.fsum(busy.values) / len(busy) > IDLE_UTILISATION:
-            return Gap(Missing.NO_BASELINE, "the GPU was busy while its idle power was measured")
-    window = max(times[0] for times in spans), min(times[-1] for times in spans)
-    if window[1] <= window[0]:
+    if any(_was_busy(gpu) for gpu in devices.values()):
+        return Gap(Missing.NO_BASELINE, "the GPU was busy while its idle power was measured")
+    start = max(series.times[0] for series in sampled)
+    end = min(series.times[-1] for series in sampled)
+    if end <= start:
         return Gap(Missing.NO_BASELINE, "idle power was not measured for long enough")
-    return over(devices, window, method)
+    return over(devices, (start, end), method)
+
+
+def _was_busy(gpu: Device) -> bool:
+    utilisation = gpu.get("gpu_util")
+    if not utilisation:
+        return False
+    return math.fsum(utilisation.values) / len(utilisation) > IDLE_UTILISATION
+
+
+def _summed(per_gpu: list[Series], window: Window, method: str) -> Energy | Gap:
+    start, end = window
+    amounts = []
+    samples = 0
+    for series in per_gpu:
+        joules = _joules(series, window, method)
+        if isinstance(joules, Gap):
+            return joules
+        amounts.append(joules)
+        samples += len(series.around(window))
+    return Energy(math.fsum(amounts), (end - start) / US_PER_S, method, samples)
 
 
 def _joules(whole: Series, window: Window, method: str) -> float | Gap:
     start, end = window
-    series, interval = whole.around(window), whole.interval
+    series = whole.around(window)
+    interval = whole.interval
     if len(series) < 2 or series.times[0] > start + interval or series.times[-1] < end - interval:
         return Gap(Missing.NOT_COVERED, "the samples do not cover the whole of the run")
     if method == COUNTER:
-        if any(later < earlier for earlier, later in pairwise(series.values)):
-            return Gap(Missing.NOT_COVERED, "the energy counter was reset during the run")
-        if series.values[0] == series.values[-1]:
-            return Gap(Missing.NOT_COVERED, "the energy counter did not move")
-        return series.at(end) - series.at(start)
-    if any(later - earlier > _LONGEST_HOLE * interval for earlier, later in pairwise(series.times)):
+        return _counted_joules(series, window)
+    return _integrated_joules(series, window, interval)
+
+
+def _counted_joules(counter: Series, window: Window) -> float | Gap:
+    if any(later < earlier for earlier, later in pairwise(counter.values)):
+        return Gap(Missing.NOT_COVERED, "the energy counter was reset during the run")
+    if counter.values[0] == counter.values[-1]:
+        return Gap(Missing.NOT_COVERED, "the energy counter did not move")
+    start, end = window
+    return counter.at(end) - counter.at(start)
+
+
+def _integrated_joules(power: Series, window: Window, interval: float) -> float | Gap:
+    longest_hole = _LONGEST_HOLE_INTERVALS * interval
+    if any(later - earlier > longest_hole for earlier, later in pairwise(power.times)):
         return Gap(Missing.NOT_COVERED, "power was not sampled for part of the run")
-    first, last = series.at(max(start, series.times[0])), series.at(min(end, series.times[-1]))
-    points = [(start, first), *series.within(window), (end, last)]
-    return math.fsum((t1 - t0) * (p0 + p1) / 2 for (t0, p0), (t1, p1) in pairwise(points)) / 1e6
+    start, end = window
+    first = power.at(max(start, power.times[0]))
+    last = power.at(min(end, power.times[-1]))
+    points = [(start, first), *power.within(window), (end, last)]
+    trapezoids = ((t1 - t0) * (p0 + p1) / 2 for (t0, p0), (t1, p1) in pairwise(points))
+    return math.fsum(trapezoids) / US_PER_S

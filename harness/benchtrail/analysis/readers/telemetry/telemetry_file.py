@@ -12,12 +12,12 @@ import math
 import statistics
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, islice, pairwise
 from operator import le
-from typing import TypeAlias
 
 # A column that is named after a metric is in that metric's unit. A counter only grows, from any start.
 GPU_COLUMNS = (
@@ -40,12 +40,16 @@ CHASSIS_COLUMNS = (
 
 _KNOWN = {*GPU_COLUMNS, *ENGINE_COLUMNS, *CHASSIS_COLUMNS}
 
-POWER_CAP, SOFTWARE_THERMAL, HARDWARE_THERMAL = 0x4, 0x20, 0x40
+POWER_CAP = 0x4
+SOFTWARE_THERMAL = 0x20
+HARDWARE_THERMAL = 0x40
 THERMAL_REASONS = SOFTWARE_THERMAL | HARDWARE_THERMAL
 THERMAL_COUNTERS = ("sw_thermal_counter", "hw_thermal_counter")
 
 Window = tuple[int, int]
-_Points: TypeAlias = "tuple[array[int], array[float]]"
+_DeviceKey = tuple[int, bool]
+"""The GPU's index, and whether the samples are of the idle phase."""
+_NO_GPU = -1
 _ROWS_AT_ONCE = 2048
 
 
@@ -70,7 +74,9 @@ class Series:
     @cached_property
     def interval(self) -> float:
         """The usual time between samples; 0 with fewer than two."""
-        return statistics.median([b - a for a, b in pairwise(self.times)] or [0])
+        if len(self) < 2:
+            return 0
+        return statistics.median([later - earlier for earlier, later in pairwise(self.times)])
 
     def within(self, window: Window) -> Series:
         return self._slice(bisect_left(self.times, window[0]), bisect_right(self.times, window[1]))
@@ -84,13 +90,20 @@ class Series:
         """On the straight line between the two nearest samples."""
         after = min(max(bisect_left(self.times, time), 1), len(self) - 1)
         (start, first), (end, second) = self._slice(after - 1, after + 1)
-        return first + (second - first) * (time - start) / (end - start) if end > start else second
+        if end <= start:
+            return second
+        return first + (second - first) * (time - start) / (end - start)
 
     def polled(self, start: int, every: int) -> Series:
         """What a look at `start`, and at every so many microseconds after it, would have found."""
-        looks = [(time - start) // every for time in self.times]
-        first_of_each = (i for i, look in enumerate(looks) if look >= 0 and (i == 0 or look > looks[i - 1]))
-        return Series.of((self.times[i], self.values[i]) for i in first_of_each)
+        points = []
+        last_look = -1
+        for time, value in self:
+            look = (time - start) // every
+            if look > last_look:
+                points.append((time, value))
+                last_look = look
+        return Series.of(points)
 
     def _slice(self, start: int, end: int) -> Series:
         return Series(self.times[start:end], self.values[start:end])
@@ -106,53 +119,85 @@ class Recording:
     idle: dict[str, Device]
 
 
+@dataclass
+class _GrowingSeries:
+    times: array[int] = field(default_factory=lambda: array("q"))
+    values: array[float] = field(default_factory=lambda: array("d"))
+
+    def extend(self, series: Series) -> None:
+        self.times.extend(series.times)
+        self.values.extend(series.values)
+
+    def in_order(self) -> Series:
+        series = Series(self.times, self.values)
+        is_sorted = all(map(le, self.times, self.times[1:]))
+        return series if is_sorted else Series.of(series)
+
+
+def all_series(devices: Mapping[str, Device]) -> list[Series]:
+    return [series for device in devices.values() for series in device.values()]
+
+
 def parse(lines: Iterable[str]) -> Recording:
-    rows = filter(None, csv.reader(lines))
-    found: dict[tuple[int, bool], dict[str, _Points]] = {}
     try:
-        header = next(rows, ["time"])
-        # As text, a soak's rows would take many times the memory of their numbers.
-        while block := list(islice(rows, _ROWS_AT_ONCE)):
-            _gather(header, block, found)
+        gathered = _gather(row for row in csv.reader(lines) if row)
     except csv.Error as error:
         raise ValueError(str(error)) from error
     recording = Recording({}, {})
-    for (gpu, idle), columns in sorted(found.items()):
-        if device := {name: _in_order(*points) for name, points in columns.items() if points[0]}:
-            (recording.idle if idle else recording.devices)["" if gpu < 0 else str(gpu)] = device
+    for (gpu, is_idle), columns in sorted(gathered.items()):
+        device = {name: series.in_order() for name, series in columns.items() if series.times}
+        if device:
+            devices = recording.idle if is_idle else recording.devices
+            devices["" if gpu <= _NO_GPU else str(gpu)] = device
     return recording
 
 
-def _gather(
-    header: list[str], rows: list[list[str]], found: dict[tuple[int, bool], dict[str, _Points]]
-) -> None:
-    # A column that the file lacks reads from the empty cell that is added to each row.
-    time, gpu, phase = ([*header, name].index(name) for name in ("time", "gpu", "phase"))
-    devices: dict[tuple[int, bool], list[list[str]]] = {}
+def _gather(rows: Iterator[list[str]]) -> dict[_DeviceKey, dict[str, _GrowingSeries]]:
+    header = next(rows, ["time"])
+    time_at = _position(header, "time")
+    gathered: dict[_DeviceKey, dict[str, _GrowingSeries]] = {}
+    # As text, a soak's rows would take many times the memory of their numbers.
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        for device, samples in _by_device(header, block).items():
+            columns = gathered.setdefault(device, defaultdict(_GrowingSeries))
+            times = [int(row[time_at]) for row in samples]
+            for position, column in enumerate(header):
+                if column in _KNOWN:
+                    cells = [row[position] for row in samples]
+                    columns[column].extend(_series(times, cells, column))
+    return gathered
+
+
+def _by_device(header: list[str], rows: list[list[str]]) -> dict[_DeviceKey, list[list[str]]]:
+    """Also fills each row up to one cell more than the header has."""
+    gpu_at = _position(header, "gpu")
+    phase_at = _position(header, "phase")
+    devices: dict[_DeviceKey, list[list[str]]] = {}
     for row in rows:
         row += [""] * (len(header) + 1 - len(row))
-        devices.setdefault((int(row[gpu] or -1), row[phase] == "idle"), []).append(row)
-    for device, samples in devices.items():
-        times, columns = [int(row[time]) for row in samples], found.setdefault(device, {})
-        for position, column in enumerate(header):
-            if column in _KNOWN:
-                series = _series(times, [row[position] for row in samples], column)
-                all_times, values = columns.setdefault(column, (array("q"), array("d")))
-                all_times.extend(series.times)
-                values.extend(series.values)
+        device = (int(row[gpu_at] or _NO_GPU), row[phase_at] == "idle")
+        devices.setdefault(device, []).append(row)
+    return devices
 
 
-def _in_order(times: Sequence[int], values: Sequence[float]) -> Series:
-    series = Series(times, values)
-    return series if all(map(le, times, times[1:])) else Series.of(series)
+def _position(header: list[str], column: str) -> int:
+    # A column that the file lacks reads from the empty cell that is added to each row.
+    return header.index(column) if column in header else len(header)
 
 
 def _series(times: list[int], cells: list[str], column: str) -> Series:
     if column == "xid":
-        return Series.of(
-            (t, int(code)) for t, cell in zip(times, cells, strict=True) for code in cell.split()
-        )
-    series = Series(list(compress(times, cells)), list(map(float, filter(None, cells))))
-    if not all(map(math.isfinite, series.values)):
+        return _xid_series(times, cells)
+    filled_times = list(compress(times, cells))
+    values = list(map(float, filter(None, cells)))
+    if not all(map(math.isfinite, values)):
         raise ValueError(f"{column} holds something that is not a reading")
-    return series
+    return Series(filled_times, values)
+
+
+def _xid_series(times: list[int], cells: list[str]) -> Series:
+    points = []
+    for time, cell in zip(times, cells, strict=True):
+        for code in cell.split():
+            points.append((time, int(code)))
+    return Series.of(points)
