@@ -25,7 +25,9 @@ def lookup(name: str, unit: str | None = None) -> Metric:
 def split(name: str) -> tuple[str, str]:
     """`ttft.p50` as metric and statistic. The statistic is empty where there is none."""
     metric, _, statistic = name.partition(".")
-    return metric, "p50" if statistic == "median" else statistic
+    if statistic == "median":
+        return metric, "p50"
+    return metric, statistic
 
 
 def join(metric: str, statistic: str) -> str:
@@ -39,7 +41,8 @@ def is_statistic(statistic: str) -> bool:
 def title(name: str) -> str:
     """Words for a column or an axis: `ttft.p50` is "TTFT p50"."""
     metric, statistic = split(name)
-    return f"{lookup(metric).title} {'samples' if statistic == 'n' else statistic}".strip()
+    suffix = "samples" if statistic == "n" else statistic
+    return f"{lookup(metric).title} {suffix}".strip()
 
 
 def words(name: str) -> str:

@@ -15,7 +15,8 @@ def decimals_for(number: float, digits: int) -> int:
     """Decimal places that show `digits` significant digits."""
     if number == 0:
         return 0
-    exponent = math.floor(math.log10(abs(float(f"{number:.{digits - 1}e}"))))
+    rounded = float(f"{number:.{digits - 1}e}")
+    exponent = math.floor(math.log10(abs(rounded)))
     return min(max(digits - 1 - exponent, 0), _MOST_DECIMALS)
 
 
@@ -27,8 +28,12 @@ def decimals_in(text: str) -> int:
 def spell(number: float, decimals: int, *, signed: bool = False) -> str:
     # Through Decimal so that 2.675 rounds as it reads, not as it is stored.
     rounded = Decimal(repr(number)).quantize(Decimal(1).scaleb(-decimals), context=_WIDE)
-    sign = "−" if rounded < 0 else "+" if signed and rounded > 0 else ""
-    return f"{sign}{rounded.copy_abs():,f}"
+    digits = f"{rounded.copy_abs():,f}"
+    if rounded < 0:
+        return f"−{digits}"
+    if signed and rounded > 0:
+        return f"+{digits}"
+    return digits
 
 
 def plain(number: float) -> float:

@@ -15,6 +15,7 @@ from benchtrail.errors import CheckFailed, suggest
 PER_REQUEST = {"ttft": "ms", "ttfa": "ms", "tpot": "ms", "e2e": "ms", "decode_rate": "tok/s"}
 PER_RUN = {"error_rate": "%", "output_throughput": "tok/s", "request_rate": "req/s", "valid_json": "%"}
 _UNITS = {**PER_REQUEST, "chunk_gap": "ms", **PER_RUN}
+_HIGHER_IS_BETTER = ("decode_rate", "output_throughput", "request_rate", "valid_json")
 FROM_SCHEDULE = {name: f"{name}_from_schedule" for name in ("ttft", "ttfa", "e2e")}
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -37,8 +38,10 @@ class Objective:
     @property
     def name(self) -> str:
         """The value of a run that is held against the limit."""
+        if self.metric in PER_RUN:
+            return self.metric
         worst = "max" if self.is_ceiling else "min"
-        return self.metric if self.metric in PER_RUN else f"{self.metric}.{self.statistic or worst}"
+        return metrics.join(self.metric, self.statistic or worst)
 
     @property
     def is_ceiling(self) -> bool:
@@ -49,16 +52,19 @@ class Objective:
 
     def __str__(self) -> str:
         name = metrics.join(self.metric, self.statistic)
-        return f"{name} {self.comparison} {f'{self.limit:.9f}'.rstrip('0').rstrip('.')} {self.unit}"
+        limit = f"{self.limit:.9f}".rstrip("0").rstrip(".")
+        return f"{name} {self.comparison} {limit} {self.unit}"
 
 
 def parse(written: str) -> Objective:
     text = " ".join(written.lower().replace("≤", "<=").replace("≥", ">=").split())
-    if not (match := _WRITTEN.fullmatch(text)):
+    match = _WRITTEN.fullmatch(text)
+    if not match:
         raise ValueError(
             f'"{written}" is not an SLO. Write it as "ttft.p99 < 1 s" or "decode_rate > 20 tok/s"'
         )
-    metric, statistic = match["metric"], (match["statistic"] or "").replace("median", "p50")
+    metric = match["metric"]
+    statistic = (match["statistic"] or "").replace("median", "p50")
     if metric not in _UNITS:
         raise ValueError(f'An SLO cannot limit "{metric}". {suggest(metric, _UNITS).rstrip(".")}')
     if statistic and metric in PER_RUN:
@@ -79,22 +85,27 @@ def parse_all(written: object) -> list[Objective]:
         return [parse(part) for part in re.split(r",(?!\d)|;|\band\b", written) if part.strip()]
     if not isinstance(written, list | tuple):
         raise ValueError('Write SLOs as a list, such as ["ttft.p50 < 500 ms", "ttft.p99 < 1 s"]')
-    return list(dict.fromkeys(objective for item in written for objective in parse_all(item)))
+    objectives = []
+    for item in written:
+        objectives += parse_all(item)
+    return list(dict.fromkeys(objectives))
 
 
 def _from_pair(name: str, limit: str) -> str:
     if limit.startswith(("<", ">", "≤", "≥")):
         return f"{name} {limit}"
-    more_is_better = name.lower().startswith(
-        ("decode_rate", "output_throughput", "request_rate", "valid_json")
-    )
-    return f"{name} {'>=' if more_is_better else '<='} {limit}"
+    comparison = ">=" if name.lower().startswith(_HIGHER_IS_BETTER) else "<="
+    return f"{name} {comparison} {limit}"
 
 
 def for_load(objectives: Iterable[Objective], settings: RunSettings) -> list[Objective]:
     """In an open loop a user waits from the time that a request was due, so that is what is judged."""
-    renamed = FROM_SCHEDULE if settings.open_loop else {}
-    return [replace(each, metric=renamed.get(each.metric, each.metric)) for each in objectives]
+    judged = []
+    for objective in objectives:
+        if settings.open_loop and objective.metric in FROM_SCHEDULE:
+            objective = replace(objective, metric=FROM_SCHEDULE[objective.metric])
+        judged.append(objective)
+    return judged
 
 
 def recorded(settings: RunSettings) -> list[Objective]:
@@ -109,7 +120,13 @@ def request_limits(objectives: Iterable[Objective]) -> list[Objective]:
     request bad. A limit without a statistic is meant for each request, and comes before either.
     """
     chosen: dict[tuple[str, bool], Objective] = {}
-    for each in sorted(objectives, key=lambda o: (not o.statistic, o.limit if o.is_ceiling else -o.limit)):
-        if each.metric in PER_REQUEST or each.metric in FROM_SCHEDULE.values():
-            chosen[each.metric, each.is_ceiling] = each
+    for objective in sorted(objectives, key=_precedence):
+        if objective.metric in PER_REQUEST or objective.metric in FROM_SCHEDULE.values():
+            chosen[objective.metric, objective.is_ceiling] = objective
     return list(chosen.values())
+
+
+def _precedence(objective: Objective) -> tuple[bool, float]:
+    """Greater for a limit on each request, and then for a looser one."""
+    looseness = objective.limit if objective.is_ceiling else -objective.limit
+    return not objective.statistic, looseness

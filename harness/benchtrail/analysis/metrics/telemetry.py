@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from benchtrail.analysis.metrics.metric import Metric
+from benchtrail.analysis.metrics.units import MS_PER_S
 
 # fmt: off
 TELEMETRY_METRICS = (
@@ -72,7 +73,9 @@ TELEMETRY_METRICS = (
 # fmt: on
 BY_NAME = {metric.name: metric for metric in TELEMETRY_METRICS}
 
-_VIEW = re.compile(r"(\w+)(?:@gpu(\d{1,4}))?(?:@([1-9]\d{0,11})ms)?(?:@no([1-9]\d{0,8}))?")
+_VIEW = re.compile(
+    r"(\w+)(?:@gpu(?P<gpu>\d{1,4}))?(?:@(?P<poll_ms>[1-9]\d{0,11})ms)?(?:@no(?P<number>[1-9]\d{0,8}))?"
+)
 
 
 @dataclass(frozen=True)
@@ -86,30 +89,39 @@ class TelemetryView:
     """Only this sample, counting from 1."""
 
     def name(self, metric: str) -> str:
-        parts = (("@gpu{}", self.gpu), ("@{}ms", self.poll_ms), ("@no{}", self.number))
-        return metric + "".join(form.format(part) for form, part in parts if part is not None)
+        name = metric
+        if self.gpu is not None:
+            name += f"@gpu{self.gpu}"
+        if self.poll_ms is not None:
+            name += f"@{self.poll_ms}ms"
+        if self.number is not None:
+            name += f"@no{self.number}"
+        return name
 
     @property
     def words(self) -> str:
-        parts = (
-            (" of GPU {}", self.gpu),
-            (" polled every {:g} s", self.poll_ms and self.poll_ms / 1000),
-            (", sample {}", self.number),
-        )
-        return "".join(form.format(part) for form, part in parts if part is not None)
+        words = ""
+        if self.gpu is not None:
+            words += f" of GPU {self.gpu}"
+        if self.poll_ms is not None:
+            words += f" polled every {self.poll_ms / MS_PER_S:g} s"
+        if self.number is not None:
+            words += f", sample {self.number}"
+        return words
 
 
 def split_view(name: str) -> tuple[Metric, TelemetryView] | None:
-    if not (match := _VIEW.fullmatch(name)) or match[1] not in BY_NAME:
+    match = _VIEW.fullmatch(name)
+    if not match or match[1] not in BY_NAME:
         return None
-    return BY_NAME[match[1]], TelemetryView(
-        *(None if part is None else int(part) for part in match.groups()[1:])
-    )
+    parts = {part: int(digits) for part, digits in match.groupdict().items() if digits}
+    return BY_NAME[match[1]], TelemetryView(**parts)
 
 
 def viewed_metric(name: str) -> Metric | None:
     """The table's entry for a name that has a view in it."""
-    if not (found := split_view(name)):
+    metric_and_view = split_view(name)
+    if not metric_and_view:
         return None
-    metric, view = found
+    metric, view = metric_and_view
     return replace(metric, name=name, title=metric.title + view.words)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from fractions import Fraction
 from functools import lru_cache
+from typing import NamedTuple
 
 from benchtrail.errors import CheckFailed
 
@@ -15,12 +16,20 @@ US_PER_MS = 1000
 US_PER_S = 1e6
 MS_PER_S = 1000
 
-_Dimension = tuple[tuple[str, int], ...]
-_Factors = tuple[tuple[str, int], ...]
+_Powers = tuple[tuple[str, int], ...]
+"""Symbols, each with its exponent: `tok/s` is `(("tok", 1), ("s", -1))`."""
 
 
-def _family(dimension: dict[str, int], sizes: dict[str, int | str]) -> dict[str, tuple[_Dimension, Fraction]]:
-    return {symbol: (tuple(sorted(dimension.items())), Fraction(size)) for symbol, size in sizes.items()}
+class _Magnitude(NamedTuple):
+    """A unit in base units: a kilowatt is 1,000 of `J/s`."""
+
+    dimension: _Powers
+    size: Fraction
+
+
+def _family(dimension: dict[str, int], sizes: dict[str, int | str]) -> dict[str, _Magnitude]:
+    bases = tuple(sorted(dimension.items()))
+    return {symbol: _Magnitude(bases, Fraction(size)) for symbol, size in sizes.items()}
 
 
 _KNOWN = {
@@ -39,52 +48,17 @@ _SPELLINGS = {
 }  # fmt: skip
 
 
-@lru_cache(maxsize=1024)
-def _factors(unit: str) -> _Factors:
-    powers: Counter[str] = Counter()
-    for position, part in enumerate(_SPELLINGS.get(unit, unit).split("/")):
-        for term in re.split(r"[·*]", part):
-            symbol, power = term.strip(), 1
-            if raised := re.fullmatch(r"(.+)\^(\d)", symbol):
-                symbol, power = raised[1], int(raised[2])
-            symbol = _SPELLINGS.get(symbol, symbol)
-            if symbol not in ("", "1"):
-                powers[symbol] += -power if position else power
-    return tuple((symbol, power) for symbol, power in powers.items() if power)
-
-
-def _spell(factors: _Factors) -> str:
-    def term(symbol: str, power: int) -> str:
-        return symbol if abs(power) == 1 else f"{symbol}^{abs(power)}"
-
-    above = "·".join(term(symbol, power) for symbol, power in factors if power > 0)
-    below = [term(symbol, power) for symbol, power in factors if power < 0]
-    return "/".join([above or "1", *below]) if below else above
-
-
-def _symbol(symbol: str) -> tuple[_Dimension, Fraction]:
-    return _KNOWN.get(symbol, (((symbol, 1),), Fraction(1)))
-
-
-@lru_cache(maxsize=1024)
-def _measure(factors: _Factors) -> tuple[_Dimension, Fraction]:
-    dimension: Counter[str] = Counter()
-    size = Fraction(1)
-    for symbol, power in factors:
-        bases, scale = _symbol(symbol)
-        size *= scale**power
-        for base, exponent in bases:
-            dimension[base] += exponent * power
-    return tuple(sorted(item for item in dimension.items() if item[1])), size
-
-
 def normal(unit: str) -> str:
     """The project's spelling of a unit: `tokens/sec` is `tok/s`, and `count` is no unit."""
-    return _spell(_factors(unit))
+    return _spell(_parse(unit))
+
+
+def describe(unit: str) -> str:
+    return unit or "a plain number"
 
 
 def convertible(source: str, target: str) -> bool:
-    return _measure(_factors(source))[0] == _measure(_factors(target))[0]
+    return _of_unit(source).dimension == _of_unit(target).dimension
 
 
 def factor(source: str, target: str) -> Fraction:
@@ -94,7 +68,7 @@ def factor(source: str, target: str) -> Fraction:
             f"{describe(source)} cannot be converted to {describe(target)}.",
             "Name a unit of the same kind, as in ms to s or MiB to GiB.",
         )
-    return _measure(_factors(source))[1] / _measure(_factors(target))[1]
+    return _of_unit(source).size / _of_unit(target).size
 
 
 @lru_cache(maxsize=1024)
@@ -104,19 +78,85 @@ def product(left: str, right: str, power: int) -> tuple[str, Fraction]:
         return left, Fraction(1)
     if not left and power == 1:
         return right, Fraction(1)
-    terms = (*_factors(left), *((symbol, exponent * power) for symbol, exponent in _factors(right)))
-    dimension, size = _measure(terms)
-    if not dimension:
-        if power == 1 and PERCENT in (left, right):
-            return PERCENT, size * 100
-        return (RATIO if not _measure(_factors(left))[0] or convertible(left, right) else ""), size
+    raised = tuple((symbol, exponent * power) for symbol, exponent in _parse(right))
+    powers = _parse(left) + raised
+    dimension, size = _of_powers(powers)
+    if dimension:
+        merged = _merge_like_symbols(powers)
+        return _spell(merged), size / _of_powers(merged).size
+    if power == 1 and PERCENT in (left, right):
+        return PERCENT, size * 100
+    if not _of_unit(left).dimension or convertible(left, right):
+        return RATIO, size
+    return "", size
+
+
+def _merge_like_symbols(powers: _Powers) -> _Powers:
+    """The first symbol of each dimension stands for the later ones, so that `ms` cancels `s`."""
+    first_symbols: dict[_Powers, str] = {}
     merged: Counter[str] = Counter()
-    for symbol, exponent in terms:
+    for symbol, exponent in powers:
         if symbol not in (PERCENT, RATIO):
-            merged[next((s for s in merged if _symbol(s)[0] == _symbol(symbol)[0]), symbol)] += exponent
-    factors = tuple(item for item in merged.items() if item[1])
-    return _spell(factors), size / _measure(factors)[1]
+            first = first_symbols.setdefault(_of_symbol(symbol).dimension, symbol)
+            merged[first] += exponent
+    return _uncancelled(merged)
 
 
-def describe(unit: str) -> str:
-    return unit or "a plain number"
+@lru_cache(maxsize=1024)
+def _parse(unit: str) -> _Powers:
+    powers: Counter[str] = Counter()
+    for position, part in enumerate(_SPELLINGS.get(unit, unit).split("/")):
+        sign = 1 if position == 0 else -1
+        for term in re.split(r"[·*]", part):
+            written, exponent = _split_exponent(term.strip())
+            symbol = _SPELLINGS.get(written, written)
+            if symbol not in ("", "1"):
+                powers[symbol] += sign * exponent
+    return _uncancelled(powers)
+
+
+def _split_exponent(term: str) -> tuple[str, int]:
+    if raised := re.fullmatch(r"(.+)\^(\d)", term):
+        return raised[1], int(raised[2])
+    return term, 1
+
+
+def _uncancelled(powers: Counter[str]) -> _Powers:
+    return tuple((symbol, exponent) for symbol, exponent in powers.items() if exponent)
+
+
+def _spell(powers: _Powers) -> str:
+    above = []
+    below = []
+    for symbol, exponent in powers:
+        term = symbol if abs(exponent) == 1 else f"{symbol}^{abs(exponent)}"
+        if exponent > 0:
+            above.append(term)
+        else:
+            below.append(term)
+    numerator = "·".join(above)
+    if not below:
+        return numerator
+    return "/".join([numerator or "1", *below])
+
+
+@lru_cache(maxsize=1024)
+def _of_unit(unit: str) -> _Magnitude:
+    return _of_powers(_parse(unit))
+
+
+def _of_powers(powers: _Powers) -> _Magnitude:
+    dimension: Counter[str] = Counter()
+    size = Fraction(1)
+    for symbol, exponent in powers:
+        magnitude = _of_symbol(symbol)
+        size *= magnitude.size**exponent
+        for base, base_exponent in magnitude.dimension:
+            dimension[base] += base_exponent * exponent
+    return _Magnitude(tuple(sorted(_uncancelled(dimension))), size)
+
+
+def _of_symbol(symbol: str) -> _Magnitude:
+    if symbol in _KNOWN:
+        return _KNOWN[symbol]
+    return _Magnitude(dimension=((symbol, 1),), size=Fraction(1))

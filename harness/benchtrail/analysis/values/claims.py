@@ -22,12 +22,13 @@ class ClaimTest:
         # ">=80" is what a source writes for "above 80", so a bound may touch the threshold.
         touches = value.span is not None
         slack = (self.margin or 0) * (1 + 1e-9)
-        return (
-            (self.about is None or (self.about - slack <= low and high <= self.about + slack))
-            and (self.above is None or low > self.above or (touches and low == self.above))
-            and (self.below is None or high < self.below or (touches and high == self.below))
-            and (self.between is None or (self.between[0] <= low and high <= self.between[1]))
-        )
+        if self.about is not None and not (self.about - slack <= low and high <= self.about + slack):
+            return False
+        if self.above is not None and not (low > self.above or (touches and low == self.above)):
+            return False
+        if self.below is not None and not (high < self.below or (touches and high == self.below)):
+            return False
+        return self.between is None or (self.between[0] <= low and high <= self.between[1])
 
     def words(self, unit: str) -> str:
         def spell(number: float) -> str:
@@ -40,8 +41,10 @@ class ClaimTest:
             parts.append(f"above {spell(self.above)}")
         if self.below is not None:
             parts.append(f"below {spell(self.below)}")
-        if self.between is not None and self.between[0] == self.between[1]:
-            parts.append(f"exactly {spell(self.between[0])}")
-        elif self.between is not None:
-            parts.append(f"between {spell(self.between[0])} and {spell(self.between[1])}")
+        if self.between is not None:
+            low, high = self.between
+            if low == high:
+                parts.append(f"exactly {spell(low)}")
+            else:
+                parts.append(f"between {spell(low)} and {spell(high)}")
         return " and ".join(parts)

@@ -57,23 +57,18 @@ class Evaluator:
 
     def sources(self, leaf: Formula) -> list[Source]:
         """The runs that a leaf reads. Each must have the labels that the leaf shows the reader."""
-        labels, named = leaf["labels"], leaf["sources"]
+        labels = leaf["labels"]
+        named = leaf["sources"]
         if not named or len(set(named)) < len(named):
             raise CheckFailed("The formula must name each of its sources once.")
-        found: list[Source] = []
+        sources: list[Source] = []
         for path in named:
-            if not paths.is_source(path):
-                raise CheckFailed(f'"{path}" is not a run or a table of the site.')
-            runs: Sequence[Source]
-            if paths.source(path).is_table:
-                runs = self._rows(path).get(without_repeat(labels), [])
-            else:
-                runs = [self._run(path)]
-            if not (matching := [run for run in runs if has_labels(run, labels)]):
+            matching = [run for run in self._candidates(path, labels) if has_labels(run, labels)]
+            if not matching:
                 spelled = ", ".join(f"{name}={label}" for name, label in labels.items())
                 raise CheckFailed(f"The formula says {spelled}, and {path} does not have these labels.")
-            found.extend(matching)
-        return found
+            sources.extend(matching)
+        return sources
 
     def open_run(self, path: str) -> RecordedRun:
         file = f"{path}/{MANIFEST}"
@@ -85,6 +80,13 @@ class Evaluator:
 
     def open_table(self, path: str) -> tables.Table:
         return tables.parse(self._read(path), path)
+
+    def _candidates(self, path: str, labels: Mapping[str, str]) -> Sequence[Source]:
+        if not paths.is_source(path):
+            raise CheckFailed(f'"{path}" is not a run or a table of the site.')
+        if paths.source(path).is_table:
+            return self._rows(path).get(without_repeat(labels), [])
+        return [self._run(path)]
 
     def _read_leaf(self, encoded: str) -> Value:
         leaf = json.loads(encoded)
@@ -100,9 +102,12 @@ class Evaluator:
 
 def without_repeat(labels: Mapping[str, str]) -> _Labels:
     """What the repeats of one run have in common."""
-    return frozenset(item for item in labels.items() if item[0] != "repeat")
+    return frozenset((name, label) for name, label in labels.items() if name != "repeat")
 
 
 def has_labels(run: Source, labels: Mapping[str, str]) -> bool:
     """Whether these are all of a run's labels. Where they name no repeat, any will do."""
-    return {key: text for key, text in run.labels.items() if key != "repeat" or key in labels} == labels
+    run_labels = dict(run.labels)
+    if "repeat" in run_labels and "repeat" not in labels:
+        del run_labels["repeat"]
+    return run_labels == labels

@@ -27,18 +27,20 @@ def leaves(formula: Formula) -> Iterator[Formula]:
 
 def sources(formula: Formula) -> list[str]:
     """The run folders and table files that a formula reads, in order of first use."""
-    return list(dict.fromkeys(path for leaf in leaves(formula) for path in leaf.get("sources", ())))
+    paths: list[str] = []
+    for leaf in leaves(formula):
+        paths += leaf.get("sources", ())
+    return list(dict.fromkeys(paths))
 
 
 def trail_id(formula: Formula) -> str:
     """Names what was asked for, not the runs that answered, so it outlives a new attempt."""
-    canonical = json.dumps(_question(formula), sort_keys=True, separators=(",", ":"))
+    canonical = json.dumps(_without_sources(formula), sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()[:12]
 
 
-def _question(formula: Formula) -> Formula:
-    return {
-        key: [_question(argument) for argument in value] if key == "args" else value
-        for key, value in formula.items()
-        if key != "sources"
-    }
+def _without_sources(formula: Formula) -> Formula:
+    stripped = {key: value for key, value in formula.items() if key != "sources"}
+    if "args" in formula:
+        stripped["args"] = [_without_sources(argument) for argument in formula["args"]]
+    return stripped

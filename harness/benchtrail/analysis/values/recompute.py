@@ -28,7 +28,8 @@ def recompute(entry: TrailEntry, evaluator: Evaluator) -> tuple[Value | None, li
         value.require()
         return value, list(_differences(entry, value))
     except UserError as error:
-        return None, [f"It cannot be recomputed. {error.where}{': ' if error.where else ''}{error.what}"]
+        where = f"{error.where}: " if error.where else ""
+        return None, [f"It cannot be recomputed. {where}{error.what}"]
     except _MALFORMED as error:
         return None, [f"It cannot be recomputed: its entry or records are malformed ({error!r:.120})."]
 
@@ -60,9 +61,9 @@ def _differences(entry: TrailEntry, value: Value) -> Iterator[str]:
         "origin": (entry.origin, value.origin),
         "status": (entry.status, value.status),
     }
-    for name, (stated, found) in facts.items():
-        if stated != found:
-            yield f"Its {name} is given as {stated!r}, and the files give {found!r}."
+    for name, (stated, computed) in facts.items():
+        if stated != computed:
+            yield f"Its {name} is given as {stated!r}, and the files give {computed!r}."
     if not _same_interval(entry.interval, value.interval):
         yield f"Its interval is not the one that the files give: {value.interval_text or 'none'}."
     text = entry.display.of(value).text
@@ -74,13 +75,13 @@ def _differences(entry: TrailEntry, value: Value) -> Iterator[str]:
         yield f'The claim "{entry.text}" does not hold: {text} is not {tested}.'
 
 
-def _same_interval(stated: Interval | None, found: Interval | None) -> bool:
-    if stated is None or found is None:
-        return stated is None and found is None
-    slack = (found.high - found.low) * 1e-9
-    same_ends = _close(stated.low, found.low, slack) and _close(stated.high, found.high, slack)
-    return same_ends and stated.scope == found.scope
+def _same_interval(stated: Interval | None, computed: Interval | None) -> bool:
+    if stated is None or computed is None:
+        return stated is None and computed is None
+    slack = (computed.high - computed.low) * 1e-9
+    same_ends = _close(stated.low, computed.low, slack) and _close(stated.high, computed.high, slack)
+    return same_ends and stated.scope == computed.scope
 
 
-def _close(stated: float, found: float, slack: float = 0.0) -> bool:
-    return math.isclose(stated, found, rel_tol=_TOLERANCE, abs_tol=slack)
+def _close(stated: float, computed: float, slack: float = 0.0) -> bool:
+    return math.isclose(stated, computed, rel_tol=_TOLERANCE, abs_tol=slack)

@@ -71,18 +71,9 @@ class Value:
 
     @cached_property
     def text(self) -> str:
-        def spell(number: float) -> str:
-            return display.spell(number, self.places, signed=self.signed)
-
-        text = spell(self.require())
+        text = self._spell(self.require())
         if self.span:
-            low, high = self.span
-            if math.isinf(high):
-                text = f"≥ {spell(low)}"
-            elif math.isinf(low):
-                text = f"≤ {spell(high)}"
-            else:
-                text = f"{spell(low)}{' to ' if low < 0 or self.signed else '–'}{spell(high)}"
+            text = self._spell_span(*self.span)
         if self.approximate:
             text = f"~{text}" if text[0].isdigit() else f"~ {text}"
         return display.with_unit(text, self.unit) if self.unit_shown else text
@@ -91,11 +82,20 @@ class Value:
     def interval_text(self) -> str:
         if not self.interval:
             return ""
-        low, high = (
-            display.spell(end, self.places, signed=self.signed)
-            for end in (self.interval.low, self.interval.high)
-        )
-        return display.with_unit(f"{low} to {high}", self.unit)
+        ends = f"{self._spell(self.interval.low)} to {self._spell(self.interval.high)}"
+        return display.with_unit(ends, self.unit)
+
+    def _spell(self, number: float) -> str:
+        return display.spell(number, self.places, signed=self.signed)
+
+    def _spell_span(self, low: float, high: float) -> str:
+        if math.isinf(high):
+            return f"≥ {self._spell(low)}"
+        if math.isinf(low):
+            return f"≤ {self._spell(high)}"
+        if low < 0 or self.signed:
+            return f"{self._spell(low)} to {self._spell(high)}"
+        return f"{self._spell(low)}–{self._spell(high)}"
 
     def round(self, decimals: int = 0) -> Value:
         """The same value shown with so many decimal places. Later arithmetic still uses every digit."""
@@ -256,9 +256,8 @@ def apply(name: str, *operands: Value | float, **options: Any) -> Value:
     try:
         result: Value = operation.compute(blank, *values, **options)
     except ZeroDivisionError:
-        return replace(
-            blank, gap=Gap(Missing.UNDEFINED, "This divides by zero, or by a range that holds zero.")
-        )
+        reason = "This divides by zero, or by a range that holds zero."
+        return replace(blank, gap=Gap(Missing.UNDEFINED, reason))
     if result.number is not None and not math.isfinite(result.number):
         return replace(blank, gap=Gap(Missing.UNDEFINED, "The result is too large to hold."))
     return result
@@ -267,7 +266,9 @@ def apply(name: str, *operands: Value | float, **options: Any) -> Value:
 def _blank(formula: Formula, operands: list[Value]) -> Value:
     """A result without a number yet, which has what it inherits from its operands."""
     counts = [value.count or 0 for value in operands if not value.exact]
-    notes = [note for value in operands for note in value.notes]
+    notes: list[str] = []
+    for value in operands:
+        notes += value.notes
     return Value(
         None,
         operands[0].unit,

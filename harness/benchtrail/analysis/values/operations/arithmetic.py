@@ -18,21 +18,23 @@ from benchtrail.errors import CheckFailed
 
 @operation("add", "sum")
 def _add(blank: Value, left: Value, right: Value) -> Value:
-    scale = _alike("add", left, right)
-    return _summed(_propagate(blank, lambda a, b: a + b * scale, left, right), left, right)
+    scale = _scale_to_left("add", left, right)
+    return _shown_as_sum(_propagate(blank, lambda a, b: a + b * scale, left, right), left, right)
 
 
 @operation("sub", "first less second")
 def _sub(blank: Value, left: Value, right: Value) -> Value:
-    scale = _alike("subtract", left, right)
-    return _summed(_propagate(blank, lambda a, b: a - b * scale, left, right), left, right)
+    scale = _scale_to_left("subtract", left, right)
+    return _shown_as_sum(_propagate(blank, lambda a, b: a - b * scale, left, right), left, right)
 
 
 @operation("mul", "product")
 def _mul(blank: Value, left: Value, right: Value) -> Value:
     unit, scale = units.product(left.unit, right.unit, 1)
     result = _propagate(replace(blank, unit=unit), lambda a, b: a * b * float(scale), left, right)
-    return replace(result, decimals=0) if scale == 1 and left.decimals == right.decimals == 0 else result
+    if scale == 1 and left.decimals == right.decimals == 0:
+        return replace(result, decimals=0)
+    return result
 
 
 @operation("div", "first over second")
@@ -44,7 +46,7 @@ def _div(blank: Value, left: Value, right: Value) -> Value:
 
 @operation("change", "change from first to second, in percent of the first")
 def _change(blank: Value, before: Value, after: Value) -> Value:
-    scale = _alike("compare", before, after)
+    scale = _scale_to_left("compare", before, after)
     blank = replace(blank, unit=units.PERCENT, signed=True, decimals=1, better=after.better)
     result = _propagate(blank, lambda a, b: (b * scale / a - 1) * math.copysign(100, a), before, after)
     return _guard_divisor(result, before)
@@ -72,16 +74,18 @@ def _to(blank: Value, value: Value, *, unit: str) -> Value:
     scale = units.factor(value.unit, unit)
     shift = math.log10(scale)
     # Moving the decimal point keeps the digits that the figure was published with.
-    decimals = max(value.decimals - int(shift), 0) if value.decimals is not None and shift % 1 == 0 else None
+    decimals = None
+    if value.decimals is not None and shift % 1 == 0:
+        decimals = max(value.decimals - int(shift), 0)
     blank = replace(blank, unit=unit, decimals=decimals, better=value.better, signed=value.signed)
     result = _propagate(blank, lambda a: a * scale.numerator / scale.denominator, value)
-    if decimals and value.decimals is not None and value.decimals == 0 and not value.span:
+    if decimals and value.decimals == 0 and not value.span:
         written = f"{result.require():.{decimals}f}".rstrip("0")
         result = replace(result, decimals=len(written.partition(".")[2]))
     return result
 
 
-def _alike(verb: str, left: Value, right: Value) -> float:
+def _scale_to_left(verb: str, left: Value, right: Value) -> float:
     """The factor that brings `right` into the unit of `left`."""
     one_is_percent = (left.unit == units.PERCENT) != (right.unit == units.PERCENT)
     if one_is_percent or not units.convertible(right.unit, left.unit):
@@ -92,7 +96,7 @@ def _alike(verb: str, left: Value, right: Value) -> float:
     return float(units.factor(right.unit, left.unit))
 
 
-def _summed(result: Value, left: Value, right: Value) -> Value:
+def _shown_as_sum(result: Value, left: Value, right: Value) -> Value:
     if left.unit == right.unit and left.decimals is not None and right.decimals is not None:
         return replace(result, decimals=max(left.decimals, right.decimals))
     return replace(result, unit=left.unit or right.unit)
@@ -113,7 +117,8 @@ def _propagate(blank: Value, function: Callable[..., float], *operands: Value) -
         return replace(result, interval=_interval(function, operands, numbers))
     ends = [operand.span or (number,) for operand, number in zip(operands, numbers, strict=True)]
     corners = [function(*corner) for corner in itertools.product(*ends)]
-    low, high = min(corners), max(corners)
+    low = min(corners)
+    high = max(corners)
     if any(map(math.isnan, corners)) or (math.isinf(low) and math.isinf(high)):
         return replace(blank, gap=Gap(Missing.UNBOUNDED, "These bounds leave the result open at both ends."))
     return replace(result, span=(low, high))
@@ -124,26 +129,34 @@ def _interval(
 ) -> Interval | None:
     """Moves each operand to the ends of its interval, and combines how far the result follows."""
     uncertain = [(index, operand) for index, operand in enumerate(operands) if not operand.exact]
+    if not uncertain:
+        return None
     centre = function(*numbers)
-    below, above, scopes = [], [], set()
+    below = []
+    above = []
+    scopes = set()
     for index, operand in uncertain:
         # Leaving out an operand whose error is unknown would claim more certainty than there is.
         if operand.interval is None:
             return None
+        before = numbers[:index]
+        after = numbers[index + 1 :]
         try:
-            ends = [
-                function(*numbers[:index], end, *numbers[index + 1 :])
-                for end in (operand.interval.low, operand.interval.high)
-            ]
+            at_low = function(*before, operand.interval.low, *after)
+            at_high = function(*before, operand.interval.high, *after)
         except ZeroDivisionError:
             return None
-        below.append(max(centre - min(ends), 0.0))
-        above.append(max(max(ends) - centre, 0.0))
+        below.append(max(centre - min(at_low, at_high), 0.0))
+        above.append(max(max(at_low, at_high) - centre, 0.0))
         scopes.add(operand.interval.scope)
-    if not uncertain:
-        return None
+    paths = []
+    for _, operand in uncertain:
+        paths += sources(operand.formula)
     # Errors of separate runs add in quadrature. Within one run they may move together, so they add up.
-    paths = [path for _, operand in uncertain for path in sources(operand.formula)]
-    shared = len(set(paths)) < len(paths)
-    down, up = (math.fsum(moves) if shared else math.hypot(*moves) for moves in (below, above))
+    if len(set(paths)) < len(paths):
+        down = math.fsum(below)
+        up = math.fsum(above)
+    else:
+        down = math.hypot(*below)
+        up = math.hypot(*above)
     return Interval(centre - down, centre + up, "repeats" if scopes == {"repeats"} else "run")

@@ -13,9 +13,8 @@ from benchtrail.analysis.values.value import Value
 @operation("n", "number of samples behind")
 def _count(blank: Value, value: Value) -> Value:
     if value.count is None:
-        return replace(
-            blank, gap=Gap(Missing.UNKNOWN, "The number of samples behind this value is not known.")
-        )
+        reason = "The number of samples behind this value is not known."
+        return replace(blank, gap=Gap(Missing.UNKNOWN, reason))
     return replace(blank, number=value.count, unit="", decimals=0, exact=True, approximate=False)
 
 
@@ -30,9 +29,10 @@ def _high(blank: Value, value: Value) -> Value:
 
 
 def _end(blank: Value, value: Value, side: int) -> Value:
-    ends = value.span or (value.interval and (value.interval.low, value.interval.high))
+    ends = value.span
+    if not ends and value.interval:
+        ends = (value.interval.low, value.interval.high)
     if not ends or math.isinf(ends[side]):
-        return replace(
-            blank, gap=Gap(Missing.NO_INTERVAL, f"{value.text} has no range or interval with that end.")
-        )
+        reason = f"{value.text} has no range or interval with that end."
+        return replace(blank, gap=Gap(Missing.NO_INTERVAL, reason))
     return replace(blank, number=ends[side], decimals=value.places, signed=value.signed)

@@ -19,34 +19,50 @@ def _level(blank: Value, level: Value) -> Value:
     "knee", "lowest load level whose figure is at least {share} of the highest; levels and figures in turn"
 )
 def _knee(blank: Value, *operands: Value, share: float) -> Value:
-    levels, figures = operands[::2], [operands[1].in_my_unit(figure) for figure in operands[1::2]]
+    levels = operands[::2]
+    figures = [operands[1].in_my_unit(figure) for figure in operands[1::2]]
     sweep = sorted(zip(levels, figures, strict=True), key=lambda pair: pair[0].require())
-    level, figure = next((pair for pair in sweep if pair[1] >= share * max(figures)), sweep[-1])
+    highest_level, _ = sweep[-1]
+    highest_figure = max(figures)
+    level, figure = _first_reaching(sweep, share * highest_figure)
     # Closely spaced levels are all near the highest figure, even while it still grows with the load.
-    more_load, more_gain = sweep[-1][0].require() / level.require() - 1, max(figures) / figure - 1
+    more_load = highest_level.require() / level.require() - 1
+    more_gain = highest_figure / figure - 1
     if more_gain >= more_load / 2:
         reason = "This sweep has no knee: its figures are still rising at the highest level."
         return replace(blank, gap=Gap(Missing.STILL_RISING, reason, "Measure higher levels."))
     return _level(blank, level)
 
 
+def _first_reaching(sweep: list[tuple[Value, float]], threshold: float) -> tuple[Value, float]:
+    """The first level whose figure is that high, or else the last."""
+    for level, figure in sweep:
+        if figure >= threshold:
+            return level, figure
+    return sweep[-1]
+
+
 @operation("keeps", "1 if it is {comparison} {limit} {unit}, else 0")
 def _keeps(blank: Value, value: Value, *, comparison: str, limit: float, unit: str) -> Value:
     measured = value if value.unit == unit else value.to(unit)
-    outcomes = {COMPARISONS[comparison](end, limit) for end in measured.span or (measured.require(),)}
+    ends = measured.span or (measured.require(),)
+    outcomes = {COMPARISONS[comparison](end, limit) for end in ends}
     if len(outcomes) > 1:
-        return replace(
-            blank, gap=Gap(Missing.UNDECIDED, f"{value.text} lies on both sides of {limit:g} {unit}.")
-        )
+        reason = f"{value.text} lies on both sides of {limit:g} {unit}."
+        return replace(blank, gap=Gap(Missing.UNDECIDED, reason))
     return replace(blank, number=int(outcomes.pop()), unit="", decimals=0, approximate=False)
 
 
 @operation("all", "1 if each of these is 1, else 0", takes_gaps=True)
 def _all(blank: Value, *verdicts: Value) -> Value:
+    blank = replace(blank, unit="", decimals=0)
     # One limit that is missed settles it, whatever the unknown ones would have been.
-    missed = any(verdict.number == 0 for verdict in verdicts)
-    gap = None if missed else next((verdict.gap for verdict in verdicts if verdict.gap), None)
-    return replace(blank, number=None if gap else int(not missed), unit="", decimals=0, gap=gap)
+    if any(verdict.number == 0 for verdict in verdicts):
+        return replace(blank, number=0)
+    for verdict in verdicts:
+        if verdict.gap:
+            return replace(blank, gap=verdict.gap)
+    return replace(blank, number=1)
 
 
 @operation(
@@ -55,21 +71,17 @@ def _all(blank: Value, *verdicts: Value) -> Value:
     takes_gaps=True,
 )
 def _highest_passing(blank: Value, *operands: Value) -> Value:
+    sweep = sorted(zip(operands[::2], operands[1::2], strict=True), key=lambda pair: pair[0])
     passed = None
-    for level, verdict in sorted(zip(operands[::2], operands[1::2], strict=True), key=lambda pair: pair[0]):
+    for level, verdict in sweep:
         # A level that cannot be judged may pass, so the highest is not known.
         if verdict.gap:
-            return replace(
-                blank, gap=replace(verdict.gap, reason=f"At level {level.text}: {verdict.gap.reason}")
-            )
+            reason = f"At level {level.text}: {verdict.gap.reason}"
+            return replace(blank, gap=replace(verdict.gap, reason=reason))
         if not verdict.number:
             break
         passed = level
     if passed is None:
-        return replace(
-            blank,
-            gap=Gap(
-                Missing.NONE, "Not even the lowest level meets the SLOs.", "Say so, or measure lower levels."
-            ),
-        )
+        reason = "Not even the lowest level meets the SLOs."
+        return replace(blank, gap=Gap(Missing.NONE, reason, "Say so, or measure lower levels."))
     return _level(blank, passed)
