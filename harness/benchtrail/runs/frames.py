@@ -34,10 +34,13 @@ def traced_frame(columns: Mapping[str, list[object]], runs: Sequence[object]) ->
 
 def label_column(labels: Sequence[str | None]) -> list[object]:
     """Numbers, unless one of them would lose its spelling."""
-    typed = [None if label is None else label_rules.typed(label) for label in labels]
-    if any(isinstance(label, str) for label in typed):
-        return [None if label is None else str(label) for label in labels]
-    return [*typed]
+    typed = {label: label_rules.typed(label) for label in labels if label is not None}
+    if any(isinstance(label, str) for label in typed.values()):
+        typed = {label: str(label) for label in typed}
+    column: list[object] = []
+    for label in labels:
+        column.append(None if label is None else typed[label])
+    return column
 
 
 def cell(content: Value | str) -> object:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
 
 from benchtrail.analysis.metrics import METRICS
 from benchtrail.analysis.values.value import Value
@@ -22,7 +24,9 @@ class Text(str):
 
 def text(value: object) -> str:
     if isinstance(value, Value):
-        return f"{value.require():.{value.decimals}f}" if value.decimals is not None else text(value.number)
+        if value.decimals is None:
+            return text(value.number)
+        return f"{value.require():.{value.decimals}f}"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
@@ -34,11 +38,9 @@ def matches(label: str | None, wanted: object) -> bool:
     """A list matches any of its items, and None matches a run without the label."""
     if isinstance(wanted, list | tuple):
         return any(matches(label, item) for item in wanted)
-    return (
-        label is None
-        if wanted is None
-        else label == text(wanted) or (isinstance(wanted, float) and label == str(wanted))
-    )
+    if wanted is None:
+        return label is None
+    return label == text(wanted) or (isinstance(wanted, float) and label == str(wanted))
 
 
 def is_number(label: str) -> bool:
@@ -63,21 +65,26 @@ def natural(label: str | None) -> tuple[object, ...]:
         return (0,)
     if is_number(label):
         return (1, float(label), label)
-    parts = re.split(r"(\d{1,30})", label.casefold())
-    return (2, [int(part) if index % 2 else part for index, part in enumerate(parts)], label)
+    # Text and digits take turns, beginning with text.
+    parts: list[Any] = re.split(r"(\d{1,30})", label.casefold())
+    parts[1::2] = [int(digits) for digits in parts[1::2]]
+    return (2, parts, label)
 
 
-def ordered_names(label_sets: Iterable[Mapping[str, str]]) -> list[str]:
+def ordered_names(label_sets: Iterable[Mapping[str, object]]) -> list[str]:
     """The label names in use: what was measured first, and the load level last."""
-    names = dict.fromkeys(name for labels in label_sets for name in labels)
-    own = [name for name in names if name not in LEADING + TRAILING]
-    return [name for name in (*LEADING, *own, *TRAILING) if name in names]
+    names = dict.fromkeys(chain.from_iterable(label_sets))
+    custom = [name for name in names if name not in LEADING + TRAILING]
+    return [name for name in (*LEADING, *custom, *TRAILING) if name in names]
 
 
 def varying_names(label_sets: list[Mapping[str, str]]) -> list[str]:
-    return [
-        name for name in ordered_names(label_sets) if len({labels.get(name) for labels in label_sets}) > 1
-    ]
+    varying = []
+    for name in ordered_names(label_sets):
+        distinct = {labels.get(name) for labels in label_sets}
+        if len(distinct) > 1:
+            varying.append(name)
+    return varying
 
 
 def describe(labels: Mapping[str, object]) -> str:

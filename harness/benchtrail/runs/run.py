@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.readers.readings import Gap, Missing, Samples, Source, WrittenNumber
+from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Source, WrittenNumber
 from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.records import paths
 from benchtrail.analysis.records.manifest import Finding
@@ -38,17 +38,19 @@ class Distribution(Value):
 
     @property
     def n(self) -> Value:
-        return self.run.value(f"{self.formula['name']}.n")
+        return self.run.value(metrics.join(self.formula["name"], "n"))
 
     @property
     def samples(self) -> list[float]:
         """Sorted and untraced; none from a run that may not be used."""
-        return [] if self.run.refusal else pooling.pooled_samples(self.run.sources, self.formula["name"])
+        if self.run.refusal:
+            return []
+        return pooling.pooled_samples(self.run.sources, self.formula["name"])
 
     def __getattr__(self, statistic: str) -> Value:
         if statistic.startswith("_"):
             raise AttributeError(statistic)
-        return self.run.value(f"{self.formula['name']}.{statistic}")
+        return self.run.value(metrics.join(self.formula["name"], statistic))
 
 
 class Run:
@@ -70,31 +72,40 @@ class Run:
     def id(self) -> Text:
         """The id of its first repeat, or the table and line of its first row."""
         first = self.sources[0]
-        line = f":{first.lines[0]}" if isinstance(first, TableRun) else ""
-        return Text(paths.source(first.path).name + line)
+        name = paths.source(first.path).name
+        if isinstance(first, TableRun):
+            return Text(f"{name}:{first.lines[0]}")
+        return Text(name)
 
     @property
     def findings(self) -> list[Finding]:
-        unique = {(f.code, f.message): f for run in self.stored for f in run.manifest.findings}
+        unique = {}
+        for run in self.stored:
+            for finding in run.manifest.findings:
+                unique[finding.code, finding.message] = finding
         return list(unique.values())
 
     @cached_property
     def metrics(self) -> list[str]:
         """The names of the metrics that it has, without statistics."""
-        names = (metrics.split(name)[0] for source in self.sources for name in source.names())
+        names = []
+        for source in self.sources:
+            names += [metrics.split(name)[0] for name in source.names()]
         return list(dict.fromkeys(names))
 
     @property
     def notes(self) -> Mapping[str, str]:
         """The `[text]` cells of a table's row."""
-        return self.sources[0].notes if isinstance(self.sources[0], TableRun) else {}
+        first = self.sources[0]
+        return first.notes if isinstance(first, TableRun) else {}
 
     @cached_property
     def refusal(self) -> Gap | None:
         """Why its numbers are not given out: it did not end well, and the author has not asked for them."""
         if self.status == "ok" or self._allow_failed:
             return None
-        cause = f" ({', '.join(dict.fromkeys(f.code for f in self.findings))})" if self.findings else ""
+        codes = dict.fromkeys(finding.code for finding in self.findings)
+        cause = f" ({', '.join(codes)})" if codes else ""
         return Gap(
             Missing(self.status),
             f"The run with {label_rules.describe(self.labels)} has the status {self.status}{cause}.",
@@ -119,50 +130,36 @@ class Run:
     @property
     def repeats(self) -> list[Run]:
         """Each repeat on its own."""
-        each = (self.only_repeat(source.labels.get("repeat")) for source in self.sources)
-        return [run for run in each if run]
+        repeats = [self.only_repeat(source.labels.get("repeat")) for source in self.sources]
+        return [run for run in repeats if run]
 
     def value(self, name: str) -> Value:
         """A metric or a statistic of one. Where this run lacks it, the value is missing and says so."""
         if name not in self._values:
-            metric, statistic = metrics.split(name)
-            if statistic and not metrics.is_statistic(statistic):
-                raise UnknownName(
-                    f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS)
-                )
-            self._check_poolable()
-            value = pooling.metric_value(self.leaf("metric", metrics.join(metric, statistic)), self.sources)
-            if self.refusal:
-                value = replace(value, number=None, span=None, interval=None, gap=self.refusal)
-            elif not statistic and value.gap and (written := self._written_statistics(metric)):
-                reason = f"{metric} is only known by its statistics here."
-                value = replace(value, gap=Gap(Missing.PICK_A_STATISTIC, reason, f"Write {written[0]}."))
-            if not statistic:
-                value = Distribution(**{f.name: getattr(value, f.name) for f in fields(value)}, run=self)
-            self._values[name] = value
+            self._values[name] = self._compute(name)
         return self._values[name]
 
     def fact(self, path: str, unit: str = "") -> Value | Text:
         """An entry of the manifest, such as `settings.output_tokens` or `host.cpu`. A number is traced."""
-        found = paths.fact_at(self.sources[0].facts, path)
-        if found is None or isinstance(found, dict | list):
+        fact = paths.fact_at(self.sources[0].facts, path)
+        if fact is None or isinstance(fact, dict | list):
             known = [name for name, _ in paths.facts_in(self.sources[0].facts)]
             raise CheckFailed(f'This run has no "{path}".', suggest(path, known))
-        if isinstance(found, bool) or not isinstance(found, int | float):
-            return Text(label_rules.text(found))
+        if isinstance(fact, bool) or not isinstance(fact, int | float):
+            return Text(label_rules.text(fact))
         return pooling.stated_value({**self.leaf("fact", path), "unit": unit}, self.sources)
 
     def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        for name in columns or ():
-            check_known(name, [self])
         return table_of([self], columns)
 
     def leaf(self, op: str, name: str) -> Formula:
         """The formula that reads `name` from this run."""
-        formula: Formula = {"op": op, "name": name, "labels": {k: str(v) for k, v in self.labels.items()}}
+        labels = {label: str(text) for label, text in self.labels.items()}
+        formula: Formula = {"op": op, "name": name, "labels": labels}
         if self._pinned:
             formula["pinned"] = [run.id for run in self.stored]
-        return {**formula, "sources": list(dict.fromkeys(source.path for source in self.sources))}
+        formula["sources"] = list(dict.fromkeys(source.path for source in self.sources))
+        return formula
 
     def knows(self, name: str) -> bool:
         return name in self.labels or name in self.notes or metrics.split(name)[0] in self.metrics
@@ -174,9 +171,9 @@ class Run:
             return self.labels[name]
         if name in self.notes:
             return Text(self.notes[name])
-        if isinstance(name, str) and (self.knows(name) or metrics.split(name)[0] in metrics.METRICS):
+        if isinstance(name, str) and (self.knows(name) or _is_built_in(name)):
             return self.value(name)
-        raise unknown_name(str(name), [self])
+        raise _unknown_name(str(name), [self])
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -186,19 +183,38 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {label_rules.describe(self.labels)}>"
 
+    def _compute(self, name: str) -> Value:
+        metric, statistic = metrics.split(name)
+        if statistic and not metrics.is_statistic(statistic):
+            raise UnknownName(f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS))
+        self._check_poolable()
+        value = pooling.metric_value(self.leaf("metric", metrics.join(metric, statistic)), self.sources)
+        if self.refusal:
+            value = replace(value, number=None, span=None, interval=None, gap=self.refusal)
+        elif not statistic and value.gap and (written := self._written_statistics(metric)):
+            reason = f"{metric} is only known by its statistics here."
+            value = replace(value, gap=Gap(Missing.PICK_A_STATISTIC, reason, f"Write {written[0]}."))
+        if statistic:
+            return value
+        attributes = {attribute.name: getattr(value, attribute.name) for attribute in fields(value)}
+        return Distribution(**attributes, run=self)
+
     def _written_statistics(self, metric: str) -> list[str]:
         """The statistics that stand in for a metric that has no column or samples of its own."""
         names = self.sources[0].names()
-        return [] if metric in names else [name for name in names if name.startswith(f"{metric}.")]
+        if metric in names:
+            return []
+        return [name for name in names if metrics.split(name)[0] == metric]
 
     def _check_poolable(self) -> None:
         # A repeat whose engine never started has no version to compare, and nothing to pool.
         measured = [run for run in self.stored if run.names()]
         for other in measured[1:]:
-            if found := identity.first_mismatch(measured[0].manifest, other.manifest, identity.POOLING):
+            mismatch = identity.first_mismatch(measured[0].manifest, other.manifest, identity.POOLING)
+            if mismatch:
                 raise CheckFailed(
                     f"The repeats {measured[0].id} and {other.id} cannot be pooled: "
-                    f"{found.name} is {found.first!r} in one and {found.second!r} in the other.",
+                    f"{mismatch.name} is {mismatch.first!r} in one and {mismatch.second!r} in the other.",
                     "Select one with repeat=, or measure them again with the same settings.",
                 )
 
@@ -206,48 +222,72 @@ class Run:
 def check_known(name: object, runs: Sequence[Run]) -> None:
     """A built-in metric is known even where no run has it, and its value is then missing."""
     if not isinstance(name, str):
-        raise unknown_name(str(name), runs)
-    if metrics.split(name)[0] not in metrics.METRICS and not any(run.knows(name) for run in runs):
-        raise unknown_name(name, runs)
+        raise _unknown_name(str(name), runs)
+    if not _is_built_in(name) and not any(run.knows(name) for run in runs):
+        raise _unknown_name(name, runs)
 
 
-def unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
+def _is_built_in(name: str) -> bool:
+    metric, _ = metrics.split(name)
+    return metric in metrics.METRICS
+
+
+def _unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
     metric, statistic = metrics.split(name)
-    known = dict.fromkeys(known for run in runs for known in (*run.metrics, *run.labels, *run.notes))
-    return UnknownName(
-        f'"{metric if statistic else name}" is not a metric or label here.', suggest(metric, known)
-    )
+    known = []
+    for run in runs:
+        known += [*run.metrics, *run.labels, *run.notes]
+    unknown = metric if statistic else name
+    return UnknownName(f'"{unknown}" is not a metric or label here.', suggest(metric, dict.fromkeys(known)))
 
 
 def table_of(runs: Sequence[Run], columns: Sequence[str] | None) -> pd.DataFrame:
     """A row for each run: labels, and metrics as plain numbers. By default all that the runs have."""
+    for name in columns or ():
+        check_known(name, runs)
     # pandas is slow to import, and most commands have no use for it.
     from benchtrail.runs import frames
 
     label_names = label_rules.ordered_names(run.labels for run in runs)
     if columns is None:
-        every_value = [name for run in runs for name in value_names(run)]
-        columns = [*label_names, *dict.fromkeys(every_value)]
+        columns = list(label_names)
+        for run in runs:
+            columns += value_names(run)
     cells: dict[str, list[object]] = {}
-    for name in columns:
+    for name in dict.fromkeys(columns):
         if name in label_names:
             cells[name] = frames.label_column([run.labels.get(name) for run in runs])
         else:
-            cells[name] = [frames.cell(run[name] if name in run.notes else run.value(name)) for run in runs]
+            cells[name] = [frames.cell(_note_or_value(run, name)) for run in runs]
     return frames.traced_frame(cells, runs)
+
+
+def _note_or_value(run: Run, name: str) -> Value | Text:
+    return run[name] if name in run.notes else run.value(name)
 
 
 def value_names(run: Run) -> list[str]:
     """Every value that a run can be asked for, withheld percentiles included."""
-    names: dict[str, None] = {}
+    names = []
     for source in run.sources:
         for name in source.names():
-            reading = source.reading(name)
-            # An import's lone sample is still a sample, where a table's lone cell is the figure itself.
-            sampled = isinstance(reading, Samples) or (isinstance(reading, WrittenNumber) and run.stored)
-            known = metrics.METRICS.get(name)
-            if sampled and (known.kind == "distribution" if known else isinstance(reading, Samples)):
-                names.update(dict.fromkeys(f"{name}.{statistic}" for statistic in metrics.STATISTICS))
-            elif not (name.endswith(".n") and metrics.lookup(name[:-2]).kind == "single"):
-                names[name] = None
-    return list(names)
+            if _has_statistics(run, name, source.reading(name)):
+                names += [metrics.join(name, statistic) for statistic in metrics.STATISTICS]
+            elif not _counts_a_single_value(name):
+                names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def _has_statistics(run: Run, name: str, reading: Reading | None) -> bool:
+    built_in = metrics.METRICS.get(name)
+    if not built_in:
+        return isinstance(reading, Samples)
+    if built_in.kind == "single":
+        return False
+    # An import's lone sample is still a sample, where a table's lone cell is the figure itself.
+    return isinstance(reading, Samples) or (isinstance(reading, WrittenNumber) and bool(run.stored))
+
+
+def _counts_a_single_value(name: str) -> bool:
+    metric, statistic = metrics.split(name)
+    return statistic == "n" and metrics.lookup(metric).kind == "single"

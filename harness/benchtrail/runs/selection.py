@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, overload
 
 from benchtrail.analysis.readers.tables.tables import TableRun
@@ -29,11 +29,19 @@ class Selection:
     @classmethod
     def coerce(cls, runs: object) -> Selection:
         """What a macro accepts: a selection, a run, or a list of either."""
-        items = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
-        flat = [run for item in items for run in (item if isinstance(item, Selection) else [item])]
-        if not flat or not all(isinstance(run, Run) for run in flat):
+        items = [runs]
+        if isinstance(runs, Iterable) and not isinstance(runs, str):
+            items = list(runs)
+        flat: list[object] = []
+        for item in items:
+            if isinstance(item, Selection):
+                flat.extend(item)
+            else:
+                flat.append(item)
+        checked = [run for run in flat if isinstance(run, Run)]
+        if not flat or len(checked) < len(flat):
             raise CheckFailed("This needs one or more runs.", 'Pass a selection, such as runs("study").')
-        return cls(run for run in flat if isinstance(run, Run))
+        return cls(checked)
 
     @property
     def label_names(self) -> list[str]:
@@ -48,27 +56,16 @@ class Selection:
         """The runs with these labels. A list matches any of its items, and sets their order."""
         runs = self._runs
         for name, wanted in labels.items():
-            known = label_rules.ordered_names(source.labels for run in self for source in run.sources)
+            known = label_rules.ordered_names(_source_labels(self))
             if name not in known:
                 raise CheckFailed(f'"{name}" is not a label here.', suggest(name, known))
-            present = [source.labels.get(name) for run in runs for source in run.sources]
             options = list(wanted) if isinstance(wanted, list | tuple) else [wanted]
-            for option in options or [[]]:
-                if not any(label_rules.matches(label, option) for label in present):
-                    raise CheckFailed(
-                        f"No run matches {label_rules.describe(labels)}: none has {name}={option}.",
-                        suggest(
-                            label_rules.text(option),
-                            sorted(set(filter(None, present)), key=label_rules.natural),
-                        ),
-                    )
+            _check_each_matches(runs, name, options, labels)
             if name == "repeat":
-                runs = [kept for run in runs if (kept := run.only_repeat(wanted))]
+                narrowed = [run.only_repeat(wanted) for run in runs]
+                runs = [run for run in narrowed if run]
             else:
-                matching = (
-                    r for option in options for r in runs if label_rules.matches(r.labels.get(name), option)
-                )
-                runs = list(dict.fromkeys(matching))
+                runs = _matching(runs, name, options)
         return Selection(runs)
 
     def one(self, **labels: object) -> Run:
@@ -91,15 +88,9 @@ class Selection:
         runs = self._runs
         for name in reversed(names):
             if name in self.label_names:
-                runs = sorted(
-                    runs, key=lambda run: label_rules.natural(run.labels.get(name)), reverse=reverse
-                )
+                runs = _sorted_by_label(runs, name, reverse)
             else:
-                values = dict(zip(runs, Selection(runs).values(name), strict=True))
-                present = sorted(
-                    (r for r in runs if not values[r].missing), key=values.__getitem__, reverse=reverse
-                )
-                runs = [*present, *(run for run in runs if values[run].missing)]
+                runs = _sorted_by_metric(runs, name, reverse)
         return Selection(runs)
 
     def as_written(self) -> Selection:
@@ -116,10 +107,13 @@ class Selection:
     def values(self, name: str) -> list[Value]:
         """One metric of every run; missing where a run lacks it."""
         self.check_name(name)
-        found = [run[name] if name in run.labels else run.value(name) for run in self]
-        if not all(isinstance(value, Value) for value in found):
+        cells: list[Value | Text] = []
+        for run in self:
+            cells.append(run[name] if name in run.labels else run.value(name))
+        values = [cell for cell in cells if isinstance(cell, Value)]
+        if len(values) < len(cells):
             raise CheckFailed(f'The label "{name}" is not a number.', "Name a metric, such as ttft.p50.")
-        return [value for value in found if isinstance(value, Value)]
+        return values
 
     def best(self, name: str) -> Run:
         """The run with the best value of a metric: the highest, unless lower is better."""
@@ -130,8 +124,6 @@ class Selection:
 
     def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A row for each run: labels, and metrics as plain numbers."""
-        for name in columns or ():
-            self.check_name(name)
         return table_of(self._runs, columns)
 
     def check_name(self, name: str) -> None:
@@ -155,3 +147,44 @@ class Selection:
 
     def __repr__(self) -> str:
         return f"<Selection of {len(self)} runs>"
+
+
+def _source_labels(runs: Iterable[Run]) -> Iterator[dict[str, str]]:
+    """Unlike a run's own labels, these have `repeat`."""
+    for run in runs:
+        for source in run.sources:
+            yield source.labels
+
+
+def _check_each_matches(
+    runs: list[Run], name: str, options: list[object], asked: Mapping[str, object]
+) -> None:
+    present = [labels.get(name) for labels in _source_labels(runs)]
+    # An empty list matches nothing, and is reported as the option that failed.
+    for option in options or [[]]:
+        if any(label_rules.matches(label, option) for label in present):
+            continue
+        choices = sorted({label for label in present if label}, key=label_rules.natural)
+        raise CheckFailed(
+            f"No run matches {label_rules.describe(asked)}: none has {name}={option}.",
+            suggest(label_rules.text(option), choices),
+        )
+
+
+def _matching(runs: list[Run], name: str, options: list[object]) -> list[Run]:
+    """In the order of the options."""
+    matching = []
+    for option in options:
+        matching += [run for run in runs if label_rules.matches(run.labels.get(name), option)]
+    return list(dict.fromkeys(matching))
+
+
+def _sorted_by_label(runs: list[Run], name: str, reverse: bool) -> list[Run]:
+    return sorted(runs, key=lambda run: label_rules.natural(run.labels.get(name)), reverse=reverse)
+
+
+def _sorted_by_metric(runs: list[Run], name: str, reverse: bool) -> list[Run]:
+    values = dict(zip(runs, Selection(runs).values(name), strict=True))
+    present = [run for run in runs if not values[run].missing]
+    missing = [run for run in runs if values[run].missing]
+    return sorted(present, key=lambda run: values[run], reverse=reverse) + missing

@@ -15,6 +15,8 @@ from benchtrail.runs.disk.study import Study, by_labels
 from benchtrail.runs.run import Run
 from benchtrail.runs.selection import Selection
 
+_NO_STUDIES = "Is this the project's folder? If so, measure with benchtrail run, or import some results."
+
 
 class Store:
     """A study is read, and its hashes checked, when it is first asked for."""
@@ -25,22 +27,21 @@ class Store:
         self._studies: dict[str, Study] = {}
         self._stored: dict[str, StoredRun] = {}
         self._current: dict[tuple[str, bool], _Current] = {}
-        self._earlier_studies: dict[str, Study] = earlier._studies if earlier else {}
-        self._earlier_current: dict[tuple[str, bool], _Current] = earlier._current if earlier else {}
+        self._earlier_studies: dict[str, Study] = {}
+        self._earlier_current: dict[tuple[str, bool], _Current] = {}
+        if earlier:
+            self._earlier_studies = earlier._studies
+            self._earlier_current = earlier._current
         folders = (path.name for path in self.folder.glob("*") if path.is_dir() and path.name[0] != ".")
         self.names = sorted(folders, key=label_rules.natural)
 
     def study(self, name: str) -> Study:
         if name not in self.names:
-            remedy = (
-                "Is this the project's folder? If so, measure with benchtrail run, or import some results."
-            )
-            raise CheckFailed(
-                f'There is no study "{name}" under data/.',
-                suggest(str(name), self.names) if self.names else remedy,
-            )
+            remedy = suggest(str(name), self.names) if self.names else _NO_STUDIES
+            raise CheckFailed(f'There is no study "{name}" under data/.', remedy)
         if name not in self._studies:
-            self._studies[name] = study = Study(self.folder / name, self._earlier_studies.get(name))
+            study = Study(self.folder / name, self._earlier_studies.get(name))
+            self._studies[name] = study
             self._stored.update((run.path, run) for run in study.stored)
         return self._studies[name]
 
@@ -49,14 +50,15 @@ class Store:
 
     def runs(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Selection:
         """The current runs that have these labels. `id=` pins runs, superseded ones too."""
-        found = self.study(study).check()
-        if (pinned := labels.pop("id", None)) is not None:
-            groups = by_labels(_pin(found, pinned))
-            return Selection.of(Run(group, allow_failed=allow_failed, pinned=True) for group in groups).where(
-                **labels
-            )
-        if (key := (study, bool(allow_failed))) not in self._current:
-            self._current[key] = _Current(found, allow_failed, self._earlier_current.get(key))
+        checked = self.study(study).check()
+        pinned = labels.pop("id", None)
+        if pinned is not None:
+            groups = by_labels(_pin(checked, pinned))
+            runs = [Run(group, allow_failed=allow_failed, pinned=True) for group in groups]
+            return Selection.of(runs).where(**labels)
+        key = (study, bool(allow_failed))
+        if key not in self._current:
+            self._current[key] = _Current(checked, allow_failed, self._earlier_current.get(key))
         return self._current[key].where(labels)
 
     def run(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:
@@ -84,8 +86,10 @@ class Store:
         """The SHA-256 of every file of these runs and tables, by path."""
         files: dict[str, str] = {}
         for path in paths:
-            run = self.stored(path)
-            files.update(run.hashes if run else {path: self.study_of(path).hashes[path]})
+            if run := self.stored(path):
+                files.update(run.hashes)
+            else:
+                files[path] = self.study_of(path).hashes[path]
         return files
 
 
@@ -93,14 +97,16 @@ class _Current:
     """The current runs of a study. Each keeps the values that it has computed."""
 
     def __init__(self, study: Study, allow_failed: bool, earlier: _Current | None) -> None:
-        if not (groups := by_labels(study.current)):
+        groups = by_labels(study.current)
+        if not groups:
             raise CheckFailed(
                 f'The study "{study.name}" has no runs or tables yet.', "Measure or import some first."
             )
-        known = {frozenset(map(id, run.sources)): run for run in earlier._all} if earlier else {}
-        self._all: Selection = Selection.of(
-            known.get(frozenset(map(id, group))) or Run(group, allow_failed=allow_failed) for group in groups
-        )
+        reusable = {}
+        if earlier:
+            reusable = {_object_ids(run.sources): run for run in earlier._all}
+        runs = [reusable.get(_object_ids(group)) or Run(group, allow_failed=allow_failed) for group in groups]
+        self._all: Selection = Selection.of(runs)
         self._having: dict[tuple[str, str], list[Run]] = {}
         for run in self._all:
             for label in run.labels.items():
@@ -108,16 +114,26 @@ class _Current:
 
     def where(self, labels: Mapping[str, object]) -> Selection:
         """Looks among the few runs that can match. An error is worded from all of them."""
-        few = (self._having.get((name, wanted)) for name, wanted in labels.items() if isinstance(wanted, str))
-        if runs := min(filter(None, few), key=len, default=None):
+        shortlists = []
+        for name, wanted in labels.items():
+            if isinstance(wanted, str) and (name, wanted) in self._having:
+                shortlists.append(self._having[name, wanted])
+        if shortlists:
+            shortest = min(shortlists, key=len)
             with suppress(CheckFailed):
-                return Selection(runs).where(**labels)
+                return Selection(shortest).where(**labels)
         return self._all.where(**labels)
+
+
+def _object_ids(sources: Iterable[object]) -> frozenset[int]:
+    """A study hands on the very same objects for the files that have not changed."""
+    return frozenset(map(id, sources))
 
 
 def _pin(study: Study, wanted: object) -> list[StoredRun]:
     known = {run.id: run for run in study.stored}
-    ids = [str(item) for item in wanted] if isinstance(wanted, list | tuple) else [str(wanted)]
+    items = wanted if isinstance(wanted, list | tuple) else [wanted]
+    ids = [str(item) for item in items]
     for run_id in ids:
         if run_id not in known:
             raise CheckFailed(f'The study "{study.name}" has no run "{run_id}".', suggest(run_id, known))

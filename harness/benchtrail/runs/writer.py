@@ -31,6 +31,8 @@ from benchtrail.runs.disk.stored import LOCK, StoredRun, hash_files, opener, sit
 from benchtrail.runs.findings import FindingKind
 
 _GIT_ATTRIBUTES = "# Raw records are hashed, so git must never rewrite their line endings.\n* -text\n"
+_GZIP_LEVEL = 2
+_GZIP_FORMAT = zlib.MAX_WBITS | 16
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -39,23 +41,23 @@ def new_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-class _Growing:
+class _AppendedFile:
     """A file that is readable after every addition. One that does not fit on the disk is taken back."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab", buffering=0)
-        self._packer = zlib.compressobj(2, wbits=zlib.MAX_WBITS | 16) if path.suffix == ".gz" else None
+        self._compressor = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FORMAT) if path.suffix == ".gz" else None
 
     def add(self, data: bytes) -> None:
-        if self._packer:
-            data = self._packer.compress(data) + self._packer.flush(zlib.Z_SYNC_FLUSH)
+        if self._compressor:
+            data = self._compressor.compress(data) + self._compressor.flush(zlib.Z_SYNC_FLUSH)
         self._write(data)
 
     def close(self) -> None:
         # A gzip file that lacks its trailer still reads, so a full disk need not keep the run unsealed.
         with suppress(OSError):
-            if self._packer:
-                self._write(self._packer.flush())
+            if self._compressor:
+                self._write(self._compressor.flush())
         self._file.close()
 
     def _write(self, data: bytes) -> None:
@@ -80,10 +82,7 @@ class RunWriter:
     def __init__(
         self, data: Path, labels: Mapping[str, object], origin: Origin, attempt: str, **details: Any
     ) -> None:
-        texts = {
-            name: label_rules.text(labels[name])
-            for name in label_rules.ordered_names([dict.fromkeys(labels, "")])
-        }
+        texts = {name: label_rules.text(labels[name]) for name in label_rules.ordered_names([labels])}
         fields = {
             "id": new_id(),
             "attempt": attempt,
@@ -97,13 +96,14 @@ class RunWriter:
         self.status: Status = "ok"
         self.started_ns = time.monotonic_ns()
         """The zero of the run's clock, on `time.monotonic_ns`, which other processes share."""
-        self._open: dict[str, _Growing] = {}
+        self._open: dict[str, _AppendedFile] = {}
 
         runs = data / label_rules.check_study_name(texts["study"]) / "runs"
         # Built under a hidden name, so that no reader ever finds a run without a manifest.
         self.folder = runs / f".{self.manifest.id}"
         self.folder.mkdir(parents=True)
-        if not (attributes := data / ".gitattributes").exists():
+        attributes = data / ".gitattributes"
+        if not attributes.exists():
             attributes.write_text(_GIT_ATTRIBUTES, encoding="utf-8", newline="\n")
         self.save()
         self.folder = self.folder.rename(runs / self.manifest.id)
@@ -117,7 +117,7 @@ class RunWriter:
     def append(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
         """Adds to a JSON Lines file. Text from outside must have been through `redact` already."""
         if name not in self._open:
-            self._open[name] = _Growing(self.folder / name)
+            self._open[name] = _AppendedFile(self.folder / name)
         self._open[name].add("".join(f"{_encode(record)}\n" for record in records).encode())
 
     def add_requests(self, requests: Iterable[Request]) -> None:
@@ -132,7 +132,8 @@ class RunWriter:
 
     def add_finding(self, kind: FindingKind, message: str, *, tolerated: bool = False) -> None:
         """Unless it is tolerated, the run gets the status that such a finding brings."""
-        if (finding := Finding(kind.code, message)) not in self.manifest.findings:
+        finding = Finding(kind.code, message)
+        if finding not in self.manifest.findings:
             self.manifest.findings.append(finding)
         if not tolerated:
             self.status = worst([self.status, kind.status])
@@ -160,7 +161,8 @@ class RunWriter:
 
     def close_files(self) -> None:
         while self._open:
-            self._open.popitem()[1].close()
+            _, file = self._open.popitem()
+            file.close()
 
     def seal(self) -> StoredRun:
         if self.manifest.status == "running":

@@ -29,51 +29,65 @@ def read(path: Path, where: str) -> tuple[str, Citation | None]:
     """The study's title and source. The rest of the file is for the harness, which checks it."""
     if not path.is_file():
         return "", None
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"the file is larger than {MAX_BYTES >> 20} MiB.", "Shorten it.", where)
-    try:
-        # BaseLoader leaves every scalar as it was spelled, dates included.
-        fields = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise UserError(
-            f"this is not valid YAML: {getattr(error, 'problem', None) or type(error).__name__}.",
-            "Check the indentation, and put quotes around text that holds a colon.",
-            f"{where}:{mark.line + 1}" if mark else where,
-        ) from error
-    if not isinstance(fields, dict):
-        raise UserError("this is not a list of keys.", "Write lines such as source: A title.", where)
-    fields = {str(key).lower(): value for key, value in fields.items()}
+    fields = _load(path, where)
     # A study of tables is never run, so nothing else would notice that its credit has gone missing.
-    if "source" not in fields and (slip := difflib.get_close_matches("source", fields, n=1, cutoff=0.8)):
-        raise UserError(f'"{slip[0]}" is not a key of a study.', 'Did you mean "source"?', where)
+    misspelled = difflib.get_close_matches("source", fields, n=1, cutoff=0.8)
+    if misspelled and "source" not in fields:
+        raise UserError(f'"{misspelled[0]}" is not a key of a study.', 'Did you mean "source"?', where)
     title = fields.get("title", "")
     if not isinstance(title, str):
         raise UserError('"title" is not text.', "Put quotes around it.", where)
     return _words(title), _citation(fields.get("source"), where)
 
 
+def _load(path: Path, where: str) -> dict[str, object]:
+    """The file's keys, in lower case."""
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"the file is larger than {MAX_BYTES >> 20} MiB.", "Shorten it.", where)
+    try:
+        # BaseLoader leaves every scalar as it was spelled, dates included.
+        fields = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        problem = getattr(error, "problem", None) or type(error).__name__
+        mark = getattr(error, "problem_mark", None)
+        raise UserError(
+            f"this is not valid YAML: {problem}.",
+            "Check the indentation, and put quotes around text that holds a colon.",
+            f"{where}:{mark.line + 1}" if mark else where,
+        ) from error
+    if not isinstance(fields, dict):
+        raise UserError("this is not a list of keys.", "Write lines such as source: A title.", where)
+    return {str(key).lower(): value for key, value in fields.items()}
+
+
 def _words(text: str) -> str:
-    return "" if text in ("~", "null") else redact.text(unicodedata.normalize("NFC", " ".join(text.split())))
+    if text in ("~", "null"):
+        return ""
+    one_line = " ".join(text.split())
+    return redact.text(unicodedata.normalize("NFC", one_line))
 
 
 def _citation(source: object, where: str) -> Citation | None:
     if not source:
         return None
     if isinstance(source, str):
-        return Citation(title) if (title := _words(source)) else None
+        title = _words(source)
+        return Citation(title) if title else None
     remedy = f"Give source: a title, or the keys {', '.join(_SOURCE_KEYS)}, each with a line of text."
     if not isinstance(source, dict):
         raise UserError('"source" cannot be read.', remedy, where)
     fields = {}
     for written, value in source.items():
-        key = {"author": "authors"}.get(written.lower(), written.lower())
+        key = written.lower()
+        if key == "author":
+            key = "authors"
         if key not in _SOURCE_KEYS:
             raise UserError(f'"{written}" is not a key of "source".', suggest(key, _SOURCE_KEYS), where)
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, str) for part in parts):
             raise UserError(f'"source.{key}" is not text.', remedy, where)
-        fields[key] = ", ".join(filter(None, map(_words, parts)))
+        texts = [_words(part) for part in parts]
+        fields[key] = ", ".join(text for text in texts if text)
     if not fields.get("title"):
         raise UserError('"source" has no title.', remedy, where)
     return Citation(**fields)

@@ -48,10 +48,8 @@ class StoredRun(RecordedRun):
         self.folder = folder
         self.id = manifest.id
         self.superseded = False
-        self.hashes = {
-            f"{self.path}/{name}": digest
-            for name, digest in {MANIFEST: manifest_hash, **manifest.files}.items()
-        }
+        files = {MANIFEST: manifest_hash, **manifest.files}
+        self.hashes = {f"{self.path}/{name}": digest for name, digest in files.items()}
         """The SHA-256 of each file, by its path within the project and within the site."""
 
     @property

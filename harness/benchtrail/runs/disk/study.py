@@ -25,7 +25,8 @@ class Study:
     def __init__(self, folder: Path, earlier: Study | None = None) -> None:
         """`earlier` lends its runs and tables where the hashes prove them to be the same."""
         self.folder = folder
-        self.name = self.title = folder.name
+        self.name = folder.name
+        self.title = folder.name
         self.source: citation.Citation | None = None
         self.stored: list[StoredRun] = []
         """Every finished run, oldest first, failed and superseded ones too."""
@@ -33,28 +34,31 @@ class Study:
         self.tables: list[tables.Table] = []
         self.hashes: dict[str, str] = {}
         self.problems: list[UserError] = []
-        runs = {run.path: run for run in earlier.stored} if earlier else {}
-        parsed = (
-            {(table.path, earlier.hashes[table.path]): table for table in earlier.tables} if earlier else {}
-        )
+        earlier_runs = {}
+        earlier_tables = {}
+        if earlier:
+            earlier_runs = {run.path: run for run in earlier.stored}
+            earlier_tables = {(table.path, earlier.hashes[table.path]): table for table in earlier.tables}
 
         with self._collecting():
             title, self.source = citation.read(folder / "study.yml", f"data/{self.name}/study.yml")
             self.title = title or self.name
         for path in _visible(folder / "runs"):
             with self._collecting():
-                self._add_run(path, runs)
+                self._add_run(path, earlier_runs)
         for path in _visible(folder / "tables"):
             with self._collecting():
-                self._add_table(path, parsed)
+                self._add_table(path, earlier_tables)
         self.stored.sort(key=lambda run: (run.manifest.started, run.id))
         _mark_superseded(self.stored)
 
     @property
     def current(self) -> list[Source]:
         """The newest attempt of each label set, whether or not it failed, and the rows of every table."""
-        newest = [run for run in self.stored if not run.superseded]
-        return [*newest, *(run for table in self.tables for run in table.runs)]
+        current: list[Source] = [run for run in self.stored if not run.superseded]
+        for table in self.tables:
+            current += table.runs
+        return current
 
     def check(self) -> Study:
         if self.problems:
@@ -74,7 +78,8 @@ class Study:
         if path.suffix.lower() in (".csv", ".tsv") and path.is_file():
             with path.open("rb") as file:
                 data = file.read(tables.MAX_BYTES + 1)
-            name, digest = f"data/{self.name}/tables/{path.name}", hashlib.sha256(data).hexdigest()
+            name = f"data/{self.name}/tables/{path.name}"
+            digest = hashlib.sha256(data).hexdigest()
             self.tables.append(known.get((name, digest)) or tables.parse(data, name))
             self.hashes[name] = digest
 

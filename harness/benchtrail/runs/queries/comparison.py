@@ -23,7 +23,7 @@ BLOCKED = "blocked"
 BASELINE = "baseline"
 NO_BASELINE = "no baseline"
 
-_LOAD = (
+_LOAD_LABELS = (
     "workload",
     "prompt_length",
     "output_length",
@@ -33,6 +33,8 @@ _LOAD = (
     "concurrency",
     "rate",
 )
+_FALLBACK_METRIC = "decode_rate.p50"
+# A metric each, filled by the first of its names that the most runs have.
 _DEFAULT_METRICS = (
     ("decode_rate.p50", "decode_rate.mean", "decode_rate"),
     ("ttft.p50", "ttft.mean", "ttft", "e2e.p50", "e2e.mean"),
@@ -88,36 +90,52 @@ def compare(
     for name in names:
         everything.check_name(name)
     chosen = list(names) or _default_metrics(everything)
-    within = {name for _, runs in sides for name in Selection(runs).varying}
-    keys = [name for name in everything.label_names if name in {*_LOAD, *within} and name not in apart]
-    if all(len(runs) == 1 for _, runs in sides):
-        # Two single runs were picked to be compared, whatever their labels; their differences are warned of.
-        keys = [name for name in keys if name not in everything.varying]
+    load_labels = _load_labels([runs for _, runs in sides], everything, apart)
 
-    def load_of(run: Run) -> dict[str, str]:
-        return {name: run.labels[name] for name in keys if name in run.labels}
-
-    references = {tuple(load_of(run).items()): run for run in sides[0][1]}
+    baseline_name, baseline_runs = sides[0]
     rows = []
-    for index, (name, runs) in enumerate(sides):
-        # Guards judge a launch, and a profile that failed them in any launch is not to be trusted in another.
-        quarantined = any(trouble(run) == QUARANTINED for run in runs)
-        for run in runs:
-            load = load_of(run)
-            reference = references.get(tuple(load.items()))
-            if state := QUARANTINED if quarantined else trouble(run):
-                rows.append(Row(name, load, run, state))
-                references = references if index else {k: r for k, r in references.items() if r is not run}
-            elif index == 0 or reference is None:
-                rows.append(Row(name, load, run, NO_BASELINE if index else BASELINE))
-            else:
-                changes = [_change(metric, reference, run, margin, better) for metric in chosen]
-                verdict = verdicts.overall(change.verdict for change in changes)
-                rows.append(
-                    Row(name, load, run, verdict, reference, changes, list(differences(reference, run)))
-                )
-    rows.sort(key=lambda row: [label_rules.natural(row.load.get(name)) for name in keys])
-    return Comparison(sides[0][0], chosen, rows)
+    baseline_by_load: dict[tuple[object, ...], Run | None] = {}
+    for run, problem in _with_trouble(baseline_runs):
+        load = _load_of(run, load_labels)
+        rows.append(Row(baseline_name, load, run, problem or BASELINE))
+        baseline_by_load[tuple(load.items())] = None if problem else run
+
+    for name, runs in sides[1:]:
+        for run, problem in _with_trouble(runs):
+            load = _load_of(run, load_labels)
+            baseline = baseline_by_load.get(tuple(load.items()))
+            if problem or not baseline:
+                rows.append(Row(name, load, run, problem or NO_BASELINE))
+                continue
+            changes = [_change(metric, baseline, run, margin, better) for metric in chosen]
+            verdict = verdicts.overall(change.verdict for change in changes)
+            rows.append(Row(name, load, run, verdict, baseline, changes, list(differences(baseline, run))))
+
+    rows.sort(key=lambda row: [label_rules.natural(row.load.get(name)) for name in load_labels])
+    return Comparison(baseline_name, chosen, rows)
+
+
+def _load_labels(sides: Sequence[Sequence[Run]], everything: Selection, apart: Sequence[str]) -> list[str]:
+    """The labels in which a run must equal the baseline's, to be set beside it."""
+    names = set(_LOAD_LABELS)
+    for runs in sides:
+        names.update(Selection(runs).varying)
+    if all(len(runs) == 1 for runs in sides):
+        # Two single runs were picked to be compared, whatever their labels; their differences are warned of.
+        names.difference_update(everything.varying)
+    return [name for name in everything.label_names if name in names and name not in apart]
+
+
+def _load_of(run: Run, load_labels: list[str]) -> dict[str, str]:
+    return {name: run.labels[name] for name in load_labels if name in run.labels}
+
+
+def _with_trouble(side: Sequence[Run]) -> list[tuple[Run, str | None]]:
+    """Each run of one side, and why it gets no verdict."""
+    # Guards judge a launch, and a profile that failed them in any launch is not to be trusted in another.
+    if any(trouble(run) == QUARANTINED for run in side):
+        return [(run, QUARANTINED) for run in side]
+    return [(run, trouble(run)) for run in side]
 
 
 def sides_of(
@@ -136,8 +154,8 @@ def sides_of(
 
     sides: dict[str, list[Run]] = {}
     for run in runs.as_written():
-        if name_of(run):
-            sides.setdefault(name_of(run), []).append(run)
+        if name := name_of(run):
+            sides.setdefault(name, []).append(run)
     first = name_of(runs.where(**baseline)[0]) if baseline else _planned_baseline(runs)
     # The sort is stable, so without a baseline among them the first side stays first.
     return sorted(sides.items(), key=lambda side: side[0] != first)
@@ -146,15 +164,18 @@ def sides_of(
 def _planned_baseline(runs: Selection) -> str | None:
     """The one that the study file named when it was last run."""
     manifests = [stored.manifest for run in runs for stored in run.stored]
+    if not manifests:
+        return None
     manifests.sort(key=lambda manifest: manifest.started)
-    return manifests[-1].plan.baseline if manifests else None
+    return manifests[-1].plan.baseline
 
 
 def trouble(run: Run) -> str | None:
     """Why a run gets no verdict on its speed."""
-    if any(stored_trouble(stored) == QUARANTINED for stored in run.stored):
+    of_repeats = {stored_trouble(stored) for stored in run.stored}
+    if QUARANTINED in of_repeats:
         return QUARANTINED
-    if run.stored and all(stored_trouble(stored) == BLOCKED for stored in run.stored):
+    if of_repeats == {BLOCKED}:
         return BLOCKED
     return None if run.status == "ok" else run.status
 
@@ -168,26 +189,34 @@ def stored_trouble(run: StoredRun) -> str | None:
 
 
 def cause(run: Run) -> str:
-    ended_badly = [stored for stored in run.stored if stored.status != "ok"]
-    return findings.cause_among(finding for stored in ended_badly for finding in stored.manifest.findings)
+    candidates = []
+    for stored in run.stored:
+        if stored.status != "ok":
+            candidates += stored.manifest.findings
+    return findings.cause_among(candidates)
 
 
 def _change(name: str, baseline: Run, run: Run, margin: float, better: str) -> Change:
-    before, after = baseline.value(name), run.value(name)
+    before = baseline.value(name)
+    after = run.value(name)
     if after.gap and after.gap.kind is Missing.PICK_A_STATISTIC:
         after.require()
-    percent, better = apply("change", before, after), after.better or better
+    percent = apply("change", before, after)
+    better = after.better or better
     return Change(name, before, after, percent, better, verdicts.judge(percent, better, margin))
 
 
 def _default_metrics(runs: Selection) -> list[str]:
     usable = [run for run in runs if run.status == "ok"]
 
-    def share(name: str) -> int:
+    def runs_with(name: str) -> int:
         return sum(run.knows(name) and not run.value(name).missing for run in usable)
 
-    chosen = [name for options in _DEFAULT_METRICS if share(name := max(options, key=share))]
-    own = [
-        name for name in summary.headline(usable, 3) if metrics.split(name)[0] not in ("requests", "errors")
-    ]
-    return chosen or own or [_DEFAULT_METRICS[0][0]]
+    chosen = []
+    for options in _DEFAULT_METRICS:
+        most_present = max(options, key=runs_with)
+        if runs_with(most_present):
+            chosen.append(most_present)
+    headline = summary.headline(usable, 3)
+    fallback = [name for name in headline if metrics.split(name)[0] not in ("requests", "errors")]
+    return chosen or fallback or [_FALLBACK_METRIC]

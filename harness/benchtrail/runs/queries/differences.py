@@ -28,7 +28,9 @@ class Difference:
 def differences(baseline: Run, other: Run) -> Iterator[Difference]:
     decided: set[str] = set()
     for fact in identity.facts_for(identity.COMPARING):
-        differs = None if fact.topic in decided else _differs(fact, baseline, other)
+        if fact.topic in decided:
+            continue
+        differs = _differs(fact, baseline, other)
         if differs is not None:
             decided.add(fact.topic)
         if differs:
@@ -38,8 +40,11 @@ def differences(baseline: Run, other: Run) -> Iterator[Difference]:
 def _differs(fact: Fact, baseline: Run, other: Run) -> bool | None:
     """None unless both runs have the fact."""
     if fact.read:
-        first, second = fact.read(_manifest(baseline)), fact.read(_manifest(other))
-        return first != second if first and second else None
+        first = fact.read(_manifest(baseline))
+        second = fact.read(_manifest(other))
+        if not first or not second:
+            return None
+        return first != second
     change = apply("change", baseline.value(fact.name), other.value(fact.name))
     if change.missing:
         return None
@@ -56,4 +61,6 @@ def _shown(fact: Fact, run: Run) -> Value | Text:
 
 
 def _manifest(run: Run) -> Manifest:
-    return run.stored[0].manifest if run.stored else identity.unstored(labels=run.labels, origin=run.origin)
+    if run.stored:
+        return run.stored[0].manifest
+    return identity.unstored(labels=run.labels, origin=run.origin)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import display
 from benchtrail.analysis.metrics.telemetry import TELEMETRY_METRICS
 from benchtrail.analysis.records import codec
+from benchtrail.analysis.records.codec import Json
+from benchtrail.analysis.values.value import Value
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.run import Run, value_names
 from benchtrail.runs.selection import Selection
 
-_OF_LOGS = {"duration", *(metric.name for metric in TELEMETRY_METRICS)}
+_LOG_METRICS = {"duration", *(metric.name for metric in TELEMETRY_METRICS)}
 # A column each, filled by the first of its names that the most runs have.
 _SERVING = (
     ("output_throughput",),
@@ -34,65 +35,87 @@ _LOGGED = (
 def headline(runs: Iterable[Run], most: int = 5) -> list[str]:
     """The columns to show first. Only the metrics that it may choose are read, since a soak's are large."""
     usable = [run for run in runs if not run.refusal]
-    stored = [run for run in usable if run.stored]
+    columns: list[str] = []
+    for options in dict.fromkeys(_candidate_columns(usable)):
+        if len(columns) >= most:
+            break
+        name = _most_present(usable, options)
+        if name and name not in columns:
+            columns.append(name)
+    return columns
+
+
+def _candidate_columns(runs: list[Run]) -> Iterator[tuple[str, ...]]:
+    """Best first, each as the names that could fill it."""
+    stored = [run for run in runs if run.stored]
     serving = {run for run in stored if "requests" in run.metrics}
-    wanted: list[Sequence[str]] = [*(_SERVING if serving else ())]
-    for run in (run for run in usable if run not in serving):
-        own = (name for source in run.sources for name in source.names() if not name.endswith(".n"))
-        # A log that came with a result brings a dozen metrics, which would crowd out the result's own.
-        own = (name for name in own if not run.stored or name not in _OF_LOGS)
-        wanted += [_options(name, in_table=not run.stored) for name in own]
-    wanted += _LOGGED if len(stored) > len(serving) else ()
-
-    columns: dict[str, None] = {}
-    for options in dict.fromkeys(map(tuple, wanted)):
-        if len(columns) < most and (name := _most_present(usable, options)):
-            columns[name] = None
-    return list(columns)
+    if serving:
+        yield from _SERVING
+    for run in runs:
+        if run not in serving:
+            yield from _columns_of(run)
+    if len(stored) > len(serving):
+        yield from _LOGGED
 
 
-def _options(name: str, *, in_table: bool) -> list[str]:
-    metric, statistic = metrics.split(name)
-    if metrics.lookup(metric).kind == "single" or (statistic and in_table):
-        return [name]
-    return [*([metric] if in_table else []), f"{metric}.p50", f"{metric}.mean"]
+def _columns_of(run: Run) -> Iterator[tuple[str, ...]]:
+    in_table = not run.stored
+    for source in run.sources:
+        for name in source.names():
+            metric, statistic = metrics.split(name)
+            # A log that came with a result brings a dozen metrics, which would crowd out the result's own.
+            if statistic == "n" or (name in _LOG_METRICS and not in_table):
+                continue
+            averages = (metrics.join(metric, "p50"), metrics.join(metric, "mean"))
+            if metrics.lookup(metric).kind == "single" or (statistic and in_table):
+                yield (name,)
+            elif in_table:
+                yield (metric, *averages)
+            else:
+                yield averages
 
 
 def _most_present(runs: list[Run], options: Sequence[str]) -> str | None:
-    best, most = None, 0
+    best = None
+    best_count = 0
     for name in options:
-        knowing = [run for run in runs if metrics.split(name)[0] in run.metrics]
-        if (count := sum(not run.value(name).missing for run in knowing)) > most:
-            best, most = name, count
-        if most == len(runs):
+        metric, _ = metrics.split(name)
+        count = sum(not run.value(name).missing for run in runs if metric in run.metrics)
+        if count > best_count:
+            best = name
+            best_count = count
+        if best_count == len(runs):
             break
     return best
 
 
 def telling_labels(runs: Selection) -> list[str]:
     """The labels that tell runs apart, less an import's `model` where its profile says the same."""
+    profiles = {run.labels.get("profile") for run in runs}
     pairs = {(run.labels.get("profile"), run.labels.get("model")) for run in runs}
-    repeated = all(run.origin == "imported" for run in runs) and len(pairs) == len(dict(pairs))
-    return [name for name in runs.varying if not (name == "model" and repeated)]
+    if len(pairs) == len(profiles) and all(run.origin == "imported" for run in runs):
+        return [name for name in runs.varying if name != "model"]
+    return runs.varying
 
 
-def to_json(run: Run) -> dict[str, Any]:
+def to_json(run: Run) -> Json:
     """One entry of `benchtrail show --json`."""
-    values = {name: run.value(name) for name in value_names(run)}
+    values = {name: _value_to_json(run.value(name)) for name in value_names(run)}
+    labels = run.sources[0].labels if len(run.sources) == 1 else run.labels
     return {
         "id": run.id,
-        "labels": label_rules.to_json(run.sources[0].labels if len(run.sources) == 1 else run.labels),
+        "labels": label_rules.to_json(labels),
         "origin": run.origin,
         "status": run.status,
         "superseded": any(stored.superseded for stored in run.stored),
         "findings": [codec.encode(finding) for finding in run.findings],
-        "metrics": {
-            name: {"value": _plain(value.number), "unit": value.unit, "n": value.count}
-            | ({"approximate": True} if value.approximate else {})
-            for name, value in values.items()
-        },
+        "metrics": values,
     }
 
 
-def _plain(number: float | None) -> float | None:
-    return None if number is None else display.plain(number)
+def _value_to_json(value: Value) -> Json:
+    number = None if value.number is None else display.plain(value.number)
+    entry: Json = {"value": number, "unit": value.unit, "n": value.count}
+    if value.approximate:
+        entry["approximate"] = True
+    return entry

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain, takewhile
+
 from benchtrail.analysis.metrics import slo
 from benchtrail.analysis.records.settings import RunSettings
 from benchtrail.analysis.values.value import Value, apply
@@ -14,17 +16,20 @@ KNEE_SHARE = 0.9
 
 def load_label(runs: Selection) -> str | None:
     """The label of a sweep's levels. Beside a rate, concurrency is only a cap."""
-    return next((name for name in ("rate", "concurrency") if name in runs.label_names), None)
+    for name in ("rate", "concurrency"):
+        if name in runs.label_names:
+            return name
+    return None
 
 
 def split(runs: Selection) -> list[Selection]:
     """Into sweeps, within each of which only the load level differs."""
     groups: dict[object, list[Run]] = {}
     for run in runs:
-        level = load_label(Selection([run]))
-        groups.setdefault(tuple((n, None if n == level else x) for n, x in run.labels.items()), []).append(
-            run
-        )
+        labels: dict[str, str | None] = dict(run.labels)
+        if level := load_label(Selection([run])):
+            labels[level] = None
+        groups.setdefault(tuple(labels.items()), []).append(run)
     return [Selection(group) for group in groups.values()]
 
 
@@ -34,29 +39,35 @@ def knee(
     """The lowest level that reaches `share` of the sweep's highest `y`: more load mostly adds waiting."""
     if not isinstance(share, float) or not 0 < share < 1:
         raise CheckFailed(f"share={share!r} is not between 0 and 1.", "Write it as share=0.9.")
-    levels, figures = _levels(runs, x), runs.values(y)
+    levels = _levels(runs, x)
+    figures = runs.values(y)
     if any(figure.better == "lower" for figure in figures):
         raise CheckFailed(
             f"A knee is where a figure stops rising, and {y} is better low.", "Name a throughput."
         )
-    pairs = [pair for run, *pair in zip(runs, levels, figures, strict=True) if not run.refusal]
+    pairs = []
+    for run, level, figure in zip(runs, levels, figures, strict=True):
+        if not run.refusal:
+            pairs.append((level, figure))
     if len(pairs) < 3:
         raise CheckFailed(
             f"A knee needs three sound levels, and there are {len(pairs)}.", "Measure more levels."
         )
-    return apply("knee", *(value for pair in pairs for value in pair), share=share)
+    return apply("knee", *chain.from_iterable(pairs), share=share)
 
 
 def objectives(run: Run, written: object = None) -> list[slo.Objective]:
     """The SLOs that are given, or else those that the run was measured under."""
     settings = run.stored[0].manifest.settings if run.stored else RunSettings()
     try:
-        found = slo.parse_all(settings.slo if written is None else written)
+        parsed = slo.parse_all(settings.slo if written is None else written)
     except ValueError as error:
         raise CheckFailed(f"{error}.") from error
-    if not found:
+    if not parsed:
         raise CheckFailed("This run was measured without SLOs.", 'Give some, as in slo=["ttft.p99 < 1 s"].')
-    return slo.for_load(found, settings) if "ttft_from_schedule" in run.metrics else found
+    if "ttft_from_schedule" in run.metrics:
+        return slo.for_load(parsed, settings)
+    return parsed
 
 
 def keeps(run: Run, objective: slo.Objective) -> Value:
@@ -72,14 +83,17 @@ def meets(run: Run, written: object = None) -> Value:
 def highest_passing(runs: Selection, written: object = None, x: str | None = None) -> Value:
     """The highest level that meets the SLOs, as all below it do. A level whose run is not ok meets none."""
     sweep = sorted(zip(_levels(runs, x), runs, strict=True), key=lambda pair: pair[0])
-    sound = next((index for index, (_, run) in enumerate(sweep) if run.status != "ok"), len(sweep))
-    return apply(
-        "highest_passing", *(v for level, run in sweep[: sound or 1] for v in (level, meets(run, written)))
-    )
+    sound = list(takewhile(lambda pair: pair[1].status == "ok", sweep))
+    operands = []
+    # Where not even the lowest level is sound, its verdict says why there is no result.
+    for level, run in sound or sweep[:1]:
+        operands += [level, meets(run, written)]
+    return apply("highest_passing", *operands)
 
 
 def _levels(runs: Selection, x: str | None) -> list[Value]:
-    if not (label := x or load_label(runs)):
+    label = x or load_label(runs)
+    if not label:
         raise CheckFailed("These runs have no concurrency or rate.", "Name the label of the load with x=.")
     levels = runs.values(label)
     if len({level.require() for level in levels}) < len(levels):

@@ -21,11 +21,15 @@ class ViewedRun(Run):
 
     def value(self, name: str) -> Value:
         metric, statistic = metrics.split(name)
-        return super().value(metrics.join(self.view.name(metric), statistic) if metric in BY_NAME else name)
+        if metric in BY_NAME:
+            name = metrics.join(self.view.name(metric), statistic)
+        return super().value(name)
 
     def only_repeat(self, wanted: object) -> Run | None:
         repeat = super().only_repeat(wanted)
-        return repeat and ViewedRun(repeat, **vars(self.view))
+        if repeat is None:
+            return None
+        return ViewedRun(repeat, **vars(self.view))
 
 
 def view_of(run: Run) -> TelemetryView:
@@ -36,5 +40,8 @@ def gpus_of(run: Run) -> list[int]:
     """The indices of the GPUs that it has samples of."""
     # Asking for a value first turns a file that cannot be read into a message.
     run.value("gpu_temp.n")
-    parts = (stored.telemetry.part(view_of(run)) for stored in run.stored if stored.telemetry)
-    return sorted({int(index) for part in parts for index in part.gpus})
+    indices: set[str] = set()
+    for stored in run.stored:
+        if stored.telemetry:
+            indices.update(stored.telemetry.part(view_of(run)).gpus)
+    return sorted(map(int, indices))
