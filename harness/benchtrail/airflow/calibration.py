@@ -12,6 +12,7 @@ from benchtrail.errors import UserError
 
 MOST_POINTS = 100
 STEEPEST_FAN_SLOPE = 0.08
+_LEAST_RESISTANCE_K_PER_W = 0.02
 LIMITS: dict[str, tuple[float, float, str]] = {
     "duty": (LEAST_DUTY, 100, "%"),
     "power": (10, 1000, "W"),
@@ -53,17 +54,13 @@ def calibrate(points: Sequence[Point], assumed: Model | None = None) -> Model:
     for number, point in enumerate(points, 1):
         _check(point, f"Point {number}")
     model = replace(assumed or Model(), fan_reference=max(point.core for point in points))
-    flows = [
-        (model.host_power + point.power) / (point.exhaust - point.inlet) * 100 / point.duty
-        for point in points
-        if point.exhaust is not None
-    ]
-    model = replace(model, chassis_flow=fmean(flows)) if flows else model
+    if flows := _chassis_flows(model, points):
+        model = replace(model, chassis_flow=fmean(flows))
     if len({point.core for point in points}) > 1:
         model = replace(model, fan_slope=_best_slope(model, points))
     resistances = _resistances(model, points)
     for number, (point, resistance) in enumerate(zip(points, resistances, strict=True), 1):
-        if resistance < 0.02:
+        if resistance < _LEAST_RESISTANCE_K_PER_W:
             raise UserError(
                 f"A core at {point.core:g} °C is hardly warmer than the air that the model brings to the card.",
                 "Check the duty and the inlet temperature, and give the exhaust temperature if you have it.",
@@ -83,12 +80,8 @@ def _check(point: Point, where: str) -> None:
         if number is None and name == "exhaust":
             continue
         if not isinstance(number, int | float) or not low <= number <= high:
-            seen = (
-                "missing" if number is None else f"{number:g}" if isinstance(number, int | float) else "text"
-            )
-            raise UserError(
-                f"The {name} is {seen}.", f"Give a number from {low:g} to {high:g} {unit}.", where
-            )
+            remedy = f"Give a number from {low:g} to {high:g} {unit}."
+            raise UserError(f"The {name} is {_describe(number)}.", remedy, where)
     if point.exhaust is not None and not point.inlet + 0.5 <= point.exhaust < point.core:
         raise UserError(
             f"An exhaust at {point.exhaust:g} °C does not lie between the inlet and the core.",
@@ -97,15 +90,32 @@ def _check(point: Point, where: str) -> None:
         )
 
 
+def _describe(reading: object) -> str:
+    if isinstance(reading, int | float):
+        return f"{reading:g}"
+    return "missing" if reading is None else "text"
+
+
+def _chassis_flows(model: Model, points: Sequence[Point]) -> list[float]:
+    """The flow at full duty that each point with an exhaust temperature asks for."""
+    flows = []
+    for point in points:
+        if point.exhaust is not None:
+            flow = (model.host_power + point.power) / (point.exhaust - point.inlet)
+            flows.append(flow * 100 / point.duty)
+    return flows
+
+
 def _resistances(model: Model, points: Sequence[Point]) -> list[float]:
     """The resistance that each point asks for, at the reference fan speed."""
-    found = []
+    resistances = []
     for point in points:
-        state, speed = model.state(point.core, point.settings), model.fan_speed(point.core)
+        state = model.state(point.core, point.settings)
+        speed = model.fan_speed(point.core)
         rise = point.power / (model.card_flow * speed)
         intake = state.upstream + rise * state.share / (1 - state.share)
-        found.append((point.core - intake) / point.power * math.pow(speed, FAN_EXPONENT))
-    return found
+        resistances.append((point.core - intake) / point.power * math.pow(speed, FAN_EXPONENT))
+    return resistances
 
 
 def _best_slope(model: Model, points: Sequence[Point]) -> float:
@@ -116,7 +126,8 @@ def _best_slope(model: Model, points: Sequence[Point]) -> float:
 
     best = reach = STEEPEST_FAN_SLOPE / 2
     for _ in range(7):
-        slopes = (best + reach * step / 8 for step in range(-8, 9))
-        best = min((min(max(slope, 0), STEEPEST_FAN_SLOPE) for slope in slopes), key=disagreement)
+        grid = [best + reach * step / 8 for step in range(-8, 9)]
+        slopes = [min(max(slope, 0), STEEPEST_FAN_SLOPE) for slope in grid]
+        best = min(slopes, key=disagreement)
         reach /= 8
     return best

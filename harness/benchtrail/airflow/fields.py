@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,23 @@ from benchtrail.airflow.scene import PLAN, SECTION, Role, View
 MEAN_FLOW = 1000
 """What an even flow through the whole height of a view comes to at each face, once packed."""
 STILL_STRAIN = 3
+_STILL_EXHAUST_PATHS = 24
 _STRAINS, _SHARES = np.array(SHARES).T
 
 
 def solved() -> dict[str, Any]:
-    section, plan = solve(SECTION), solve(PLAN)
-    views = ((SECTION, section, _STRAINS * ONSET_RATIO), (PLAN, plan, _matching_ratios(plan)))
+    section = solve(SECTION)
+    plan = solve(PLAN)
+    section_ratios = _STRAINS * ONSET_RATIO
+    plan_ratios = _matching_ratios(plan)
     return {
-        "fields": {view.name: packed(view, flow, ratios) for view, flow, ratios in views},
+        "fields": {
+            SECTION.name: packed(SECTION, section, section_ratios),
+            PLAN.name: packed(PLAN, plan, plan_ratios),
+        },
         "still": {
-            view.name: _still(view, flow, float(np.interp(STILL_STRAIN, _STRAINS, ratios)))
-            for view, flow, ratios in views
+            SECTION.name: _still(SECTION, section, section_ratios),
+            PLAN.name: _still(PLAN, plan, plan_ratios),
         },
     }
 
@@ -36,6 +43,9 @@ def packed(view: View, flow: Flow, ratios: Array) -> dict[str, Any]:
         whole = np.rint(faces.ravel() * MEAN_FLOW * view.shape[0]).astype(np.int64)
         return [int(step) for step in np.diff(whole, prepend=0)]
 
+    ratio_by_strain: list[list[float]] = [[0, 0]]
+    for (strain, _), ratio in zip(SHARES, ratios, strict=True):
+        ratio_by_strain.append([strain, round(float(ratio), 3)])
     return {
         "rows": view.shape[0],
         "columns": view.shape[1],
@@ -45,7 +55,7 @@ def packed(view: View, flow: Flow, ratios: Array) -> dict[str, Any]:
         "heatMillionths": [round(share * 1e6) for share in flow.heat.ravel()],
         "chassis": [differences(flow.chassis.u), differences(flow.chassis.v)],
         "card": [differences(flow.card.u), differences(flow.card.v)],
-        "ratios": [[0, 0], *([s, round(float(r), 3)] for (s, _), r in zip(SHARES, ratios, strict=True))],
+        "ratios": ratio_by_strain,
     }
 
 
@@ -56,25 +66,46 @@ def _matching_ratios(plan: Flow) -> Array:
     return np.array([np.interp(max(share, 0.0001), shares, ratios) for share in _SHARES])
 
 
-def _still(view: View, flow: Flow, ratio: float) -> dict[str, str]:
+def _still(view: View, flow: Flow, ratios: Array) -> dict[str, str]:
     """SVG paths in millimetres: of the air from the front, the exhaust that leaves, and that which returns."""
-    lines: dict[str, list[str]] = {"fresh": [], "leaving": [], "returning": []}
-    for role, field, count in ((Role.INLET, flow.chassis, view.shape[0]), (Role.EXHAUST, flow.card, 24)):
-        x, y = tracer.starts(field.source * (flow.roles == role), count)
-        points = [[start] for start in zip(x, y, strict=True)]
-        taken, last = np.zeros(count), np.zeros(count, np.int64)
-        for hop in tracer.hops(flow, x, y, np.full(count, ratio)):
-            for path, *point, where, share in zip(*hop, strict=True):
-                if taken[path] < 0.5:
-                    points[path].append((point[0], point[1]))
-                    taken[path] += share
-                    last[path] = where
-        for path, end in zip(points, last, strict=True):
-            kind = "fresh" if role == Role.INLET else "returning" if end == Role.INTAKE else "leaving"
-            tenths = np.rint(
-                (np.array([*path[: -1 : 2 if kind == "fresh" else 1], path[-1]]) * view.cell + [view.left, 0])
-                * 10
-            )
-            first, *rest = (f"{dx / 10:g} {dy / 10:g}" for dx, dy in np.diff(tenths, axis=0, prepend=0) + 0)
-            lines[kind].append(f"M{first}l{' '.join(rest)}")
-    return {kind: "".join(paths) for kind, paths in lines.items()}
+    ratio = float(np.interp(STILL_STRAIN, _STRAINS, ratios))
+    inlet = flow.chassis.source * (flow.roles == Role.INLET)
+    exhaust = flow.card.source * (flow.roles == Role.EXHAUST)
+    paths = {"fresh": "", "leaving": "", "returning": ""}
+    for streamline in _streamlines(flow, inlet, view.shape[0], ratio):
+        every_other = [*streamline.points[:-1:2], streamline.points[-1]]
+        paths["fresh"] += _svg_path(view, every_other)
+    for streamline in _streamlines(flow, exhaust, _STILL_EXHAUST_PATHS, ratio):
+        kind = "returning" if streamline.last_role == Role.INTAKE else "leaving"
+        paths[kind] += _svg_path(view, streamline.points)
+    return paths
+
+
+@dataclass
+class _Streamline:
+    points: list[tuple[float, float]]
+    taken: float = 0
+    last_role: int = Role.OPEN
+
+
+def _streamlines(flow: Flow, source: Array, count: int, ratio: float) -> list[_Streamline]:
+    """Each ends where sinks have taken half of its air."""
+    start_x, start_y = tracer.starts(source, count)
+    streamlines = [_Streamline([start]) for start in zip(start_x, start_y, strict=True)]
+    for hop in tracer.hops(flow, start_x, start_y, np.full(count, ratio)):
+        for path, x, y, role, taken in zip(*hop, strict=True):
+            streamline = streamlines[path]
+            if streamline.taken < 0.5:
+                streamline.points.append((x, y))
+                streamline.taken += taken
+                streamline.last_role = role
+    return streamlines
+
+
+def _svg_path(view: View, points: list[tuple[float, float]]) -> str:
+    millimetres = np.array(points) * view.cell + [view.left, 0]
+    tenths = np.rint(millimetres * 10)
+    # Adding zero turns -0.0 into 0.0, which is spelled without a sign.
+    steps = np.diff(tenths, axis=0, prepend=0) + 0
+    first, *rest = (f"{dx / 10:g} {dy / 10:g}" for dx, dy in steps)
+    return f"M{first}l{' '.join(rest)}"

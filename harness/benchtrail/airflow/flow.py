@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from benchtrail.airflow.scene import Role, View
+from benchtrail.airflow.scene import Part, Role, View
 
 Array = NDArray[np.float64]
 
@@ -40,35 +40,48 @@ class Flow:
 
 
 def solve(view: View) -> Flow:
-    rows, columns = view.shape
-    x = view.left + (np.arange(columns) + 0.5) * view.cell
-    y = (np.arange(rows)[:, None] + 0.5) * view.cell
+    covered = [_cells_under(part, view) for part in view.parts]
     roles = np.zeros(view.shape, np.int64)
-    along, across = np.ones(view.shape), np.ones(view.shape)
-    covered = []
-    for part in view.parts:
-        dx, dy = 2 * (x - part.x) / part.width - 1, 2 * (y - part.y) / part.height - 1
-        inside = np.hypot(dx, dy) < 1 if part.disc else np.maximum(abs(dx), abs(dy)) < 1
-        is_open = part.role != Role.SOLID
-        roles[inside], along[inside], across[inside] = part.role, part.along * is_open, part.across * is_open
-        covered.append(inside)
-
-    sources, heat = np.zeros((rows, columns, 2)), np.zeros(view.shape)
+    along = np.ones(view.shape)
+    across = np.ones(view.shape)
     for part, inside in zip(view.parts, covered, strict=True):
-        if (cells := inside & (roles != Role.SOLID)).any():
+        is_open = part.role != Role.SOLID
+        roles[inside] = part.role
+        along[inside] = part.along if is_open else 0
+        across[inside] = part.across if is_open else 0
+
+    # The last axis has the chassis fans' source, and then the card's.
+    sources = np.zeros((*view.shape, 2))
+    heat = np.zeros(view.shape)
+    for part, inside in zip(view.parts, covered, strict=True):
+        cells = inside & (roles != Role.SOLID)
+        if cells.any():
             sources[cells] += np.array([part.chassis, part.card]) / cells.sum()
             heat[cells] += part.heat / cells.sum()
 
     east = np.pad(np.minimum(along[:, :-1], along[:, 1:]), ((0, 0), (1, 1)))
     south = np.pad(np.minimum(across[:-1], across[1:]), ((1, 1), (0, 0)))
     pressure = _pressure(east, south, sources)
-    chassis, card = (
-        Field(
-            -east * np.diff(p, axis=1, prepend=0, append=0), -south * np.diff(p, axis=0, prepend=0, append=0)
-        )
-        for p in np.moveaxis(pressure, 2, 0)
-    )
+    chassis = _field(east, south, pressure[:, :, 0])
+    card = _field(east, south, pressure[:, :, 1])
     return Flow(roles, heat, chassis, card)
+
+
+def _cells_under(part: Part, view: View) -> NDArray[np.bool_]:
+    rows, columns = view.shape
+    x = view.left + (np.arange(columns) + 0.5) * view.cell
+    y = (np.arange(rows)[:, None] + 0.5) * view.cell
+    # From -1 to 1 within the part.
+    dx = 2 * (x - part.x) / part.width - 1
+    dy = 2 * (y - part.y) / part.height - 1
+    distance: Array = np.hypot(dx, dy) if part.disc else np.maximum(abs(dx), abs(dy))
+    return distance < 1
+
+
+def _field(east: Array, south: Array, pressure: Array) -> Field:
+    u = -east * np.diff(pressure, axis=1, prepend=0, append=0)
+    v = -south * np.diff(pressure, axis=0, prepend=0, append=0)
+    return Field(u, v)
 
 
 def _pressure(east: Array, south: Array, sources: Array) -> Array:

@@ -13,8 +13,10 @@ WIDTH = 434
 HEIGHT = 87.5
 CUT = 91
 """Where the section crosses the view from above: through the first CPU and the card's fans."""
-DRIVE_HEAT, CPU_HEAT, DIMM_HEAT = 0.15, 0.65, 0.2
-"""How the host's power is assumed to divide."""
+# How the host's power is assumed to divide.
+DRIVE_HEAT = 0.15
+CPU_HEAT = 0.65
+DIMM_HEAT = 0.2
 
 
 class Role(IntEnum):

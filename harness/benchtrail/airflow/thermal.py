@@ -83,14 +83,17 @@ class Model:
         return 100 * airflow / self.full_airflow
 
     def fan_speed(self, core: float) -> float:
-        return min(max(1 + self.fan_slope * (core - self.fan_reference), FAN_SPEEDS[0]), FAN_SPEEDS[1])
+        slowest, fastest = FAN_SPEEDS
+        speed = 1 + self.fan_slope * (core - self.fan_reference)
+        return min(max(speed, slowest), fastest)
 
     def state(self, core: float, settings: Settings) -> State:
         """Everything that follows from the core's temperature. Air stores no heat to speak of."""
         asked = 100 * (1 + (core - self.slowdown) / CONTROL_BAND) if settings.automatic else 0
         duty = min(max(settings.duty, self.duty_for(settings.floor), asked, LEAST_DUTY), 100)
         speed = self.fan_speed(core)
-        chassis_flow, card_flow = self.chassis_flow * duty / 100, self.card_flow * speed
+        chassis_flow = self.chassis_flow * duty / 100
+        card_flow = self.card_flow * speed
         strain = speed * self.onset_duty / duty
         share = reingested(strain)
         upstream = settings.inlet + self.host_power / chassis_flow
@@ -133,12 +136,18 @@ class Model:
 
 def reingested(strain: float) -> float:
     index = min(max(bisect(SHARES, (strain,)), 1), len(SHARES) - 1)
-    (left, low), (right, high) = SHARES[index - 1], SHARES[index]
-    return low + (high - low) * min(max((strain - left) / (right - left), 0), 1)
+    low_strain, low_share = SHARES[index - 1]
+    high_strain, high_share = SHARES[index]
+    position = (strain - low_strain) / (high_strain - low_strain)
+    return low_share + (high_share - low_share) * min(max(position, 0), 1)
 
 
 def _crossing(rising: Callable[[float], float], low: float, high: float) -> float:
+    """Where the function passes zero, by bisection."""
     for _ in range(48):
         middle = (low + high) / 2
-        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
+        if rising(middle) < 0:
+            low = middle
+        else:
+            high = middle
     return (low + high) / 2

@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from benchtrail.airflow.flow import Array, Flow
 from benchtrail.airflow.scene import Role
 
-_SPENT = 1e-4
+_SPENT_SHARE = 1e-4
+"""A path ends when no more than this is left of its air."""
+_FOREVER = 1e12
 
 
 class Hop(NamedTuple):
@@ -31,24 +33,35 @@ class Hop(NamedTuple):
 
 def hops(flow: Flow, x: Array, y: Array, ratio: Array) -> Iterator[Hop]:
     """`ratio` is the card's flow over the chassis flow, for each path."""
-    paths, left = np.arange(len(x)), np.ones(len(x))
-    column, row = x.astype(np.int64), y.astype(np.int64)
-    x, y = x - column, y - row
+    paths = np.arange(len(x))
+    left = np.ones(len(x))
+    column = x.astype(np.int64)
+    row = y.astype(np.int64)
+    # From here on, x and y are positions within the cell.
+    x = x - column
+    y = y - row
     for _ in range(4 * sum(flow.roles.shape)):
-        west, east = (flow.chassis.u[row, c] + ratio * flow.card.u[row, c] for c in (column, column + 1))
-        north, south = (flow.chassis.v[r, column] + ratio * flow.card.v[r, column] for r in (row, row + 1))
-        (speed_x, time_x), (speed_y, time_y) = _exit(x, west, east), _exit(y, north, south)
-        time = np.minimum(np.minimum(time_x, time_y), 1e12)
-        x, y = _moved(x, speed_x, east - west, time), _moved(y, speed_y, south - north, time)
+        west, east, north, south = _faces(flow, row, column, ratio)
+        speed_x, time_x = _exit(x, west, east)
+        speed_y, time_y = _exit(y, north, south)
+        time = np.minimum(np.minimum(time_x, time_y), _FOREVER)
+        x = _moved(x, speed_x, east - west, time)
+        y = _moved(y, speed_y, south - north, time)
         taken = -left * np.expm1(np.minimum(east - west + south - north, 0) * time)
         yield Hop(paths, column + x, row + y, flow.roles[row, column], taken)
+
         step_x = np.where(time_x == time, np.sign(speed_x), 0).astype(np.int64)
         step_y = np.where(time_x > time_y, np.sign(speed_y), 0).astype(np.int64)
-        going = (left - taken > _SPENT) & (time < 1e12)
+        going = (left - taken > _SPENT_SHARE) & (time < _FOREVER)
         if not going.any():
             return
-        paths, column, row = paths[going], (column + step_x)[going], (row + step_y)[going]
-        x, y, ratio, left = (x - step_x)[going], (y - step_y)[going], ratio[going], (left - taken)[going]
+        paths = paths[going]
+        column = (column + step_x)[going]
+        row = (row + step_y)[going]
+        x = (x - step_x)[going]
+        y = (y - step_y)[going]
+        ratio = ratio[going]
+        left = (left - taken)[going]
 
 
 def reingested(flow: Flow, ratios: Array, paths: int = 2000) -> Array:
@@ -68,6 +81,18 @@ def starts(source: Array, count: int) -> tuple[Array, Array]:
     place = np.interp((np.arange(count) + 0.5) / count * edges[-1], edges, np.arange(len(edges)))
     row, column = np.divmod(cells[place.astype(np.int64)], source.shape[1])
     return column + place % 1, row + (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
+
+
+def _faces(
+    flow: Flow, row: NDArray[np.int64], column: NDArray[np.int64], ratio: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The flow through the west, east, north and south faces of each cell."""
+    return (
+        flow.chassis.u[row, column] + ratio * flow.card.u[row, column],
+        flow.chassis.u[row, column + 1] + ratio * flow.card.u[row, column + 1],
+        flow.chassis.v[row, column] + ratio * flow.card.v[row, column],
+        flow.chassis.v[row + 1, column] + ratio * flow.card.v[row + 1, column],
+    )
 
 
 def _exit(position: Array, low: Array, high: Array) -> tuple[Array, Array]:

@@ -20,7 +20,8 @@ _FILE = "what-if"
 def answer(request: str) -> str:
     """Takes a `model` and `points`, and recalibrates; given `code` and `settings` too, runs that."""
     asked = json.loads(request)
-    model, points = Model(**asked["model"]), [Point(**point) for point in asked["points"]]
+    model = Model(**asked["model"])
+    points = [Point(**point) for point in asked["points"]]
     if "code" in asked:
         return json.dumps(_what_if(asked["code"], model, Settings(**asked["settings"]), points))
     try:
@@ -42,14 +43,14 @@ class _Output(io.StringIO):
 def _what_if(code: str, model: Model, settings: Settings, points: list[Point]) -> dict[str, str]:
     names: dict[str, Any] = {"model": model, "settings": settings, "points": points, "__name__": "__main__"}
     names |= {tool.__name__: tool for tool in (Model, Settings, Point, calibrate, replace)}
-    output, problem = _Output(), ""
+    output = _Output()
+    problem = ""
     try:
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             exec(compile(code, _FILE, "exec"), names)
     except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE
-        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == _FILE]
         line = lines[-1] if lines else getattr(error, "lineno", 1)
         problem = f"Line {line}: {type(error).__name__}: {getattr(error, 'msg', error)}"
     return {"output": output.getvalue(), "error": problem}
