@@ -14,7 +14,7 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
 
 _ID = re.compile("[0-9a-f]{1,64}")
-_MOST_DECIMALS = 40
+_MAX_DECIMALS = 40
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Display:
     signed: bool = False
 
     def of(self, value: Value) -> Value:
-        if abs(self.decimals) > _MOST_DECIMALS:
+        if abs(self.decimals) > _MAX_DECIMALS:
             raise CheckFailed(f"A number cannot be shown with {self.decimals!r} decimal places.")
         return replace(value, decimals=self.decimals, unit_shown=self.unit, signed=self.signed)
 

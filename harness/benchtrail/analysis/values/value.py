@@ -236,7 +236,7 @@ def given(number: float, unit: str, why: str) -> Value:
 
 def common_method(methods: list[str]) -> str:
     """Values that were obtained in different ways refuse to be pooled, combined or compared."""
-    distinct = list(dict.fromkeys(filter(None, methods)))
+    distinct = list(dict.fromkeys(method for method in methods if method))
     if len(distinct) > 1:
         raise CheckFailed(
             f'These values come from different methods: "{distinct[0]}" and "{distinct[1]}".',

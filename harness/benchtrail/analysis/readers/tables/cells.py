@@ -166,7 +166,8 @@ def _written_number(cell: re.Match[str], spellings: list[str], scale: Fraction, 
 
 def _plain(number: str, mark: str) -> str | None:
     """As Python spells it, if it can be read with this decimal mark."""
-    if not (match := _SPELLED_WITH[mark].fullmatch(number)):
+    match = _SPELLED_WITH[mark].fullmatch(number)
+    if not match:
         return None
     sign, whole, group, fraction, exponent = match.groups()
     digits = whole.replace(group, "") if group else whole
