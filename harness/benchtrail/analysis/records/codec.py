@@ -131,8 +131,9 @@ def _layout(kind: Any) -> _Layout:
 
 def _encode_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        is_plain = _SCALAR_TYPES.issuperset(map(type, value))
-        return list(value) if is_plain else [_encode_value(item) for item in value]
+        if _SCALAR_TYPES.issuperset(map(type, value)):
+            return list(value)
+        return [_encode_value(item) for item in value]
     return encode(value) if dataclasses.is_dataclass(value) else value
 
 

@@ -39,7 +39,9 @@ def judge(change: Estimate, better: str, margin: float = MARGIN) -> str:
     if ends[0] <= margin and ends[1] >= -margin:
         return UNCHANGED
     direction = "higher" if change.number > 0 else "lower"
-    return direction if not better else GAIN if direction == better else LOSS
+    if not better:
+        return direction
+    return GAIN if direction == better else LOSS
 
 
 def overall(verdicts: Iterable[str]) -> str:
@@ -47,7 +49,10 @@ def overall(verdicts: Iterable[str]) -> str:
     found = list(verdicts)
     if GAIN in found and LOSS in found:
         return MIXED
-    return next((word for word in (GAIN, LOSS, "higher", "lower", UNCHANGED) if word in found), UNDECIDED)
+    for verdict in (GAIN, LOSS, "higher", "lower", UNCHANGED):
+        if verdict in found:
+            return verdict
+    return UNDECIDED
 
 
 def regressed(change: Estimate, better: str, threshold: float) -> bool:

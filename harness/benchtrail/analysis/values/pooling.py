@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -24,18 +24,28 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
     name = formula["name"]
     metric, statistic = metrics.split(name)
     known = metrics.lookup(metric)
-    blank = replace(_blank(formula, runs), unit="" if statistic == "n" else known.unit, digits=known.digits)
-    written = [run.reading(name) for run in runs] if statistic else []
-    if any(isinstance(reading, WrittenNumber) for reading in written):
-        result = _published(blank, name, written)
-    else:
-        readings = [run.reading(metric) for run in runs]
-        # One figure beside an empty "max" cell says nothing of the maximum.
-        left_empty = any(written) and all(isinstance(reading, WrittenNumber) for reading in readings)
-        result = _pooled(blank, name, written if left_empty or (written and not any(readings)) else readings)
+    unit = "" if statistic == "n" else known.unit
+    blank = replace(_blank(formula, runs), unit=unit, digits=known.digits)
+    result = _of_readings(blank, name, runs)
     if statistic in ("n", "stdev"):
         return result
     return replace(result, better=metrics.lookup(metric, result.unit).better)
+
+
+def _of_readings(blank: Value, name: str, runs: Sequence[Source]) -> Value:
+    """A statistic that was written down comes before one that is computed."""
+    metric, statistic = metrics.split(name)
+    if not statistic:
+        return _pooled(blank, name, [run.reading(metric) for run in runs])
+    written = [run.reading(name) for run in runs]
+    if any(isinstance(reading, WrittenNumber) for reading in written):
+        return _published(blank, name, written)
+    readings = [run.reading(metric) for run in runs]
+    # One figure beside an empty "max" cell says nothing of the maximum.
+    left_empty = any(written) and all(isinstance(reading, WrittenNumber) for reading in readings)
+    if left_empty or not any(readings):
+        return _pooled(blank, name, written)
+    return _pooled(blank, name, readings)
 
 
 def stated_value(formula: Formula, runs: Sequence[Source]) -> Value:
@@ -93,10 +103,8 @@ def _pooled(blank: Value, name: str, readings: list[Reading | None]) -> Value:
     repeats = [samples for samples in map(_as_samples, readings) if samples]
     if repeats and not totals:
         return _from_samples(blank, name, repeats)
-    gap = next(
-        (reading for reading in readings if isinstance(reading, Gap)),
-        Gap(Missing.NOT_RECORDED, "none was recorded"),
-    )
+    gaps = [reading for reading in readings if isinstance(reading, Gap)]
+    gap = gaps[0] if gaps else Gap(Missing.NOT_RECORDED, "none was recorded")
     return replace(blank, count=0, gap=replace(gap, reason=f"There is no {name}: {gap.reason}."))
 
 
@@ -194,10 +202,12 @@ def _from_samples(blank: Value, name: str, repeats: list[Samples]) -> Value:
 def _estimate(value: Value, statistic: str, ordered: Sequence[float], repeats: list[Samples]) -> Value:
     """A mean or a percentile, with its interval."""
     percent = float(statistic[1:]) if statistic.startswith("p") else None
-    take: Callable[[Sequence[float]], float] = (
-        stats.mean if percent is None else lambda samples: stats.percentile(samples, percent)
-    )
-    number, interval = take(ordered), None
+
+    def take(samples: Sequence[float]) -> float:
+        return stats.mean(samples) if percent is None else stats.percentile(samples, percent)
+
+    number = take(ordered)
+    interval = None
     if len(repeats) > 1:
         interval = _across_repeats(number, [take(repeat.ordered) for repeat in repeats])
     elif repeats[0].independent and len(ordered) > 1:
