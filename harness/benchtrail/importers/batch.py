@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchtrail.errors import UserError
 from benchtrail.importers import gpu_logs, naming, recognition
-from benchtrail.importers.formats import aiperf
-from benchtrail.importers.formats.nvidia_smi import Log
+from benchtrail.importers.formats import aiperf_pairing
+from benchtrail.importers.formats.nvidia_smi import GpuLog
 from benchtrail.importers.formats.table import REPLACED, ImportedTable
 from benchtrail.importers.result import Result, one_line
 from benchtrail.importers.source_file import SourceFile
@@ -37,15 +37,26 @@ class Batch:
     tables: list[ImportedTable] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
 
+    def files_with_text(self) -> list[str]:
+        """Those that hold prompts or replies."""
+        paths = []
+        for result in self.results:
+            paths += [str(source.path) for source in result.sources if source.holds_text]
+        return list(dict.fromkeys(paths))
+
 
 def parse_labels(pairs: Sequence[str]) -> dict[str, str]:
+    remedy = "Write each label once, as in --label gpu=H100."
     labels: dict[str, str] = {}
     for pair in pairs:
         name, _, value = pair.partition("=")
-        name, value = name.strip().lower(), one_line(value)
-        if not value or labels.setdefault(name, value) != value:
-            what = f'"{name}" is given twice.' if value else f'"{pair}" has no value.'
-            raise UserError(what, "Write each label once, as in --label gpu=H100.", "--label")
+        name = name.strip().lower()
+        value = one_line(value)
+        if not value:
+            raise UserError(f'"{pair}" has no value.', remedy, "--label")
+        if name in labels and labels[name] != value:
+            raise UserError(f'"{name}" is given twice.', remedy, "--label")
+        labels[name] = value
         if name not in ("profile", "workload", *label_rules.TRAILING):
             label_rules.check_own(name, "--label")
     return labels
@@ -53,81 +64,116 @@ def parse_labels(pairs: Sequence[str]) -> dict[str, str]:
 
 def prepare(paths: Sequence[Path], folder: Path, options: Options) -> Batch:
     """What these files would add to the study in `folder`."""
-    study, batch = Study(folder).check(), Batch()
+    study = Study(folder).check()
+    batch = Batch()
     say = batch.messages.append
     results: list[Result] = []
-    logs: list[Log] = []
-    sources = {source.sha256: source for source in map(SourceFile.open, reversed(paths))}
-    for source in reversed(sources.values()):
-        found = recognition.read(source, options.fields, options.labels)
-        if isinstance(found, ImportedTable):
-            _add_table(batch, found, folder / "tables", options.replace)
-        elif isinstance(found, Log):
-            logs.append(found)
-        elif len(results := results + found) > MAX_RUNS:
+    logs: list[GpuLog] = []
+    for source in _open_distinct(paths):
+        content = recognition.read(source, options.fields, options.labels)
+        if isinstance(content, ImportedTable):
+            _add_table(batch, content, folder / "tables", options.replace)
+        elif isinstance(content, GpuLog):
+            logs.append(content)
+        else:
+            results += content
+        if len(results) > MAX_RUNS:
             raise UserError(f"this makes over {MAX_RUNS:,} runs.", "Import them in parts.", str(source.path))
-    results = aiperf.join(list({tuple(result.fingerprints): result for result in results}.values()), say)
+
+    distinct = {tuple(result.fingerprints): result for result in results}
+    results = aiperf_pairing.join_summaries(list(distinct.values()), say)
     results += gpu_logs.attach(logs, results, options.zone, say)
     for result in results:
         result.labels |= options.labels
 
-    fresh, completed = _against_earlier(results, study.stored, options, say)
-    if fresh:
-        naming.Names(study.stored, say).assign(fresh, repeats=options.repeats, replace=options.replace)
-    batch.results = [*fresh, *completed]
+    new, extended = _against_earlier(results, study.stored, options, say)
+    if new:
+        naming.keep_apart(new, study.stored, say, repeats=options.repeats, replace=options.replace)
+    batch.results = [*new, *extended]
     return batch
+
+
+def _open_distinct(paths: Sequence[Path]) -> list[SourceFile]:
+    """Files with the same bytes count once, under the first of their names."""
+    sources = {}
+    for path in reversed(paths):
+        source = SourceFile.open(path)
+        sources[source.sha256] = source
+    return list(reversed(sources.values()))
 
 
 def _against_earlier(
     results: list[Result], runs: list[StoredRun], options: Options, say: Callable[[str], None]
 ) -> tuple[list[Result], list[Result]]:
     """The results that are new, and those that add records or a log to an earlier import."""
-    holders: dict[str, list[StoredRun]] = {}
-    for run in runs:
-        for mark in naming.imported(run).fingerprints if not (options.replace and run.superseded) else ():
-            holders.setdefault(mark, []).append(run)
-    fresh, completed, known = [], [], dict[Path, list[StoredRun]]()
+    if options.replace:
+        runs = [run for run in runs if not run.superseded]
+    runs_by_fingerprint = _by_fingerprint(runs)
+    new = []
+    extended = []
+    already_imported: dict[Path, list[StoredRun]] = {}
     for result in results:
-        marks = {*result.fingerprints, *(log.sha256 for log in result.logs)}
-        earlier = [run for mark in result.fingerprints for run in holders.get(mark, ())]
-        if same := [run for run in earlier if marks <= set(naming.imported(run).fingerprints)]:
-            known.setdefault(result.sources[0].path, []).append(same[-1])
+        path = result.sources[0].path
+        earlier = []
+        for fingerprint in result.fingerprints:
+            earlier += runs_by_fingerprint.get(fingerprint, [])
+        if identical := [run for run in earlier if _holds_all_of(run, result)]:
+            already_imported.setdefault(path, []).append(identical[-1])
         elif current := [run for run in earlier if not run.superseded]:
-            result.labels, result.attempt = dict(current[-1].labels), current[-1].manifest.attempt
-            say(f"{result.sources[0].path} was imported with less before; this supersedes {current[-1].id}.")
-            completed.append(result)
+            latest = current[-1]
+            result.labels = dict(latest.labels)
+            result.attempt = latest.manifest.attempt
+            say(f"{path} was imported with less before; this supersedes {latest.id}.")
+            extended.append(result)
         else:
-            fresh.append(result)
-    for path, found in known.items():
-        folders = " ".join(run.path for run in found)
-        if not options.with_text and any(naming.imported(run).holds_text for run in found):
-            what = "this was imported before with its prompts and replies, and runs are never changed."
-            raise UserError(what, f"Remove {folders} and import it again.", str(path))
-        which = f"as {folders}" if len(found) == 1 else f"as {len(found)} runs"
-        relabelled = any(run.labels.get(name) != x for run in found for name, x in options.labels.items())
-        hint = " Runs are never changed: to give it other labels, remove it first." if relabelled else ""
-        say(f"{path} is already imported, {which}.{hint}")
-    return fresh, completed
+            new.append(result)
+    for path, its_runs in already_imported.items():
+        _report_already_imported(path, its_runs, options, say)
+    return new, extended
+
+
+def _by_fingerprint(runs: list[StoredRun]) -> dict[str, list[StoredRun]]:
+    index: dict[str, list[StoredRun]] = {}
+    for run in runs:
+        for fingerprint in naming.imported(run).fingerprints:
+            index.setdefault(fingerprint, []).append(run)
+    return index
+
+
+def _holds_all_of(run: StoredRun, result: Result) -> bool:
+    return set(result.all_fingerprints) <= set(naming.imported(run).fingerprints)
+
+
+def _report_already_imported(
+    path: Path, runs: list[StoredRun], options: Options, say: Callable[[str], None]
+) -> None:
+    folders = " ".join(run.path for run in runs)
+    if not options.with_text and any(naming.imported(run).holds_text for run in runs):
+        what = "this was imported before with its prompts and replies, and runs are never changed."
+        raise UserError(what, f"Remove {folders} and import it again.", str(path))
+    stored_as = folders if len(runs) == 1 else f"{len(runs)} runs"
+    message = f"{path} is already imported, as {stored_as}."
+    if not all(options.labels.items() <= run.labels.items() for run in runs):
+        message += " Runs are never changed: to give it other labels, remove it first."
+    say(message)
 
 
 def _add_table(batch: Batch, table: ImportedTable, folder: Path, replace: bool) -> None:
-    present = {path.name: path for path in sorted(folder.glob("[!.~]*")) if path.is_file()}
-    for name, path in present.items():
+    stored = [path for path in sorted(folder.glob("[!.~]*")) if path.is_file()]
+    for path in stored:
         if path.stat().st_size == len(table.data) and path.read_bytes() == table.data:
-            batch.messages.append(f"{table.source.path} is already imported, as {folder / name}.")
+            batch.messages.append(f"{table.source.path} is already imported, as {path}.")
             return
-    stem = Path(table.name).stem.casefold()
-    rivals = [
-        name
-        for name in present
-        if Path(name).stem.casefold() == stem and not (replace and name == table.name)
-    ]
-    if rivals or any(other.name.casefold() == table.name.casefold() for other in batch.tables):
+    stem = Path(table.name).stem
+    namesakes = [path.name for path in stored if path.stem.casefold() == stem.casefold()]
+    if replace and table.name in namesakes:
+        namesakes.remove(table.name)
+        batch.messages.append(f"The earlier {table.name} is kept in {folder.with_name(REPLACED)}/.")
+    namesakes += [other.name for other in batch.tables if other.name.casefold() == table.name.casefold()]
+    if namesakes:
         raise UserError(
-            f'the study has another table named "{Path(table.name).stem}".',
+            f'the study has another table named "{stem}".',
             "Rename the file, or pass --replace to write over that table.",
             str(table.source.path),
         )
-    if table.name in present:
-        batch.messages.append(f"The earlier {table.name} is kept in {folder.with_name(REPLACED)}/.")
     batch.tables.append(table)

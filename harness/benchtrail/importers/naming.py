@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 from benchtrail.analysis.records import codec
 from benchtrail.analysis.records.manifest import Import
@@ -14,7 +15,16 @@ from benchtrail.runs import identity
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk.stored import StoredRun
 
-_Key = frozenset[tuple[str, str]]
+_LabelSet = frozenset[tuple[str, str]]
+_RunsByLabels = dict[_LabelSet, list[StoredRun]]
+
+
+@dataclass(frozen=True)
+class _Clash:
+    """New results that have the same labels as one another, or as earlier runs."""
+
+    results: list[Result]
+    earlier: list[StoredRun]
 
 
 def imported(run: StoredRun) -> Import:
@@ -22,102 +32,125 @@ def imported(run: StoredRun) -> Import:
     return run.manifest.imported or Import()
 
 
-class Names:
-    """The label sets that a study's current runs have taken."""
-
-    def __init__(self, runs: Iterable[StoredRun], say: Callable[[str], None]) -> None:
-        self._say = say
-        self._taken: dict[_Key, list[StoredRun]] = {}
-        for run in runs:
-            if not run.superseded:
-                self._taken.setdefault(_key(run.labels), []).append(run)
-
-    def assign(self, results: list[Result], *, repeats: bool, replace: bool) -> None:
-        """Adds labels until no two results, and no result and earlier run, share theirs by accident."""
-        if replace:
-            self._replace(results)
-        for result in results if repeats else ():
+def keep_apart(
+    results: list[Result],
+    runs: Iterable[StoredRun],
+    say: Callable[[str], None],
+    *,
+    repeats: bool,
+    replace: bool,
+) -> None:
+    """Adds labels until no two results, and no result and earlier run, share theirs by accident."""
+    taken: _RunsByLabels = {}
+    for run in runs:
+        if not run.superseded:
+            taken.setdefault(_label_set(run.labels), []).append(run)
+    if replace:
+        ids = _supersede(results, taken)
+        say(f"Superseded: {', '.join(ids)}." if ids else "No earlier run has these labels.")
+    if repeats:
+        for result in results:
             result.labels.setdefault("repeat", "1")
-        added: dict[str, None] = {}
-        for group, earlier in self._clashes(results):
-            added |= dict.fromkeys(_by_settings(group, earlier))
-        pooled = {
-            id(r) for group, earlier in self._clashes(results) for r in _as_repeats(group, earlier, repeats)
-        }
-        results = [result for result in results if id(result) not in pooled]
-        for group, earlier in self._clashes(results):
-            added |= dict.fromkeys(_by_file(group, earlier))
-        in_use = {*self._taken, *(_key(result.labels) for result in results)}
-        for group, earlier in self._clashes(results):
-            numbers = itertools.count(len(earlier[:1]) + 1)
-            for result in group:
-                base = dict(result.labels)
-                while (key := _key(result.labels)) in in_use:
-                    result.labels = {**base, "trial": str(next(numbers))}
-                in_use.add(key)
-            added["trial"] = None
-        if added:
-            self._say(
-                f"Runs that would have had equal labels are told apart by {' and '.join(added)}. "
-                "Name them with --label, pool them with --repeats, or supersede the older with --replace."
-            )
 
-    def _clashes(self, results: list[Result]) -> list[tuple[list[Result], list[StoredRun]]]:
-        groups: dict[_Key, list[Result]] = {}
-        for result in results:
-            groups.setdefault(_key(result.labels), []).append(result)
-        pairs = ((group, self._taken.get(key, [])) for key, group in groups.items())
-        return [(group, earlier) for group, earlier in pairs if len(group) > 1 or earlier]
+    added: list[str] = []
+    for clash in _clashes(results, taken):
+        added += _label_by_settings(clash)
+    pooled: set[Result] = set()
+    for clash in _clashes(results, taken):
+        pooled.update(_pool_as_repeats(clash, asked=repeats))
+    unpooled = [result for result in results if result not in pooled]
+    for clash in _clashes(unpooled, taken):
+        added += _label_by_file(clash)
+    in_use = {*taken, *(_label_set(result.labels) for result in unpooled)}
+    for clash in _clashes(unpooled, taken):
+        added += _label_by_trial(clash, in_use)
 
-    def _replace(self, results: list[Result]) -> None:
-        """Frees the labels of the runs to supersede: those with these labels, and any that a setting added."""
-        added = {name for runs in self._taken.values() for name in runs[0].labels}
-        freed = set()
-        for result in results:
-            settings = {name: label_rules.text(x) for name, x in result.settings.items() if name in added}
-            own, widest = _key(result.labels), _key(settings | result.labels)
-            matches = [key for key in self._taken if own <= key <= widest] if settings else [own]
-            if (key := max(matches, key=len, default=own)) in self._taken:
-                result.labels |= dict(key)
-                freed.add(key)
-        ids = [run.id for key in freed for run in self._taken.pop(key)]
-        self._say(f"Superseded: {', '.join(sorted(ids))}." if ids else "No earlier run has these labels.")
+    if added:
+        say(
+            f"Runs that would have had equal labels are told apart by {' and '.join(dict.fromkeys(added))}. "
+            "Name them with --label, pool them with --repeats, or supersede the older with --replace."
+        )
 
 
-def _key(labels: Mapping[str, str]) -> _Key:
-    return frozenset(item for item in labels.items() if item[0] not in ("study", "repeat"))
+def _label_set(labels: Mapping[str, str]) -> _LabelSet:
+    return frozenset((name, value) for name, value in labels.items() if name not in ("study", "repeat"))
 
 
-def _by_settings(group: list[Result], earlier: list[StoredRun]) -> list[str]:
-    every = [
-        *(result.settings for result in group),
-        *(codec.encode(run.manifest.settings) for run in earlier),
-    ]
-    names = [
-        name
-        for name in every[0]
-        if re.fullmatch(r"[a-z]\w{0,63}", name) and name not in (*group[0].labels, "id", "study", "table")
-        if all(name in settings for settings in every) and len({str(each[name]) for each in every}) > 1
-    ]
-    for result in group:
+def _clashes(results: list[Result], taken: _RunsByLabels) -> list[_Clash]:
+    groups: dict[_LabelSet, list[Result]] = {}
+    for result in results:
+        groups.setdefault(_label_set(result.labels), []).append(result)
+    clashes = []
+    for labels, group in groups.items():
+        earlier = taken.get(labels, [])
+        if len(group) > 1 or earlier:
+            clashes.append(_Clash(group, earlier))
+    return clashes
+
+
+def _supersede(results: list[Result], taken: _RunsByLabels) -> list[str]:
+    """Gives each result the labels of the runs that it replaces, frees those labels, and returns the runs' ids."""
+    label_names: set[str] = set()
+    for runs in taken.values():
+        label_names.update(runs[0].labels)
+    freed = set()
+    for result in results:
+        labels = _labels_to_replace(result, taken, label_names)
+        if labels in taken:
+            result.labels |= dict(labels)
+            freed.add(labels)
+    ids = []
+    for labels in freed:
+        ids += [run.id for run in taken.pop(labels)]
+    return sorted(ids)
+
+
+def _labels_to_replace(result: Result, taken: _RunsByLabels, label_names: set[str]) -> _LabelSet:
+    """The result's labels, and any that one of its settings added to an earlier run."""
+    fewest = _label_set(result.labels)
+    settings = {
+        name: label_rules.text(value) for name, value in result.settings.items() if name in label_names
+    }
+    if not settings:
+        return fewest
+    most = _label_set(settings | result.labels)
+    matches = [labels for labels in taken if fewest <= labels <= most]
+    return max(matches, key=len, default=fewest)
+
+
+def _label_by_settings(clash: _Clash) -> list[str]:
+    """Makes a label of each setting that all have, and in which they differ. Returns the labels' names."""
+    all_settings = [result.settings for result in clash.results]
+    all_settings += [codec.encode(run.manifest.settings) for run in clash.earlier]
+    reserved = (*clash.results[0].labels, "id", "study", "table")
+    names = []
+    for name in all_settings[0]:
+        if name in reserved or not re.fullmatch(r"[a-z]\w{0,63}", name):
+            continue
+        values = [str(settings[name]) for settings in all_settings if name in settings]
+        if len(values) == len(all_settings) and len(set(values)) > 1:
+            names.append(name)
+    for result in clash.results:
         result.label(**{name: result.settings[name] for name in names})
     return names
 
 
-def _as_repeats(group: list[Result], earlier: list[StoredRun], asked: bool) -> list[Result]:
-    """Those that pool: on --repeats, or where --label repeat= gives each a number of its own."""
-    if not all(_pools_with(group[0], run) for run in earlier):
+def _pool_as_repeats(clash: _Clash, *, asked: bool) -> list[Result]:
+    """Returns those that pool: on --repeats, or where --label repeat= gives each a number of its own."""
+    first = clash.results[0]
+    if not all(_pools_with(first, run) for run in clash.earlier):
         return []
-    used = {run.labels.get("repeat", "1") for run in earlier}
+    used = {run.labels.get("repeat", "1") for run in clash.earlier}
     if asked:
-        free = (text for text in map(str, itertools.count(1)) if text not in used)
-        for result in group:
+        free = (str(number) for number in itertools.count(1) if str(number) not in used)
+        for result in clash.results:
             result.labels["repeat"] = next(free)
-    elif len(group) > 1 or group[0].labels.get("repeat") in (None, *used):
+    elif len(clash.results) > 1 or "repeat" not in first.labels or first.labels["repeat"] in used:
         return []
-    for result in group:
-        result.attempt = earlier[0].manifest.attempt if earlier else ""
-    return group
+    if clash.earlier:
+        for result in clash.results:
+            result.attempt = clash.earlier[0].manifest.attempt
+    return clash.results
 
 
 def _pools_with(result: Result, run: StoredRun) -> bool:
@@ -131,21 +164,49 @@ def _pools_with(result: Result, run: StoredRun) -> bool:
     return identity.first_mismatch(would_be, run.manifest, identity.POOLING) is None
 
 
-def _by_file(group: list[Result], earlier: list[StoredRun]) -> list[str]:
+def _label_by_file(clash: _Clash) -> list[str]:
     """By what differs in the files' names: `base/c8.json` and `tuned/c8.json` become base and tuned."""
-    paths = [result.sources[0].path for result in group]
-    older = [_words(source.name) for run in earlier for source in imported(run).sources[:1]]
-    names = [_words(path.name) for path in paths]
-    if len(set(names)) < len(set(paths)):
-        names = [_words(one_line(str(path))) for path in paths]
-    if "file" in group[0].labels or (len({*names, *older}) == 1 and (older or not earlier)):
+    if "file" in clash.results[0].labels:
         return []
-    common = set.intersection(*map(set, [*names, *older])) if len({*names, *older}) > 1 else set()
-    for result, words in zip(group, names, strict=True):
-        own: Sequence[str] = [word for word in words if word not in common] or words
-        result.label(file="-".join(own))
+    names = _file_names(clash.results)
+    earlier_names = []
+    for run in clash.earlier:
+        if sources := imported(run).sources:
+            earlier_names.append(_words(sources[0].name))
+
+    distinct_names = {*names, *earlier_names}
+    if len(distinct_names) > 1:
+        common_words = set.intersection(*map(set, distinct_names))
+    elif clash.earlier and not earlier_names:
+        # The earlier runs came from no file, so any name tells these from them.
+        common_words = set()
+    else:
+        return []
+    for result, words in zip(clash.results, names, strict=True):
+        distinctive = [word for word in words if word not in common_words]
+        result.label(file="-".join(distinctive or words))
     return ["file"]
 
 
+def _file_names(results: list[Result]) -> list[tuple[str, ...]]:
+    """The words in the name of each one's file, or in the whole path where different files share a name."""
+    paths = [result.sources[0].path for result in results]
+    names = [_words(path.name) for path in paths]
+    if len(set(names)) < len(set(paths)):
+        return [_words(one_line(str(path))) for path in paths]
+    return names
+
+
 def _words(path: str) -> tuple[str, ...]:
-    return tuple(filter(None, re.split(r"[/\\_ -]+|\.(?=[a-zA-Z]+$)", path)))
+    parts = re.split(r"[/\\_ -]+|\.(?=[a-zA-Z]+$)", path)
+    return tuple(part for part in parts if part)
+
+
+def _label_by_trial(clash: _Clash, in_use: set[_LabelSet]) -> list[str]:
+    """The last resort is to number them. The earlier runs count as the first trial."""
+    numbers = itertools.count(2 if clash.earlier else 1)
+    for result in clash.results:
+        while _label_set(result.labels) in in_use:
+            result.labels["trial"] = str(next(numbers))
+        in_use.add(_label_set(result.labels))
+    return ["trial"]

@@ -19,6 +19,8 @@ from benchtrail.importers.formats import (
 from benchtrail.importers.result import Result
 from benchtrail.importers.source_file import Document, SourceFile
 
+Content = list[Result] | nvidia_smi.GpuLog | table.ImportedTable
+
 
 class JsonFormat(Protocol):
     @property
@@ -34,26 +36,26 @@ class JsonFormat(Protocol):
 _JSON_FORMATS: tuple[JsonFormat, ...] = (sglang, vllm, guidellm, aiperf, llama_bench, hyperfine)
 
 
-def read(
-    source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]
-) -> list[Result] | nvidia_smi.Log | table.ImportedTable:
-    found: list[Result] | nvidia_smi.Log | table.ImportedTable | None
-    if source.documents:
-        found = _read_json(source)
-    elif (found := llama_bench.read_markdown(source)) is None and (
-        found := llama_bench.read_csv(source)
-    ) is None:
-        found = nvidia_smi.read(source, fields) or table.read(source, labels)
-    if found is None:
+def read(source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]) -> Content:
+    content = _read_json(source) if source.documents else _read_text(source, fields, labels)
+    if content is None:
         raise UserError(
             "this is in no format that benchtrail reads.",
             "It reads results of vLLM, SGLang, guidellm, aiperf, llama-bench and hyperfine, nvidia-smi CSV logs, "
             'and CSV tables with units in their headings, as in "ttft [ms]".',
             str(source.path),
         )
-    if not found:
+    if not content:
         raise UserError("this file holds no results.", "Check that the tool finished.", str(source.path))
-    return found
+    return content
+
+
+def _read_text(source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]) -> Content | None:
+    for read_results in (llama_bench.read_markdown, llama_bench.read_csv):
+        results = read_results(source)
+        if results is not None:
+            return results
+    return nvidia_smi.read(source, fields) or table.read(source, labels)
 
 
 def _read_json(source: SourceFile) -> list[Result] | None:
@@ -61,7 +63,7 @@ def _read_json(source: SourceFile) -> list[Result] | None:
     first = documents[0]
     if len(documents) == 1 and isinstance(first.value, list):
         # Results that were gathered into one list, as `jq -s` does.
-        documents = [Document(item, f"{first.where}: entry {n}") for n, item in enumerate(first.value, 1)]
+        documents = first.entries("entry")
     for candidate in _JSON_FORMATS:
         if documents and candidate.recognises(documents[0]):
             source.text_keys = candidate.TEXT_KEYS

@@ -10,9 +10,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any, NamedTuple
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.records.provenance import Status
@@ -23,13 +21,14 @@ from benchtrail.runs import findings, redact
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.findings import FindingKind
 
-# The upper limits admit nanoseconds since 1970, and keep NaN and infinity out of the records.
-Amount = Annotated[float, Field(ge=0, le=1e19)]
-Count = Annotated[int, Field(ge=0, le=10**19)]
-Epoch = Annotated[float, Field(ge=0, le=1e11)]
+_MAX_LINE_CHARACTERS = 200
+_MAX_LABEL_NAME_CHARACTERS = 50
+_MAX_SETTINGS = 500
 
-EMPTY_REPLY = "The reply was empty."
-_MOST_CHARACTERS = 200
+
+class ValueColumn(NamedTuple):
+    name: str
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Period:
     rough: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Result:
     tool: str
     sources: list[SourceFile]
@@ -56,8 +55,8 @@ class Result:
     weights: Weights = field(default_factory=Weights)
     requests: list[Request] = field(default_factory=list)
     chunks: list[ChunkTimes] = field(default_factory=list)
-    values: dict[tuple[str, str], list[float]] = field(default_factory=dict)
-    """The columns of values.csv, by name and unit."""
+    values: dict[ValueColumn, list[float]] = field(default_factory=dict)
+    """The columns of values.csv."""
     claimed: dict[str, float | None] = field(default_factory=dict)
     """The tool's own figures, to be checked against those that its records give."""
     findings: dict[FindingKind, str] = field(default_factory=dict)
@@ -68,10 +67,18 @@ class Result:
     logs: list[SourceFile] = field(default_factory=list)
     attempt: str = ""
     """Set where it joins an earlier import's repeats."""
+    _empty_replies: int = field(default=0, init=False)
+
+    @property
+    def all_fingerprints(self) -> list[str]:
+        """Its own, and those of its GPU logs."""
+        return [*self.fingerprints, *(log.sha256 for log in self.logs)]
 
     def label(self, **labels: object) -> None:
         for name, value in labels.items():
-            if value is not None and (text := one_line(label_rules.text(value))):
+            if value is None:
+                continue
+            if text := one_line(label_rules.text(value)):
                 self.labels[name] = text
 
     def label_model(self, model: str | None) -> None:
@@ -80,37 +87,54 @@ class Result:
     def label_foreign(self, labels: Mapping[str, object]) -> None:
         """Labels that were named in another tool, where any name will do."""
         for written, value in labels.items():
-            name = re.sub(r"\W+", "_", written.lower()).strip("_")[:50]
-            taken = name in ("study", "table", "id", "repeat") or name in metrics.METRICS
-            if name and redact.tree({written: value}) != {written: redact.HIDDEN}:
-                self.label(**{f"given_{name}" if taken or name[0].isdigit() else name: value})
+            name = re.sub(r"\W+", "_", written.lower()).strip("_")[:_MAX_LABEL_NAME_CHARACTERS]
+            if not name or _is_secret(written, value):
+                continue
+            is_reserved = name in ("study", "table", "id", "repeat") or name in metrics.METRICS
+            if is_reserved or name[0].isdigit():
+                name = f"given_{name}"
+            self.label(**{name: value})
+
+    def set_period(self, start: datetime, seconds: float) -> None:
+        self.period = Period(start, seconds)
+        self.measured = start.isoformat(timespec="seconds")
 
     def put(self, name: str, *numbers: float | None, unit: str | None = None) -> None:
         """A figure, or samples. With no plausible one, the value is missing whatever the records say."""
         metric, statistic = metrics.split(name)
-        unit = "" if statistic == "n" else metrics.lookup(metric).unit if unit is None else unit
-        self.values[name, unit or "count"] = [
-            x for x in numbers if x is not None and (x == 0 or 1e-20 < x < 1e20)
-        ]
+        if statistic == "n":
+            unit = "count"
+        elif unit is None:
+            unit = metrics.lookup(metric).unit
+        plausible = [number for number in numbers if number is not None and _is_plausible(number)]
+        self.values[ValueColumn(name, unit or "count")] = plausible
+
+    def figure(self, name: str) -> float | None:
+        """The first number that was put under this name."""
+        for column, numbers in self.values.items():
+            if column.name == name and numbers:
+                return numbers[0]
+        return None
 
     def put_statistics(
         self, metric: str, statistics: Mapping[str, float | None], count: int | None, unit: str | None = None
     ) -> None:
         """Tools write zeros where they had no samples, and no real time or rate is zero."""
-        known = {name: x for name, x in statistics.items() if x and x > 0 and math.isfinite(x)}
-        if count == 0 or not known.keys() - {"stdev"}:
+        known = {name: number for name, number in statistics.items() if number and 0 < number < math.inf}
+        if count == 0 or known.keys() <= {"stdev"}:
             return
         for statistic, number in known.items():
             if metrics.is_statistic(statistic):
-                self.put(f"{metric}.{statistic}", number, unit=unit)
+                self.put(metrics.join(metric, statistic), number, unit=unit)
         if count is not None:
-            self.put(f"{metric}.n", count)
+            self.put(metrics.join(metric, "n"), count)
 
     def put_counts(self, good: int, failed: int | None) -> None:
         self.put("requests", good)
         if failed is not None:
+            total = good + failed
             self.put("errors", failed)
-            self.put("error_rate", 100 * failed / (good + failed) if good + failed else None)
+            self.put("error_rate", 100 * failed / total if total else None)
         self._judge(good, failed or 0)
 
     def add_request(self, request: Request, error: str | None, gaps_in_seconds: Sequence[float] = ()) -> None:
@@ -118,7 +142,9 @@ class Result:
         request.id = len(self.requests)
         self.requests.append(request)
         if not error and (request.output_tokens == 0 or request.last is None):
-            error = EMPTY_REPLY
+            error = "The reply was empty."
+            if request.measured:
+                self._empty_replies += 1
         if error:
             # Tools store a traceback, whose last line is the cause.
             request.error = one_line(error.strip().rpartition("\n")[2]) or "The request failed."
@@ -129,18 +155,24 @@ class Result:
             self.chunks.append(ChunkTimes(request.id, times))
 
     def judge_requests(self) -> None:
-        errors = [request.error for request in self.requests if request.measured]
-        good, empty = errors.count(None), errors.count(EMPTY_REPLY)
-        if empty:
+        measured = [request for request in self.requests if request.measured]
+        good = sum(request.succeeded for request in measured)
+        failed = len(measured) - good
+        if self._empty_replies:
             self.findings[findings.EMPTY_REPLIES] = (
-                f"{empty} of {len(errors)} requests came back with no token. They count as failed here."
+                f"{self._empty_replies} of {len(measured)} requests came back with no token. "
+                "They count as failed here."
             )
-        if not good or len(errors) > good + empty:
-            self._judge(good, len(errors) - good)
+        if not good or failed > self._empty_replies:
+            self._judge(good, failed)
+
+    def fail(self, message: str) -> None:
+        self.status = "failed"
+        self.findings[findings.ERRORS] = message
 
     def _judge(self, good: int, failed: int) -> None:
         if not good:
-            self.status, self.findings[findings.ERRORS] = "failed", "No request succeeded."
+            self.fail("No request succeeded.")
         elif failed:
             self.findings[findings.ERRORS] = f"{failed} of {good + failed} requests failed."
 
@@ -154,7 +186,8 @@ def microseconds(seconds: float) -> int:
 
 
 def short_name(model: str) -> str:
-    return re.split(r"[/\\]", redact.text(model).rstrip("/\\"))[-1].removesuffix(".gguf")
+    path = redact.text(model).rstrip("/\\")
+    return re.split(r"[/\\]", path)[-1].removesuffix(".gguf")
 
 
 def lengths_name(prompt: float | None, output: float | None) -> str | None:
@@ -164,16 +197,29 @@ def lengths_name(prompt: float | None, output: float | None) -> str | None:
 
 def one_line(text: str) -> str:
     """Redacted, and short enough for a label or a setting."""
-    line = " ".join(redact.tree(text, hosts=True).encode(errors="replace").decode().split())
-    return line if len(line) <= _MOST_CHARACTERS else f"{line[: _MOST_CHARACTERS - 1]}…"
+    redacted = redact.tree(text, hosts=True)
+    encodable = redacted.encode(errors="replace").decode()
+    line = " ".join(encodable.split())
+    if len(line) > _MAX_LINE_CHARACTERS:
+        return f"{line[: _MAX_LINE_CHARACTERS - 1]}…"
+    return line
 
 
 def scalars(fields: Mapping[str, object]) -> dict[str, Any]:
     """The entries that a manifest can hold."""
-    return {
-        key[:_MOST_CHARACTERS]: one_line(value) if isinstance(value, str) else value
-        for key, value in list(fields.items())[:500]
-        if (isinstance(value, str) and value)
-        or isinstance(value, int)
-        or (isinstance(value, float) and math.isfinite(value))
-    }
+    kept: dict[str, Any] = {}
+    for key, value in itertools.islice(fields.items(), _MAX_SETTINGS):
+        name = key[:_MAX_LINE_CHARACTERS]
+        if isinstance(value, str) and value:
+            kept[name] = one_line(value)
+        elif isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+            kept[name] = value
+    return kept
+
+
+def _is_secret(name: str, value: object) -> bool:
+    return bool(redact.tree({name: value}) == {name: redact.HIDDEN})
+
+
+def _is_plausible(number: float) -> bool:
+    return number == 0 or 1e-20 < number < 1e20

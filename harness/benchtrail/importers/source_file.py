@@ -19,10 +19,11 @@ from benchtrail.runs import redact
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 100
+_LEADING_LOG_CHARACTERS = 2**16
 
 # JSON may follow the tool's log, where both streams went to one file.
 _JSON_START = re.compile(r"""\A\s*(?=[\[{]\s*(?:["{}\]]|\Z))|^(?=\{\s*"|\[\s*\{\s*")""", re.M)
-_BETWEEN = re.compile(r"\s*(?:```\s*)?")
+_BETWEEN_DOCUMENTS = re.compile(r"\s*(?:```\s*)?")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -35,7 +36,19 @@ class Document:
     where: str
 
     def has(self, *keys: str) -> bool:
-        return isinstance(self.value, dict) and all(key in self.value for key in keys)
+        return has_keys(self.value, *keys)
+
+    def has_list_with(self, name: str, *keys: str) -> bool:
+        """Whether there is a list under `name` in which some entry has these keys."""
+        if not self.has(name) or not isinstance(self.value[name], list):
+            return False
+        return any(has_keys(entry, *keys) for entry in self.value[name])
+
+    def entries(self, noun: str) -> list[Document]:
+        """Those of a list. Messages call each by this noun and its number."""
+        return [
+            Document(entry, f"{self.where}: {noun} {number}") for number, entry in enumerate(self.value, 1)
+        ]
 
     def read(self, model: type[Model]) -> Model:
         try:
@@ -43,11 +56,14 @@ class Document:
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             key = ".".join(map(str, first["loc"]))
-            problem = "is missing" if first["type"] == "missing" else f"cannot be read ({first['msg']})"
-            raise self.error(f'"{key}" {problem}.' if key else "this entry is not a result.") from error
+            if not key:
+                raise self.error("this entry is not a result.") from error
+            if first["type"] == "missing":
+                raise self.error(f'"{key}" is missing.') from error
+            raise self.error(f'"{key}" cannot be read ({first["msg"]}).') from error
 
     def error(self, what: str) -> UserError:
-        return UserError(what, "Import the file as the tool wrote it.", self.where)
+        return _unreadable(what, self.where)
 
 
 @dataclass(eq=False)
@@ -57,7 +73,7 @@ class SourceFile:
     text: str
     text_keys: tuple[str, ...] = ()
     """The keys under which its format stores prompts and replies."""
-    personal: set[str] = field(default_factory=set)
+    private_cells: set[str] = field(default_factory=set)
     """Cells that identify a machine."""
 
     @classmethod
@@ -73,69 +89,95 @@ class SourceFile:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise too_large
-        if not (text := sheets.decode(data, str(path))).strip():
+        text = sheets.decode(data, str(path))
+        if not text.strip():
             raise UserError("the file is empty.", "Check that the tool finished writing it.", str(path))
         return cls(path, hashlib.sha256(data).hexdigest(), text)
 
     @cached_property
     def documents(self) -> list[Document]:
         """Empty unless the file is JSON or JSON Lines."""
-        start = _JSON_START.search(self.text, 0, 2**16)
-        return list(self._documents_from(start.end())) if start else []
+        start = _JSON_START.search(self.text, 0, _LEADING_LOG_CHARACTERS)
+        if not start:
+            return []
+        return list(self._documents_from(start.end()))
 
     @cached_property
     def holds_text(self) -> bool:
-        return bool(self.text_keys) and any(self._without_text(d.value) != d.value for d in self.documents)
+        if not self.text_keys:
+            return False
+        return any(self._without_text(document.value) != document.value for document in self.documents)
 
     def publishable(self, *, with_text: bool) -> str:
         """The file as it is, unless something has to go."""
         if not self.documents:
-            cells = "|".join(map(re.escape, sorted(self.personal)))
-            hidden = (
-                re.sub(rf"(?<![\w-])(?:{cells})(?![\w-])", redact.HIDDEN, self.text) if cells else self.text
-            )
-            return redact.text(hidden)
-        values = [document.value for document in self.documents]
-        kept = redact.tree(values if with_text else list(map(self._without_text, values)), hosts=True)
-        if kept == values and self.text.lstrip()[0] in "[{" and self.text.rstrip()[-1] in "]}":
+            return redact.text(self._without_private_cells())
+        original = [document.value for document in self.documents]
+        kept = original
+        if not with_text:
+            kept = [self._without_text(value) for value in original]
+        kept = redact.tree(kept, hosts=True)
+        only_json = self.text.lstrip()[0] in "[{" and self.text.rstrip()[-1] in "]}"
+        if only_json and kept == original:
             return self.text
         return "".join(json.dumps(value) + "\n" for value in kept)
 
+    def _without_private_cells(self) -> str:
+        if not self.private_cells:
+            return self.text
+        any_cell = "|".join(map(re.escape, sorted(self.private_cells)))
+        return re.sub(rf"(?<![\w-])(?:{any_cell})(?![\w-])", redact.HIDDEN, self.text)
+
     def _without_text(self, value: Any) -> Any:
         if isinstance(value, list):
-            return [self._without_text(item) if isinstance(item, dict) else item for item in value]
+            items = list(value)
+            for index, item in enumerate(value):
+                if isinstance(item, dict):
+                    items[index] = self._without_text(item)
+            return items
         if not isinstance(value, dict):
             return value
-        return {
-            key: self._without_text(item)
-            for key, item in value.items()
-            if not (key in self.text_keys and isinstance(item, str | list) and any(item))
-        }
+        fields = {}
+        for key, item in value.items():
+            is_text = key in self.text_keys and isinstance(item, str | list) and any(item)
+            if not is_text:
+                fields[key] = self._without_text(item)
+        return fields
 
     def _documents_from(self, position: int) -> Iterator[Document]:
-        text, line, counted = self.text, 1, 0
         decoder = json.JSONDecoder(object_pairs_hook=_unique_keys)
-        while position < len(text):
-            line, counted = line + text.count("\n", counted, position), position
+        line = 1 + self.text.count("\n", 0, position)
+        while position < len(self.text):
             where = f"{self.path}:{line}"
             try:
-                value, end = decoder.raw_decode(text, position)
+                value, end = decoder.raw_decode(self.text, position)
                 _check_depth(value)
             except json.JSONDecodeError as error:
                 raise self._not_json(error) from error
             except RecursionError as error:
-                raise Document(None, where).error(f"this is nested over {MAX_DEPTH} levels deep.") from error
+                raise _unreadable(f"this is nested over {MAX_DEPTH} levels deep.", where) from error
             except ValueError as error:
-                raise Document(None, where).error(f"this JSON cannot be read: {error}.") from error
+                raise _unreadable(f"this JSON cannot be read: {error}.", where) from error
             yield Document(value, where)
-            position = end + len((_BETWEEN.match(text, end) or [""])[0])
+            if between := _BETWEEN_DOCUMENTS.match(self.text, end):
+                end = between.end()
+            line += self.text.count("\n", position, end)
+            position = end
 
     def _not_json(self, error: json.JSONDecodeError) -> UserError:
         where = f"{self.path}:{error.lineno}"
         rest = self.text[error.pos :].rstrip()
         if error.msg.startswith("Unterminated string") or not re.search(r"[\n\]}]", rest):
             return UserError("the file is cut off here.", "Check that the tool finished writing it.", where)
-        return Document(None, where).error(f"this is not valid JSON at column {error.colno} ({error.msg}).")
+        return _unreadable(f"this is not valid JSON at column {error.colno} ({error.msg}).", where)
+
+
+def has_keys(value: object, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+def _unreadable(what: str, where: str) -> UserError:
+    return UserError(what, "Import the file as the tool wrote it.", where)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -150,9 +192,20 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _check_depth(value: Any) -> None:
     level = [value]
     for _ in range(MAX_DEPTH):
-        parts = (
-            item.values() if isinstance(item, dict) else item for item in level if type(item) in (dict, list)
-        )
-        if not (level := [item for part in parts for item in part if type(item) in (dict, list)]):
+        level = _containers_within(level)
+        if not level:
             return
     raise RecursionError
+
+
+def _containers_within(values: list[Any]) -> list[Any]:
+    """The lists and objects one level down."""
+    containers = []
+    for value in values:
+        if type(value) not in (dict, list):
+            continue
+        children = value.values() if isinstance(value, dict) else value
+        for child in children:
+            if type(child) in (dict, list):
+                containers.append(child)
+    return containers

@@ -8,7 +8,7 @@ import itertools
 import math
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from benchtrail.analysis import metrics
@@ -16,18 +16,19 @@ from benchtrail.analysis.metrics import display
 from benchtrail.analysis.readers import recorded
 from benchtrail.analysis.records.manifest import Import, ImportedFile
 from benchtrail.analysis.values import pooling
+from benchtrail.analysis.values.value import Value
 from benchtrail.importers import staging
 from benchtrail.importers.formats.table import REPLACED, ImportedTable
 from benchtrail.importers.result import Result, one_line
 from benchtrail.importers.source_file import SourceFile
 from benchtrail.runs import findings
-from benchtrail.runs.findings import FindingKind
 from benchtrail.runs.writer import RunWriter, new_id
 
 COPIES_BYTES = 8 * 2**20
 """A file is kept with each of its runs, unless the copies would come to more than this. Then the first has it."""
 TOLERANCE = 0.005
 """Tools start and stop their clocks a little differently. Beyond this share, a summary is said to differ."""
+_MAX_DIFFERENCES_LISTED = 4
 
 
 def store(
@@ -36,8 +37,8 @@ def store(
     """Returns the ids of the new runs."""
     with staging.staged(data) as folder:
         attempt = new_id()
-        copies = _Copies(results, with_text)
-        ids = [_write(folder, study, result, attempt, copies) for result in results]
+        copies = _SourceCopies(results, with_text)
+        ids = [_write_run(folder, study, result, attempt, copies) for result in results]
         for table in tables:
             _write_table(table, data / study, folder / study)
     return ids
@@ -47,35 +48,52 @@ def _write_table(table: ImportedTable, study: Path, staged: Path) -> None:
     (staged / "tables").mkdir(parents=True, exist_ok=True)
     (staged / "tables" / table.name).write_bytes(table.data)
     # The table that it replaces may have been edited by hand, and be the only copy.
-    if (earlier := study / "tables" / table.name).is_file():
+    earlier = study / "tables" / table.name
+    if earlier.is_file():
         (staged / REPLACED).mkdir(exist_ok=True)
         shutil.copyfile(earlier, staged / REPLACED / f"{earlier.stem}-{new_id()}{earlier.suffix}")
 
 
-class _Copies:
+class _SourceCopies:
+    """Keeps the imported files beside the runs that were read from them."""
+
     def __init__(self, results: list[Result], with_text: bool) -> None:
         self.with_text = with_text
-        self._uses = Counter(source for result in results for source in (*result.sources, *result.logs))
+        self._uses: Counter[SourceFile] = Counter()
+        for result in results:
+            self._uses.update([*result.sources, *result.logs])
         self._data: dict[SourceFile, bytes] = {}
-        self._first: dict[SourceFile, str] = {}
+        self._first_copy: dict[SourceFile, str] = {}
 
-    def keep(self, source: SourceFile, run: RunWriter, stem: str) -> ImportedFile:
-        kept_as = self._copy(source, run, stem)
-        return ImportedFile(name=one_line(source.path.name), sha256=source.sha256, kept_as=kept_as)
+    def keep(self, result: Result, run: RunWriter) -> list[ImportedFile]:
+        files = []
+        for number, source in enumerate([*result.sources, *result.logs], 1):
+            stem = "source" if number == 1 else f"source-{number}"
+            kept_as = self._copy(source, run, stem + _suffix(source))
+            files.append(ImportedFile(name=one_line(source.path.name), sha256=source.sha256, kept_as=kept_as))
+        return files
 
-    def _copy(self, source: SourceFile, run: RunWriter, stem: str) -> str:
+    def _copy(self, source: SourceFile, run: RunWriter, name: str) -> str:
+        """Returns where the copy is, from the run's folder."""
         if source not in self._data:
             self._data[source] = source.publishable(with_text=self.with_text).encode(errors="replace")
-        if source in self._first and len(self._data[source]) * self._uses[source] > COPIES_BYTES:
-            return self._first[source]
-        # Never .md, .html or .csv, which the site or a reader's spreadsheet would act on.
-        name = stem + {0: ".txt", 1: ".json"}.get(len(source.documents), ".jsonl")
+            self._first_copy[source] = f"../{run.manifest.id}/{name}"
+        elif len(self._data[source]) * self._uses[source] > COPIES_BYTES:
+            return self._first_copy[source]
         (run.folder / name).write_bytes(self._data[source])
-        self._first.setdefault(source, f"../{run.manifest.id}/{name}")
         return name
 
 
-def _write(data: Path, study: str, result: Result, attempt: str, copies: _Copies) -> str:
+def _suffix(source: SourceFile) -> str:
+    """Never .md, .html or .csv, which the site or a reader's spreadsheet would act on."""
+    if not source.documents:
+        return ".txt"
+    if len(source.documents) == 1:
+        return ".json"
+    return ".jsonl"
+
+
+def _write_run(data: Path, study: str, result: Result, attempt: str, copies: _SourceCopies) -> str:
     with RunWriter(
         data,
         {**result.labels, "study": study},
@@ -86,60 +104,87 @@ def _write(data: Path, study: str, result: Result, attempt: str, copies: _Copies
         engine=result.engine,
         weights=result.weights,
     ) as run:
-        if result.requests:
-            run.add_requests(result.requests)
-        if result.chunks:
-            run.add_chunk_times(result.chunks)
-        if result.values:
-            headings = [f"{name} [{unit}]" for name, unit in result.values]
-            (run.folder / recorded.VALUES).write_bytes(
-                _csv(headings, itertools.zip_longest(*result.values.values()))
-            )
-        if result.telemetry:
-            columns = list(
-                dict.fromkeys(["time", "gpu", *(name for row in result.telemetry for name in row)])
-            )
-            rows = ([row.get(name) for name in columns] for row in result.telemetry)
-            (run.folder / recorded.TELEMETRY).write_bytes(_csv(columns, rows))
-        run.close_files()
-
-        sources = [
-            copies.keep(source, run, f"source-{number}" if number > 1 else "source")
-            for number, source in enumerate([*result.sources, *result.logs], 1)
-        ]
+        _write_records(run, result)
+        sources = copies.keep(result, run)
         run.manifest.imported = Import(
             tool=one_line(result.tool),
             measured=one_line(result.measured) or None,
             sources=sources,
             holds_text=copies.with_text and any(source.holds_text for source in result.sources),
-            fingerprints=[*result.fingerprints, *(log.sha256 for log in result.logs)],
+            fingerprints=result.all_fingerprints,
         )
-        for kind, message in (result.findings | _differences(run, result)).items():
+        differences = _summary_differences(run, result)
+        for kind, message in result.findings.items():
             run.add_finding(kind, message, tolerated=True)
+        if differences:
+            run.add_finding(findings.SUMMARY_DIFFERS, _differences_message(differences), tolerated=True)
         run.status = result.status
     return run.manifest.id
 
 
+def _write_records(run: RunWriter, result: Result) -> None:
+    if result.requests:
+        run.add_requests(result.requests)
+    if result.chunks:
+        run.add_chunk_times(result.chunks)
+    if result.values:
+        headings = [f"{column.name} [{column.unit}]" for column in result.values]
+        rows = itertools.zip_longest(*result.values.values())
+        (run.folder / recorded.VALUES).write_bytes(_csv(headings, rows))
+    if result.telemetry:
+        (run.folder / recorded.TELEMETRY).write_bytes(_telemetry_csv(result.telemetry))
+    run.close_files()
+
+
+def _telemetry_csv(samples: list[dict[str, float]]) -> bytes:
+    names = itertools.chain.from_iterable(samples)
+    columns = list(dict.fromkeys(itertools.chain(["time", "gpu"], names)))
+    return _csv(columns, _telemetry_rows(samples, columns))
+
+
+def _telemetry_rows(samples: list[dict[str, float]], columns: list[str]) -> Iterator[list[float | None]]:
+    for sample in samples:
+        yield [sample.get(name) for name in columns]
+
+
 def _csv(headings: Sequence[str], rows: Iterable[Sequence[float | None]]) -> bytes:
     text = io.StringIO()
-    cells = ([None if number is None else display.plain(number) for number in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(itertools.chain([headings], cells))
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(headings)
+    for row in rows:
+        writer.writerow([_cell(number) for number in row])
     return text.getvalue().encode()
 
 
-def _differences(run: RunWriter, result: Result) -> dict[FindingKind, str]:
+def _cell(number: float | None) -> float | None:
+    return None if number is None else display.plain(number)
+
+
+def _summary_differences(run: RunWriter, result: Result) -> list[str]:
     """Sets the tool's own figures against what will be read from the files just written."""
-    written, found = run.so_far(), []
-    for name, theirs in result.claimed.items():
-        ours = pooling.metric_value({"op": "metric", "name": name}, [written])
-        if theirs is None or not math.isfinite(theirs) or ours.number is None:
-            continue
-        if not math.isclose(theirs, ours.number, rel_tol=0 if name == "requests" else TOLERANCE):
-            places = 0 if name == "requests" else max(ours.places, 2)
-            spelled = (display.with_unit(display.spell(x, places), ours.unit) for x in (theirs, ours.number))
-            found.append("{} is {} there and {} here".format(metrics.title(name), *spelled))
-    if not found:
-        return {}
-    more = f"; and {len(found) - 4} more" if len(found) > 4 else ""
-    listed = "; ".join(found[:4])
-    return {findings.SUMMARY_DIFFERS: f"The tool's own summary differs from its records: {listed}{more}."}
+    written = run.so_far()
+    differences = []
+    for name, claimed in result.claimed.items():
+        computed = pooling.metric_value({"op": "metric", "name": name}, [written])
+        if difference := _difference(name, claimed, computed):
+            differences.append(difference)
+    return differences
+
+
+def _difference(name: str, claimed: float | None, computed: Value) -> str | None:
+    if claimed is None or not math.isfinite(claimed) or computed.number is None:
+        return None
+    is_count = name == "requests"
+    if math.isclose(claimed, computed.number, rel_tol=0 if is_count else TOLERANCE):
+        return None
+    places = 0 if is_count else max(computed.places, 2)
+    there = display.with_unit(display.spell(claimed, places), computed.unit)
+    here = display.with_unit(display.spell(computed.number, places), computed.unit)
+    return f"{metrics.title(name)} is {there} there and {here} here"
+
+
+def _differences_message(differences: list[str]) -> str:
+    listed = differences[:_MAX_DIFFERENCES_LISTED]
+    if unlisted := len(differences) - len(listed):
+        listed.append(f"and {unlisted} more")
+    return f"The tool's own summary differs from its records: {'; '.join(listed)}."

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.records import request as phases
 from benchtrail.analysis.records.request import Request
-from benchtrail.importers.result import (
-    Amount,
-    Count,
-    Period,
-    Result,
-    fingerprint,
-    lengths_name,
-    microseconds,
-    scalars,
-)
-from benchtrail.importers.source_file import Document, SourceFile
+from benchtrail.importers.formats.fields import Amount, Count, field_at
+from benchtrail.importers.result import Result, fingerprint, lengths_name, microseconds, scalars
+from benchtrail.importers.source_file import Document, SourceFile, has_keys
 from benchtrail.runs import findings
 
 TOOL = "aiperf"
@@ -47,8 +38,7 @@ _SINGLES = {
     "output_token_throughput": "output_throughput",
     "goodput": "goodput",
 }
-_TIMES = {"ttft": "ms", "ttfa": "ms", "tpot": "ms", "chunk_gap": "ms", "e2e": "ms", "duration": "s"}
-_CHECKED = ("requests", "output_throughput", "ttft.mean", "ttft.p50", "ttft.p99", "tpot.mean", "e2e.mean")
+_TIME_UNITS = {"ttft": "ms", "ttfa": "ms", "tpot": "ms", "chunk_gap": "ms", "e2e": "ms", "duration": "s"}
 
 
 class _Reading(BaseModel):
@@ -74,10 +64,10 @@ class _Metrics(BaseModel):
 
 
 class _Record(BaseModel):
-    start_ns: Count = Field(validation_alias=AliasPath("metadata", "request_start_ns"))
-    end_ns: Count | None = Field(None, validation_alias=AliasPath("metadata", "request_end_ns"))
-    phase: str = Field("profiling", validation_alias=AliasPath("metadata", "benchmark_phase"))
-    cancelled: bool = Field(False, validation_alias=AliasPath("metadata", "was_cancelled"))
+    start_ns: Count = field_at("metadata.request_start_ns", default=...)
+    end_ns: Count | None = field_at("metadata.request_end_ns")
+    phase: str = field_at("metadata.benchmark_phase", default="profiling")
+    cancelled: bool = field_at("metadata.was_cancelled", default=False)
     metrics: _Metrics = _Metrics()
     error: dict[str, Any] | None = None
 
@@ -98,26 +88,28 @@ class _Statistics(BaseModel):
 class _Phase(BaseModel):
     exclude_from_results: bool = False
     concurrency: Count | None = None
-    rate: Amount | None = Field(default=None, validation_alias=AliasChoices("rate", "request_rate"))
-
-
-def _configured(*paths: tuple[str | int, ...]) -> Any:
-    return Field(None, validation_alias=AliasChoices(*(AliasPath("input_config", *path) for path in paths)))
+    rate: Amount | None = field_at("rate", "request_rate")
 
 
 class _Summary(BaseModel):
     aiperf_version: str = ""
     was_cancelled: bool = False
     start_time: str = ""
-    good: Amount = Field(0, validation_alias=AliasPath("request_count", "avg"))
-    failed: Amount = Field(0, validation_alias=AliasPath("error_request_count", "avg"))
-    model: str | None = _configured(("models", "items", 0, "name"), ("endpoint", "model_names", 0))
-    endpoint: str | None = _configured(("endpoint", "type"))
-    streaming: bool | None = _configured(("endpoint", "streaming"))
-    phases: list[_Phase] | None = _configured(("phases",))
-    loadgen: _Phase | None = _configured(("loadgen",))
-    prompt_tokens: Amount | None = _configured(("datasets", 0, "prompts", "isl", "mean"))
-    output_tokens: Amount | None = _configured(("datasets", 0, "prompts", "osl", "mean"))
+    good: Amount = field_at("request_count.avg", default=0)
+    failed: Amount = field_at("error_request_count.avg", default=0)
+    model: str | None = field_at("input_config.models.items.0.name", "input_config.endpoint.model_names.0")
+    endpoint: str | None = field_at("input_config.endpoint.type")
+    streaming: bool | None = field_at("input_config.endpoint.streaming")
+    phases: list[_Phase] | None = field_at("input_config.phases")
+    loadgen: _Phase | None = field_at("input_config.loadgen")
+    prompt_tokens: Amount | None = field_at("input_config.datasets.0.prompts.isl.mean")
+    output_tokens: Amount | None = field_at("input_config.datasets.0.prompts.osl.mean")
+
+    def load(self) -> _Phase:
+        measured = [phase for phase in self.phases or () if not phase.exclude_from_results]
+        if len(measured) == 1:
+            return measured[0]
+        return self.loadgen or _Phase()
 
 
 def recognises(document: Document) -> bool:
@@ -130,34 +122,12 @@ def recognises(document: Document) -> bool:
 
 def read(source: SourceFile, documents: list[Document]) -> list[Result]:
     if _is_record(documents[0]):
-        return [_from_records(source, documents)]
-    return [_from_summary(source, document) for document in documents]
-
-
-def join(results: list[Result], say: Callable[[str], None]) -> list[Result]:
-    """Only the summary names the model and the load, so records take theirs: one given, or the one beside them."""
-    own = [result for result in results if result.tool.startswith(TOOL)]
-    summaries = [result for result in own if not result.requests]
-    joined = set[int]()
-    for records in (result for result in own if result.requests):
-        path = records.sources[0].path
-        summary = next((found for found in summaries if _describes(found, records)), None)
-        if summary:
-            joined.add(id(summary))
-        elif (beside := path.with_name(f"{path.stem}_aiperf.json")).is_file():
-            source = SourceFile.open(beside)
-            found = (_from_summary(source, document) for document in source.documents if recognises(document))
-            if summary := next((each for each in found if _describes(each, records)), None):
-                say(f"{path}: its model and load are read from {beside.name}, which is kept too.")
-        if summary:
-            _adopt(records, summary)
-        else:
-            say(f"{path} names no model or load. Import aiperf's summary with it, or pass --label.")
-    return [result for result in results if id(result) not in joined]
+        return [_read_records(source, documents)]
+    return [read_summary(source, document) for document in documents]
 
 
 def _is_record(document: Document) -> bool:
-    return document.has("metadata") and Document(document.value["metadata"], "").has("request_start_ns")
+    return document.has("metadata") and has_keys(document.value["metadata"], "request_start_ns")
 
 
 def _scale(unit: str, target: str, document: Document) -> float:
@@ -166,111 +136,100 @@ def _scale(unit: str, target: str, document: Document) -> float:
     return float(units.factor(unit, target))
 
 
-def _from_records(source: SourceFile, documents: list[Document]) -> Result:
+def _read_records(source: SourceFile, documents: list[Document]) -> Result:
     result = Result(TOOL, [source], [fingerprint([document.value for document in documents])])
     result.label_model(None)
-    records = sorted(((d.read(_Record), d) for d in documents), key=lambda pair: pair[0].start_ns)
-    zero = records[0][0].start_ns
+    records = [(document.read(_Record), document) for document in documents]
+    records.sort(key=lambda pair: pair[0].start_ns)
+    zero_ns = min(record.start_ns for record, _ in records)
     for record, document in records:
-        _add_request(result, record, document, zero)
+        gaps = _chunk_gaps_in_seconds(record, document)
+        result.add_request(_request(record, document, zero_ns), _error(record), gaps)
     result.judge_requests()
-    start = datetime.fromtimestamp(zero / 1e9, UTC)
-    result.period = Period(start, max(request.end or 0 for request in result.requests) / 1e6)
-    result.measured = start.isoformat(timespec="seconds")
+    last_end_us = max(request.end or 0 for request in result.requests)
+    result.set_period(datetime.fromtimestamp(zero_ns / 1e9, UTC), last_end_us / 1e6)
     return result
 
 
-def _add_request(result: Result, record: _Record, document: Document, zero: int) -> None:
-    found, sent = record.metrics, (record.start_ns - zero) // 1000
+def _request(record: _Record, document: Document, zero_ns: int) -> Request:
+    readings = record.metrics
+    sent = (record.start_ns - zero_ns) // 1000
 
-    def stamp(delay: _Reading | None) -> int | None:
-        return sent + microseconds(delay.value * _scale(delay.unit, "s", document)) if delay else None
+    def time_after(delay: _Reading | None) -> int | None:
+        if not delay:
+            return None
+        return sent + microseconds(delay.value * _scale(delay.unit, "s", document))
 
-    def tokens(*counts: _Reading | None) -> int | None:
-        return next((round(count.value) for count in counts if count), None)
-
-    gaps = found.inter_chunk_latency
-    scale = _scale(gaps.unit, "s", document) if gaps else 1
     request = Request(
         sent=sent,
-        first=stamp(found.time_to_first_token),
-        first_answer=stamp(found.time_to_first_output_token),
-        last=stamp(found.request_latency),
-        end=(record.end_ns - zero) // 1000 if record.end_ns else None,
-        prompt_tokens=tokens(found.usage_prompt_tokens, found.input_sequence_length),
-        cached_tokens=tokens(found.usage_prompt_cache_read_tokens),
-        output_tokens=tokens(found.usage_completion_tokens, found.output_sequence_length),
+        first=time_after(readings.time_to_first_token),
+        first_answer=time_after(readings.time_to_first_output_token),
+        last=time_after(readings.request_latency),
+        prompt_tokens=_tokens(readings.usage_prompt_tokens or readings.input_sequence_length),
+        cached_tokens=_tokens(readings.usage_prompt_cache_read_tokens),
+        output_tokens=_tokens(readings.usage_completion_tokens or readings.output_sequence_length),
     )
+    if record.end_ns:
+        request.end = (record.end_ns - zero_ns) // 1000
     if record.phase == "warmup":
         request.phase = phases.WARMUP
     elif record.cancelled:
         request.phase = phases.CANCELLED
-    error = record.error and str(record.error.get("message") or record.error.get("type") or "It failed.")
-    result.add_request(request, error or None, [gap * scale for gap in gaps.value] if gaps else ())
+    return request
 
 
-def _from_summary(source: SourceFile, document: Document) -> Result:
+def _tokens(reading: _Reading | None) -> int | None:
+    return round(reading.value) if reading else None
+
+
+def _chunk_gaps_in_seconds(record: _Record, document: Document) -> list[float]:
+    gaps = record.metrics.inter_chunk_latency
+    if not gaps:
+        return []
+    scale = _scale(gaps.unit, "s", document)
+    return [gap * scale for gap in gaps.value]
+
+
+def _error(record: _Record) -> str | None:
+    if not record.error:
+        return None
+    return str(record.error.get("message") or record.error.get("type") or "It failed.")
+
+
+def read_summary(source: SourceFile, document: Document) -> Result:
     summary = document.read(_Summary)
     result = Result(f"{TOOL} {summary.aiperf_version}".strip(), [source], [fingerprint(document.value)])
-    measured = [phase for phase in summary.phases or () if not phase.exclude_from_results]
-    load = measured[0] if len(measured) == 1 else summary.loadgen or _Phase()
+    load = summary.load()
     result.label_model(summary.model)
     workload = lengths_name(summary.prompt_tokens, summary.output_tokens)
     result.label(workload=workload, concurrency=load.concurrency, rate=load.rate)
     result.settings = scalars({"endpoint": summary.endpoint, "streaming": summary.streaming})
     result.put_counts(round(summary.good), round(summary.failed))
     if summary.was_cancelled:
-        result.status, result.findings[findings.INTERRUPTED] = (
-            "stopped",
-            "aiperf was cancelled before it finished.",
-        )
+        result.status = "stopped"
+        result.findings[findings.INTERRUPTED] = "aiperf was cancelled before it finished."
+    _put_figures(result, document, round(summary.good))
+    with suppress(ValueError):
+        result.set_period(datetime.fromisoformat(summary.start_time), result.figure("duration") or 0)
+    return result
 
+
+def _put_figures(result: Result, document: Document, good: int) -> None:
     for name, metric in (_SINGLES | _DISTRIBUTIONS).items():
         if document.value.get(name) is None:
             continue
         written = Document(document.value[name], f"{document.where}: {name}").read(_Statistics)
-        scale = _scale(written.unit, _TIMES[metric], document) if metric in _TIMES else 1
-        figures = {key: x * scale for key, x in written.model_dump(exclude={"unit", "count"}).items() if x}
-        if name in _DISTRIBUTIONS:
-            count = written.count or (None if metric == "chunk_gap" else round(summary.good))
-            result.put_statistics(metric, figures, count)
-        else:
+        scale = 1.0
+        if metric in _TIME_UNITS:
+            scale = _scale(written.unit, _TIME_UNITS[metric], document)
+        statistics = written.model_dump(exclude={"unit", "count"})
+        figures = {statistic: number * scale for statistic, number in statistics.items() if number}
+        if metric == "goodput":
             # Goodput is only written where there are SLOs, so its zero is a real one.
-            result.put(metric, figures.get("mean", 0 if metric == "goodput" else None))
-    with suppress(ValueError):
-        start = datetime.fromisoformat(summary.start_time)
-        result.period = Period(start, _figure(result, "duration") or 0)
-        result.measured = start.isoformat(timespec="seconds")
-    return result
-
-
-def _figure(summary: Result, name: str) -> float | None:
-    return next((x for (key, _), numbers in summary.values.items() if key == name for x in numbers), None)
-
-
-def _describes(summary: Result, records: Result) -> bool:
-    """The two files share no id, but the slowest request is the same to the microsecond."""
-    latencies = [
-        request.last - request.sent
-        for request in records.requests
-        if request.measured and request.last is not None and request.sent is not None
-    ]
-    slowest, written = max(latencies, default=None), _figure(summary, "e2e.max")
-    if slowest is not None and written is not None and abs(slowest - written * 1000) <= 1:
-        return True
-    path = records.sources[0].path
-    return summary.sources[0].path == path.with_name(f"{path.stem}_aiperf.json")
-
-
-def _adopt(records: Result, summary: Result) -> None:
-    records.tool, records.labels, records.settings = summary.tool, dict(summary.labels), summary.settings
-    records.sources += summary.sources
-    records.fingerprints += summary.fingerprints
-    records.claimed = {name: _figure(summary, name) for name in _CHECKED}
-    if (goodput := _figure(summary, "goodput")) is not None:
-        records.put("goodput", goodput)
-    if summary.status == "stopped":
-        records.status, records.findings[findings.INTERRUPTED] = (
-            "stopped",
-            summary.findings[findings.INTERRUPTED],
-        )
+            result.put(metric, figures.get("mean", 0))
+        elif name in _SINGLES:
+            result.put(metric, figures.get("mean"))
+        elif metric == "chunk_gap":
+            result.put_statistics(metric, figures, written.count or None)
+        else:
+            result.put_statistics(metric, figures, written.count or good)

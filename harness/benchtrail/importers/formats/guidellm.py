@@ -5,21 +5,12 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from benchtrail.analysis.records import request as phases
 from benchtrail.analysis.records.request import Request
-from benchtrail.importers.result import (
-    Amount,
-    Count,
-    Epoch,
-    Period,
-    Result,
-    fingerprint,
-    lengths_name,
-    microseconds,
-    scalars,
-)
+from benchtrail.importers.formats.fields import Amount, Count, Epoch, field_at
+from benchtrail.importers.result import Result, fingerprint, lengths_name, microseconds, scalars
 from benchtrail.importers.source_file import Document, SourceFile
 from benchtrail.runs import findings
 
@@ -41,24 +32,17 @@ _RATES = {
     "tokens_per_second": "total_throughput",
     "request_goodput": "goodput",
 }
-
-
-def _at(*paths: str, default: object = None) -> Any:
-    """A field from the first of these dotted paths that is there; releases keep things in different places."""
-    split = ([int(key) if key.isdecimal() else key for key in path.split(".")] for path in paths)
-    return Field(
-        default, validation_alias=AliasChoices(*(AliasPath(str(keys[0]), *keys[1:]) for keys in split))
-    )
+_PERCENTILES = ("p50", "p90", "p95", "p99")
 
 
 class _Request(BaseModel):
-    sent: Epoch | None = _at("info.timings.request_start", "start_time")
-    first: Epoch | None = _at("info.timings.first_token_iteration", "first_token_time")
-    first_answer: Epoch | None = _at("info.timings.first_output_token_iteration")
-    last: Epoch | None = _at("info.timings.last_token_iteration", "last_token_time")
-    end: Epoch | None = _at("info.timings.request_end", "end_time")
-    scheduled: Epoch | None = _at("info.timings.targeted_start", "scheduler_info.targeted_start_time")
-    error: str | None = _at("info.error", "error")
+    sent: Epoch | None = field_at("info.timings.request_start", "start_time")
+    first: Epoch | None = field_at("info.timings.first_token_iteration", "first_token_time")
+    first_answer: Epoch | None = field_at("info.timings.first_output_token_iteration")
+    last: Epoch | None = field_at("info.timings.last_token_iteration", "last_token_time")
+    end: Epoch | None = field_at("info.timings.request_end", "end_time")
+    scheduled: Epoch | None = field_at("info.timings.targeted_start", "scheduler_info.targeted_start_time")
+    error: str | None = field_at("info.error", "error")
     prompt_tokens: Count | None = None
     cached_tokens: Count | None = None
     output_tokens: Count | None = None
@@ -71,39 +55,36 @@ class _Requests(BaseModel):
 
 
 class _Distribution(BaseModel):
-    mean: float = _at("successful.mean", "mean", default=0)
-    min: float = _at("successful.min", default=0)
-    max: float = _at("successful.max", default=0)
-    stdev: float = _at("successful.std_dev", default=0)
-    percentiles: dict[str, float] = _at("successful.percentiles", default={})
+    mean: float = field_at("successful.mean", "mean", default=0)
+    min: float = field_at("successful.min", default=0)
+    max: float = field_at("successful.max", default=0)
+    stdev: float = field_at("successful.std_dev", default=0)
+    percentiles: dict[str, float] = field_at("successful.percentiles", default={})
 
 
 class _Benchmark(BaseModel):
     start_time: Epoch
     end_time: Epoch
-    good: Count = _at("metrics.request_totals.successful", "request_totals.successful", default=...)
-    failed: Count = _at("metrics.request_totals.errored", "request_totals.errored", default=...)
-    strategy: str = _at("config.strategy.type_", "args.strategy.type_", default="")
-    streams: Count | None = _at("config.strategy.streams", "args.strategy.streams")
-    rate: Amount | None = _at("config.strategy.rate", "args.strategy.rate")
-    model: str | None = _at("config.backend.model", "worker.backend_model")
+    good: Count = field_at("metrics.request_totals.successful", "request_totals.successful", default=...)
+    failed: Count = field_at("metrics.request_totals.errored", "request_totals.errored", default=...)
+    strategy: str = field_at("config.strategy.type_", "args.strategy.type_", default="")
+    streams: Count | None = field_at("config.strategy.streams", "args.strategy.streams")
+    rate: Amount | None = field_at("config.strategy.rate", "args.strategy.rate")
+    model: str | None = field_at("config.backend.model", "worker.backend_model")
     metrics: dict[str, Any]
     requests: _Requests = _Requests()
 
 
 class _Report(BaseModel):
     benchmarks: list[_Benchmark] = Field(min_length=1)
-    version: str | None = _at("metadata.guidellm_version")
-    labels: dict[str, Any] = _at("config.metadata.labels", default={})
-    prompt_tokens: Amount | None = _at("config.spec.data.0.prompt_tokens")
-    output_tokens: Amount | None = _at("config.spec.data.0.output_tokens")
+    version: str | None = field_at("metadata.guidellm_version")
+    labels: dict[str, Any] = field_at("config.metadata.labels", default={})
+    prompt_tokens: Amount | None = field_at("config.spec.data.0.prompt_tokens")
+    output_tokens: Amount | None = field_at("config.spec.data.0.output_tokens")
 
 
 def recognises(document: Document) -> bool:
-    benchmarks = document.value["benchmarks"] if document.has("benchmarks") else None
-    return isinstance(benchmarks, list) and any(
-        Document(benchmark, "").has("metrics", "start_time") for benchmark in benchmarks
-    )
+    return document.has_list_with("benchmarks", "metrics", "start_time")
 
 
 def read(source: SourceFile, documents: list[Document]) -> list[Result]:
@@ -115,37 +96,44 @@ def read(source: SourceFile, documents: list[Document]) -> list[Result]:
             result.label_model(benchmark.model)
             result.label(workload=lengths_name(report.prompt_tokens, report.output_tokens))
             result.label_foreign(scalars(report.labels))
+            _label_load(result, benchmark)
             _fill(result, benchmark, document.where)
             results.append(result)
     return results
 
 
-def _fill(result: Result, benchmark: _Benchmark, where: str) -> None:
+def _label_load(result: Result, benchmark: _Benchmark) -> None:
     streams = 1 if benchmark.strategy == "synchronous" else benchmark.streams
-    rate = benchmark.rate and float(f"{benchmark.rate:.4g}")
-    result.label(concurrency=streams, rate=rate, strategy=None if streams or rate else benchmark.strategy)
+    result.label(concurrency=streams)
+    if benchmark.rate is not None:
+        result.label(rate=float(f"{benchmark.rate:.4g}"))
+    if not streams and not benchmark.rate:
+        result.label(strategy=benchmark.strategy)
+
+
+def _fill(result: Result, benchmark: _Benchmark, where: str) -> None:
     result.settings = scalars({"strategy": benchmark.strategy})
-    result.measured = datetime.fromtimestamp(benchmark.start_time, UTC).isoformat(timespec="seconds")
     seconds = max(benchmark.end_time - benchmark.start_time, 0)
-    result.period = Period(datetime.fromtimestamp(benchmark.start_time, UTC), seconds)
-    written = {
-        name: Document(benchmark.metrics[name], f"{where}: {name}").read(_Distribution)
-        for name in (*_DISTRIBUTIONS, *_RATES)
-        if benchmark.metrics.get(name) is not None
-    }
+    result.set_period(datetime.fromtimestamp(benchmark.start_time, UTC), seconds)
+    written = {}
+    for name in (*_DISTRIBUTIONS, *_RATES):
+        if benchmark.metrics.get(name) is not None:
+            written[name] = Document(benchmark.metrics[name], f"{where}: {name}").read(_Distribution)
     rates = {metric: written[name].mean for name, metric in _RATES.items() if name in written}
     if "goodput" in rates:
         result.put("goodput", rates.pop("goodput"))
 
-    kept = len(benchmark.requests.successful or ()), len(benchmark.requests.errored or ())
-    if any(kept) and kept[0] >= benchmark.good and kept[1] >= benchmark.failed:
+    good_kept = len(benchmark.requests.successful or ())
+    failed_kept = len(benchmark.requests.errored or ())
+    kept = good_kept + failed_kept
+    if kept and good_kept >= benchmark.good and failed_kept >= benchmark.failed:
         _add_requests(result, benchmark)
         ttft = written.get("time_to_first_token_ms")
         result.claimed = {"requests": benchmark.good, "ttft.mean": ttft.mean if ttft else None, **rates}
         return
-    if any(kept):
+    if kept:
         result.findings[findings.PARTIAL_RECORDS] = (
-            f"The file holds a sample of {sum(kept)} of the {benchmark.good + benchmark.failed} requests, "
+            f"The file holds a sample of {kept} of the {benchmark.good + benchmark.failed} requests, "
             "so the figures are guidellm's own summary."
         )
     result.put_counts(benchmark.good, benchmark.failed)
@@ -153,42 +141,58 @@ def _fill(result: Result, benchmark: _Benchmark, where: str) -> None:
     for metric, mean in rates.items():
         result.put(metric, mean or None)
     for name, (metric, scale) in _DISTRIBUTIONS.items():
-        if found := written.get(name):
-            percentiles = {
-                key: x for key, x in found.percentiles.items() if key in ("p50", "p90", "p95", "p99")
-            }
-            figures = found.model_dump(exclude={"percentiles"}) | percentiles
-            result.put_statistics(metric, {key: x * scale for key, x in figures.items()}, benchmark.good)
+        if name in written:
+            result.put_statistics(metric, _statistics(written[name], scale), benchmark.good)
+
+
+def _statistics(distribution: _Distribution, scale: float) -> dict[str, float]:
+    statistics = distribution.model_dump(exclude={"percentiles"})
+    for name, number in distribution.percentiles.items():
+        if name in _PERCENTILES:
+            statistics[name] = number
+    return {name: number * scale for name, number in statistics.items()}
 
 
 def _add_requests(result: Result, benchmark: _Benchmark) -> None:
-    found = [(outcome, request) for outcome, requests in benchmark.requests for request in requests or ()]
-    for outcome, request in sorted(found, key=lambda item: item[1].sent or 0):
-        fields = request.model_dump()
-        # A reply that was not streamed has an end, and no token times.
-        fields["last"] = request.last or request.end
-        # Only a rate gives a request a time to be due at.
-        names = ["sent", "first", "first_answer", "last", "end"]
-        if benchmark.rate:
-            names.append("scheduled")
-        stamps: dict[str, Any] = {
-            name: microseconds(fields[name] - benchmark.start_time) for name in names if fields[name]
-        }
-        record = Request(
-            **stamps,
-            prompt_tokens=request.prompt_tokens,
-            cached_tokens=request.cached_tokens,
-            output_tokens=request.output_tokens,
-        )
+    outcomes: list[tuple[str, _Request]] = []
+    for outcome, requests in benchmark.requests:
+        outcomes += [(outcome, written) for written in requests or ()]
+    outcomes.sort(key=lambda pair: pair[1].sent or 0)
+    for outcome, written in outcomes:
+        request = _request(written, benchmark)
         if outcome == "incomplete":
-            record.phase = phases.CANCELLED
-        elif request.end and request.end < benchmark.start_time:
-            record.phase = phases.WARMUP
-        elif request.sent and request.sent > benchmark.end_time:
-            record.phase = phases.COOLDOWN
-        result.add_request(record, None if outcome == "successful" else request.error or f"It was {outcome}.")
+            request.phase = phases.CANCELLED
+        error = None
+        if outcome != "successful":
+            error = written.error or f"It was {outcome}."
+        result.add_request(request, error)
     result.judge_requests()
     if cancelled := len(benchmark.requests.incomplete or ()):
         result.findings[findings.CANCELLED_REQUESTS] = (
             f"{cancelled} requests were still running when guidellm ended the benchmark. They are left out."
         )
+
+
+def _request(written: _Request, benchmark: _Benchmark) -> Request:
+    def since_start(epoch: float | None) -> int | None:
+        return microseconds(epoch - benchmark.start_time) if epoch else None
+
+    request = Request(
+        sent=since_start(written.sent),
+        first=since_start(written.first),
+        first_answer=since_start(written.first_answer),
+        # A reply that was not streamed has an end, and no token times.
+        last=since_start(written.last or written.end),
+        end=since_start(written.end),
+        prompt_tokens=written.prompt_tokens,
+        cached_tokens=written.cached_tokens,
+        output_tokens=written.output_tokens,
+    )
+    # Only a rate gives a request a time to be due at.
+    if benchmark.rate:
+        request.scheduled = since_start(written.scheduled)
+    if written.end and written.end < benchmark.start_time:
+        request.phase = phases.WARMUP
+    elif written.sent and written.sent > benchmark.end_time:
+        request.phase = phases.COOLDOWN
+    return request

@@ -6,12 +6,15 @@ import re
 
 from pydantic import BaseModel, Field
 
-from benchtrail.importers.result import Amount, Count, Result, fingerprint
+from benchtrail.analysis import metrics
+from benchtrail.importers.formats.fields import Amount, Count
+from benchtrail.importers.result import Result, fingerprint
 from benchtrail.importers.source_file import Document, SourceFile
-from benchtrail.runs import findings
 
 TOOL = "hyperfine"
 TEXT_KEYS = ()
+
+_TEMPLATES_TRIED_AT_EACH_END = 10
 
 
 class _Command(BaseModel):
@@ -30,8 +33,7 @@ class _Export(BaseModel):
 
 
 def recognises(document: Document) -> bool:
-    commands = document.value["results"] if document.has("results") else None
-    return isinstance(commands, list) and any(Document(each, "").has("command") for each in commands)
+    return document.has_list_with("results", "command")
 
 
 def read(source: SourceFile, documents: list[Document]) -> list[Result]:
@@ -52,13 +54,12 @@ def _fill(result: Result, command: _Command) -> None:
     result.claimed = {"wall_time.mean": command.mean * 1000}
     for metric, seconds in (("user_time", command.user), ("system_time", command.system)):
         if seconds is not None:
-            result.put(f"{metric}.mean", seconds * 1000, unit="ms")
-            result.put(f"{metric}.n", len(command.times))
+            result.put(metrics.join(metric, "mean"), seconds * 1000, unit="ms")
+            result.put(metrics.join(metric, "n"), len(command.times))
     if sizes := [size / 2**20 for size in command.memory_usage_byte or () if size]:
         result.put("peak_memory", *sizes, unit="MiB")
     if failed := sum(code != 0 for code in command.exit_codes):
-        result.status = "failed"
-        result.findings[findings.ERRORS] = f"The command failed in {failed} of its {len(command.times)} runs."
+        result.fail(f"The command failed in {failed} of its {len(command.times)} runs.")
 
 
 def _names(commands: list[_Command]) -> list[str]:
@@ -70,19 +71,29 @@ def _names(commands: list[_Command]) -> list[str]:
     names = [command.command for command in commands]
     for first in range(step):
         scan = commands[first::step]
-        for template in dict.fromkeys(map(_template, scan[:10] + scan[-10:])):
-            if len(scan) > 1 and all(_filled(template, each.parameters) == each.command for each in scan):
-                names[first::step] = [template] * len(scan)
-                break
+        template = _common_template(scan)
+        if template is not None:
+            names[first::step] = [template] * len(scan)
     return names
 
 
+def _common_template(scan: list[_Command]) -> str | None:
+    if len(scan) < 2:
+        return None
+    tried = scan[:_TEMPLATES_TRIED_AT_EACH_END] + scan[-_TEMPLATES_TRIED_AT_EACH_END:]
+    for template in dict.fromkeys(map(_template, tried)):
+        if all(_filled(template, command.parameters) == command.command for command in scan):
+            return template
+    return None
+
+
 def _template(command: _Command) -> str:
-    names = {value: name for name, value in command.parameters.items() if value}
-    values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return (
-        re.sub(values, lambda match: f"{{{names[match[0]]}}}", command.command) if names else command.command
-    )
+    placeholders = {value: f"{{{name}}}" for name, value in command.parameters.items() if value}
+    if not placeholders:
+        return command.command
+    longest_first = sorted(placeholders, key=len, reverse=True)
+    any_value = "|".join(map(re.escape, longest_first))
+    return re.sub(any_value, lambda match: placeholders[match[0]], command.command)
 
 
 def _filled(template: str, parameters: dict[str, str]) -> str:

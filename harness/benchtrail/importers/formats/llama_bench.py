@@ -7,21 +7,23 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.tables import cells, sheets
 from benchtrail.analysis.records import codec
 from benchtrail.analysis.records.system import EngineFacts, Weights
 from benchtrail.errors import UserError
-from benchtrail.importers.result import Amount, Count, Result, fingerprint, scalars, short_name
+from benchtrail.importers.formats.fields import Amount, Count
+from benchtrail.importers.result import Result, fingerprint, scalars, short_name
 from benchtrail.importers.source_file import Document, SourceFile
-from benchtrail.runs import findings
 
 TOOL = "llama-bench"
 TEXT_KEYS = ()
 
 _NOT_SETTINGS = (
-    *("build_number", "model_size", "model_n_params", "model_type", "avg_ns", "stddev_ns", "samples_ts"),
-    *("size", "params", "test", "t/s", "model"),
-)
+    "build_number", "model_size", "model_n_params", "model_type", "avg_ns", "stddev_ns", "samples_ts",
+    "size", "params", "test", "t/s", "model",
+)  # fmt: skip
+_WEIGHTS_KEYS = {"file": "model_filename", "bytes": "model_size", "parameters": "model_n_params"}
 _SHORT_HEADINGS = {
     "backend": "backends", "ngl": "n_gpu_layers", "threads": "n_threads", "fa": "flash_attn",
     "mmap": "use_mmap", "sm": "split_mode", "nkvo": "no_kv_offload", "ts": "tensor_split", "dev": "devices",
@@ -42,13 +44,34 @@ class _Test(BaseModel):
     build_commit: str = ""
     test_time: str = ""
 
+    @property
+    def workload(self) -> str:
+        parts = []
+        if self.n_prompt:
+            parts.append(f"pp{self.n_prompt}")
+        if self.n_gen:
+            parts.append(f"tg{self.n_gen}")
+        return "+".join(parts)
+
+    @property
+    def metric(self) -> str:
+        if self.n_prompt and self.n_gen:
+            return "combined_rate"
+        if self.n_prompt:
+            return "prefill_rate"
+        return "decode_rate"
+
 
 def recognises(document: Document) -> bool:
-    return any(test.has("n_prompt", "n_gen") for test in _tests(document)[:1])
+    tests = _tests(document)
+    return bool(tests) and tests[0].has("n_prompt", "n_gen")
 
 
 def read(source: SourceFile, documents: list[Document]) -> list[Result]:
-    return [_result(source, test) for document in documents for test in _tests(document)]
+    results = []
+    for document in documents:
+        results += [_result(source, test) for test in _tests(document)]
+    return results
 
 
 def read_csv(source: SourceFile) -> list[Result] | None:
@@ -63,7 +86,9 @@ def read_csv(source: SourceFile) -> list[Result] | None:
     results = []
     for line, row in sheet.rows:
         fields: dict[str, Any] = {name: text for name, text in zip(names, row, strict=True) if name and text}
-        fields |= {names[i]: known[row[i]].number for i, known in figures.items() if row[i] in known}
+        for index, figure_by_text in figures.items():
+            if row[index] in figure_by_text:
+                fields[names[index]] = figure_by_text[row[index]].number
         results.append(_result(source, Document(fields, sheet.at(line))))
     return results
 
@@ -74,37 +99,46 @@ def read_markdown(source: SourceFile) -> list[Result] | None:
         return None
     header: list[str] = []
     tests: list[Document] = []
-    without_build = 0
+    first_without_build = 0
     lines = source.text.splitlines()
     for number, line in enumerate(lines, 1):
-        line, where = line.strip(), f"{source.path}:{number}"
-        row = [cell.strip() for cell in line.strip("|").split("|")]
+        line = line.strip()
         if build := re.match(r"build: (\w+) \(\d+\)", line):
-            for test in tests[without_build:]:
+            for test in tests[first_without_build:]:
                 test.value["build_commit"] = build[1]
-            without_build = len(tests)
-        elif line.startswith("|") and {"test", "t/s"} <= set(map(str.lower, row)):
-            header = [_SHORT_HEADINGS.get(cell.lower(), cell.lower()) for cell in row]
-        elif header and line.startswith("|") and line.strip("|-: "):
+            first_without_build = len(tests)
+        is_rule = not line.strip("|-: ")
+        if not line.startswith("|") or is_rule:
+            continue
+        row = [cell.strip() for cell in line.strip("|").split("|")]
+        headings = [cell.lower() for cell in row]
+        if "test" in headings and "t/s" in headings:
+            header = [_SHORT_HEADINGS.get(heading, heading) for heading in headings]
+        elif header:
+            where = f"{source.path}:{number}"
             if not line.endswith("|") or (len(row) < len(header) and number == len(lines)):
                 raise sheets.cut_off(where)
             tests.append(Document(_markdown_fields(header, row, where), where))
-    return [_result(source, test) for test in tests] if header else None
+    if not header:
+        return None
+    return [_result(source, test) for test in tests]
 
 
 def _markdown_fields(header: list[str], row: list[str], where: str) -> dict[str, Any]:
     fields = dict(zip(header, row, strict=False))
-    test, rate = _TEST.fullmatch(fields.get("test", "")), _RATE.fullmatch(fields.get("t/s", ""))
+    test = _TEST.fullmatch(fields.get("test", ""))
+    rate = _RATE.fullmatch(fields.get("t/s", ""))
     if len(row) != len(header) or not test or not rate:
         raise UserError(
             "this is not a row of llama-bench's table.",
             'It needs a test and a rate, as in "tg128 | 9.1 ± 0.2".',
             where,
         )
-    counts = dict(zip(("n_prompt", "n_gen", "n_depth"), map(int, test.groups("0")), strict=True))
     return {
         **fields,
-        **counts,
+        "n_prompt": int(test[1] or 0),
+        "n_gen": int(test[2] or 0),
+        "n_depth": int(test[3] or 0),
         "avg_ts": rate[1],
         "stddev_ts": rate[2],
         "model_type": fields.get("model", ""),
@@ -114,44 +148,42 @@ def _markdown_fields(header: list[str], row: list[str], where: str) -> dict[str,
 def _tests(document: Document) -> list[Document]:
     if not isinstance(document.value, list):
         return [document]
-    return [Document(test, f"{document.where}: test {n}") for n, test in enumerate(document.value, 1)]
+    return document.entries("test")
 
 
 def _result(source: SourceFile, document: Document) -> Result:
     test = document.read(_Test)
-    if not (tokens := test.n_prompt + test.n_gen):
+    if not test.n_prompt and not test.n_gen:
         raise document.error("this test has neither prompt nor output tokens.")
     result = Result(TOOL, [source], [fingerprint(document.value)], measured=test.test_time[:40])
-    parts = [f"{name}{count}" for name, count in (("pp", test.n_prompt), ("tg", test.n_gen)) if count]
     result.label(
         profile=short_name(test.model_filename) or test.model_type or TOOL,
-        workload="+".join(parts),
+        workload=test.workload,
         model=test.model_type,
         build=test.build_commit,
         depth=test.n_depth,
     )
     fields = scalars(document.value)
-    result.settings = {
-        key: _setting(value)
-        for key, value in fields.items()
-        if key not in _NOT_SETTINGS and key not in _Test.model_fields
-    }
-    weights = {"file": "model_filename", "bytes": "model_size", "parameters": "model_n_params"}
+    for key, value in fields.items():
+        if key not in _NOT_SETTINGS and key not in _Test.model_fields:
+            result.settings[key] = _setting(value)
     result.engine = codec.decode(EngineFacts, scalars({"name": "llamacpp", "version": test.build_commit}))
-    stated = {name: _setting(fields[key]) for name, key in weights.items() if key in fields}
-    result.weights = codec.decode(Weights, stated)
-    metric = "combined_rate" if len(parts) == 2 else "prefill_rate" if test.n_prompt else "decode_rate"
-    if test.samples_ns:
-        result.put(metric, *(tokens * 1e9 / time for time in test.samples_ns), unit="tok/s")
-        result.claimed = {f"{metric}.mean": test.avg_ts}
-    else:
-        result.put_statistics(metric, {"mean": test.avg_ts, "stdev": test.stddev_ts}, None, "tok/s")
-    if not result.values:
-        result.status, result.findings[findings.ERRORS] = (
-            "failed",
-            "llama-bench gives this test a rate of zero.",
-        )
+    weights = {name: _setting(fields[key]) for name, key in _WEIGHTS_KEYS.items() if key in fields}
+    result.weights = codec.decode(Weights, weights)
+    _put_rate(result, test)
     return result
+
+
+def _put_rate(result: Result, test: _Test) -> None:
+    if test.samples_ns:
+        tokens = test.n_prompt + test.n_gen
+        rates = [tokens * 1e9 / time_ns for time_ns in test.samples_ns]
+        result.put(test.metric, *rates, unit="tok/s")
+        result.claimed = {metrics.join(test.metric, "mean"): test.avg_ts}
+    else:
+        result.put_statistics(test.metric, {"mean": test.avg_ts, "stdev": test.stddev_ts}, None, "tok/s")
+    if not result.values:
+        result.fail("llama-bench gives this test a rate of zero.")
 
 
 def _setting(value: object) -> object:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Any
+from typing import TypeVar
 
-from pydantic import AliasChoices, BaseModel, Field, RootModel
+from pydantic import BaseModel, Field, RootModel
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.records.request import Request
 from benchtrail.analysis.statistics import stats
-from benchtrail.importers.result import Amount, Count, Result, microseconds
+from benchtrail.importers.formats.fields import Amount, Count, field_at
+from benchtrail.importers.result import Result, microseconds
 from benchtrail.importers.source_file import Document
 from benchtrail.runs import findings
 
@@ -20,8 +21,11 @@ TEXT_KEYS = ("generated_texts",)
 # Their ITL is every gap between chunks, and their TPOT is ours.
 _METRICS = {"ttft": "ttft", "tpot": "tpot", "itl": "chunk_gap", "e2el": "e2e", "e2e_latency": "e2e"}
 _STATISTIC = re.compile(rf"(mean|median|std|max|p[\d.]+)_({'|'.join(_METRICS)})_ms")
-_STATISTICS = {"median": "p50", "std": "stdev"}
+_STATISTIC_NAMES = {"median": "p50", "std": "stdev"}
 _ARRAYS = ("input_lens", "output_lens", "ttfts", "itls", "errors", "start_times", "latencies")
+
+_Statistics = dict[str, float | None]
+_Entry = TypeVar("_Entry")
 
 
 class Summary(BaseModel):
@@ -35,11 +39,9 @@ class Summary(BaseModel):
     total_output_tokens: Count | None = None
     request_throughput: Amount | None = None
     output_throughput: Amount | None = None
-    total_throughput: Amount | None = Field(
-        None, validation_alias=AliasChoices("total_token_throughput", "total_throughput")
-    )
+    total_throughput: Amount | None = field_at("total_token_throughput", "total_throughput")
     # vLLM wrote this key with a colon for some releases.
-    goodput: Amount | None = Field(None, validation_alias=AliasChoices("request_goodput", "request_goodput:"))
+    goodput: Amount | None = field_at("request_goodput", "request_goodput:")
     input_lens: list[Count] | None = None
     output_lens: list[Count] | None = None
     ttfts: list[Amount] | None = None
@@ -55,17 +57,10 @@ def is_statistic(key: str) -> bool:
 
 def fill(result: Result, document: Document, summary: Summary) -> None:
     rate = summary.request_rate
-    result.label(
-        concurrency=summary.max_concurrency or None,
-        rate=None if isinstance(rate, float) and not 0 < rate < math.inf else rate,
-    )
-    written = {key: value for key, value in document.value.items() if is_statistic(key)}
-    statistics: dict[str, dict[str, float | None]] = {}
-    for key, number in (
-        Document(written, document.where).read(RootModel[dict[str, float | None]]).root.items()
-    ):
-        statistic, _, name = key.removesuffix("_ms").partition("_")
-        statistics.setdefault(_METRICS[name], {})[_STATISTICS.get(statistic, statistic)] = number
+    if isinstance(rate, float) and not 0 < rate < math.inf:
+        rate = None
+    result.label(concurrency=summary.max_concurrency or None, rate=rate)
+    statistics = _statistics_by_metric(document)
     if summary.ttfts and summary.output_lens:
         _from_records(result, document, summary, statistics)
     else:
@@ -74,13 +69,27 @@ def fill(result: Result, document: Document, summary: Summary) -> None:
         result.put("goodput", summary.goodput)
 
 
-def _from_summary(result: Result, summary: Summary, statistics: dict[str, dict[str, float | None]]) -> None:
-    good, failed, tokens = summary.completed, summary.failed, summary.total_output_tokens
+def _statistics_by_metric(document: Document) -> dict[str, _Statistics]:
+    written = {key: value for key, value in document.value.items() if is_statistic(key)}
+    numbers = Document(written, document.where).read(RootModel[_Statistics]).root
+    statistics: dict[str, _Statistics] = {}
+    for key, number in numbers.items():
+        statistic, _, name = key.removesuffix("_ms").partition("_")
+        statistic = _STATISTIC_NAMES.get(statistic, statistic)
+        statistics.setdefault(_METRICS[name], {})[statistic] = number
+    return statistics
+
+
+def _from_summary(result: Result, summary: Summary, statistics: dict[str, _Statistics]) -> None:
+    good = summary.completed
+    failed = summary.failed
+    output_tokens = summary.total_output_tokens
     if failed is None and summary.num_prompts is not None:
         failed = max(summary.num_prompts - good, 0)
-    if tokens == 0 and good:
+    if output_tokens == 0 and good:
         result.findings[findings.EMPTY_REPLIES] = f"All {good} replies were empty. They count as failed here."
-        good, failed = 0, good + (failed or 0)
+        failed = good + (failed or 0)
+        good = 0
     result.put_counts(good, failed)
     result.put("duration", summary.duration or None)
     if not good:
@@ -88,46 +97,51 @@ def _from_summary(result: Result, summary: Summary, statistics: dict[str, dict[s
     result.put("request_rate", summary.request_throughput or None)
     result.put("output_throughput", summary.output_throughput or None)
     result.put("total_throughput", summary.total_throughput or None)
-    for metric, total in (("prompt_tokens", summary.total_input_tokens), ("output_tokens", tokens)):
-        result.put_statistics(metric, {"mean": total and total / good}, good)
+    if summary.total_input_tokens:
+        result.put_statistics("prompt_tokens", {"mean": summary.total_input_tokens / good}, good)
+    if output_tokens:
+        result.put_statistics("output_tokens", {"mean": output_tokens / good}, good)
     for metric, figures in statistics.items():
-        if metric != "chunk_gap":
+        if metric == "chunk_gap":
+            # The gaps were not counted, but there cannot be more of them than tokens after the first.
+            max_gaps = math.inf if output_tokens is None else output_tokens - good
+            supported = {name: number for name, number in figures.items() if _enough_samples(name, max_gaps)}
+            result.put_statistics(metric, supported, None)
+        else:
             result.put_statistics(metric, figures, good)
-            continue
-        # The gaps were not counted, but there cannot be more of them than tokens after the first.
-        most = math.inf if tokens is None else tokens - good
-        enough = {
-            name: x
-            for name, x in figures.items()
-            if name[0] != "p"
-            or (metrics.is_statistic(name) and stats.samples_needed(float(name[1:])) <= most)
-        }
-        result.put_statistics(metric, enough, None)
+
+
+def _enough_samples(statistic: str, samples: float) -> bool:
+    if not statistic.startswith("p"):
+        return True
+    return metrics.is_statistic(statistic) and stats.samples_needed(float(statistic[1:])) <= samples
 
 
 def _from_records(
-    result: Result, document: Document, summary: Summary, statistics: dict[str, dict[str, float | None]]
+    result: Result, document: Document, summary: Summary, statistics: dict[str, _Statistics]
 ) -> None:
-    arrays: dict[str, list[Any]] = {name: found for name in _ARRAYS if (found := getattr(summary, name))}
-    count = len(arrays["ttfts"])
-    for name, array in arrays.items():
-        if len(array) != count:
+    count = len(summary.ttfts or ())
+    for name in _ARRAYS:
+        array = getattr(summary, name)
+        if array and len(array) != count:
             raise document.error(f'"{name}" has {len(array)} entries and "ttfts" has {count}.')
-    zero = min(filter(None, arrays.get("start_times", ())), default=None)
-    for entries in zip(*arrays.values(), strict=True):
-        _add_request(result, dict(zip(arrays, entries, strict=True)), zero)
+    start_times = [time for time in summary.start_times or () if time]
+    first_start = min(start_times, default=None)
+    for index in range(count):
+        _add_request(result, summary, index, first_start)
     result.judge_requests()
 
-    result.claimed = {
-        "requests": summary.completed,
-        **{
-            f"{metric}.{name}": x
-            for metric, figures in statistics.items()
-            for name, x in figures.items()
-            if name != "stdev" and metrics.is_statistic(name)
-        },
-    }
-    good = [record for record in result.requests if record.error is None]
+    result.claimed = {"requests": summary.completed}
+    for metric, figures in statistics.items():
+        for statistic, number in figures.items():
+            if statistic != "stdev" and metrics.is_statistic(statistic):
+                result.claimed[metrics.join(metric, statistic)] = number
+    _put_totals(result, summary)
+
+
+def _put_totals(result: Result, summary: Summary) -> None:
+    count = len(result.requests)
+    good = [request for request in result.requests if request.succeeded]
     tried = max(summary.num_prompts or 0, summary.completed + (summary.failed or 0))
     result.put("duration", summary.duration or None)
     if count < tried:
@@ -142,27 +156,34 @@ def _from_records(
         result.put("request_rate")
         result.put("total_throughput")
     elif good and summary.duration:
-        output = sum(record.output_tokens or 0 for record in good)
-        prompts = sum(record.prompt_tokens or 0 for record in good)
+        output = sum(request.output_tokens or 0 for request in good)
+        prompts = sum(request.prompt_tokens or 0 for request in good)
         result.put("requests", len(good))
         result.put("errors", count - len(good))
         result.put("request_rate", len(good) / summary.duration)
         result.put("output_throughput", output / summary.duration)
         result.put("total_throughput", (prompts + output) / summary.duration if prompts else None)
-        result.claimed |= {"output_throughput": summary.output_throughput}
+        result.claimed["output_throughput"] = summary.output_throughput
 
 
-def _add_request(result: Result, entry: dict[str, Any], zero: float | None) -> None:
-    ttft, gaps = entry["ttfts"], entry.get("itls") or ()
-    latency = entry.get("latencies") or ttft + math.fsum(gaps)
-    request = Request(prompt_tokens=entry.get("input_lens") or None, output_tokens=entry["output_lens"])
-    if zero is None:
-        request.sent, request.own_clock = 0, True
-    elif entry["start_times"]:
-        request.sent = microseconds(entry["start_times"] - zero)
+def _add_request(result: Result, summary: Summary, index: int, first_start: float | None) -> None:
+    def entry(array: list[_Entry] | None) -> _Entry | None:
+        return array[index] if array else None
+
+    request = Request(
+        prompt_tokens=entry(summary.input_lens) or None, output_tokens=entry(summary.output_lens)
+    )
+    if first_start is None:
+        request.sent = 0
+        request.own_clock = True
+    elif start := entry(summary.start_times):
+        request.sent = microseconds(start - first_start)
+    ttft = entry(summary.ttfts)
+    gaps = entry(summary.itls) or []
     if ttft and request.sent is not None:
+        latency = entry(summary.latencies) or ttft + math.fsum(gaps)
         request.first = request.sent + microseconds(ttft)
         request.last = request.sent + microseconds(latency)
-    result.add_request(request, entry.get("errors"), gaps)
-    if "itls" not in entry and "latencies" not in entry:
+    result.add_request(request, entry(summary.errors), gaps)
+    if not summary.itls and not summary.latencies:
         request.last = None

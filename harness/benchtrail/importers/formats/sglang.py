@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from benchtrail.importers.formats import serving
-from benchtrail.importers.result import Amount, Count, Result, fingerprint, lengths_name, scalars
+from benchtrail.importers.formats.fields import Amount, Count
+from benchtrail.importers.result import Result, fingerprint, lengths_name, scalars
 from benchtrail.importers.source_file import Document, SourceFile
 
 TOOL = "sglang bench_serving"
@@ -13,15 +14,9 @@ TEXT_KEYS = serving.TEXT_KEYS
 
 _SETTINGS = ("backend", "sharegpt_output_len", "random_range_ratio")
 _SERVER_SETTINGS = (
-    *("dtype", "quantization", "kv_cache_dtype", "tp_size", "dp_size", "context_length", "attention_backend"),
-    *(
-        "chunked_prefill_size",
-        "mem_fraction_static",
-        "disable_radix_cache",
-        "speculative_algorithm",
-        "version",
-    ),
-)
+    "dtype", "quantization", "kv_cache_dtype", "tp_size", "dp_size", "context_length", "attention_backend",
+    "chunked_prefill_size", "mem_fraction_static", "disable_radix_cache", "speculative_algorithm", "version",
+)  # fmt: skip
 
 
 class _Summary(serving.Summary):
@@ -34,8 +29,8 @@ class _Summary(serving.Summary):
 
 
 def recognises(document: Document) -> bool:
-    own_keys = ("total_output_tokens_retokenized", "median_e2e_latency_ms", "server_info")
-    return document.has("completed") and any(map(document.has, own_keys))
+    sglang_keys = ("total_output_tokens_retokenized", "median_e2e_latency_ms", "server_info")
+    return document.has("completed") and any(map(document.has, sglang_keys))
 
 
 def read(source: SourceFile, documents: list[Document]) -> list[Result]:
@@ -48,8 +43,9 @@ def _result(source: SourceFile, document: Document) -> Result:
     result = Result(TOOL, [source], [fingerprint(document.value)])
     result.label_model(str(server.get("model_path") or server.get("served_model_name") or ""))
     # The random lengths are written for every data set, and apply to the random ones alone.
-    is_random = (summary.dataset_name or "").startswith("random")
-    lengths = lengths_name(summary.random_input_len, summary.random_output_len) if is_random else None
+    lengths = None
+    if summary.dataset_name and summary.dataset_name.startswith("random"):
+        lengths = lengths_name(summary.random_input_len, summary.random_output_len)
     result.label(profile=summary.tag, workload=lengths or summary.dataset_name)
     result.settings = scalars({key: document.value.get(key) for key in _SETTINGS})
     result.settings |= {key: server[key] for key in _SERVER_SETTINGS if key in server}

@@ -9,12 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchtrail.analysis.readers.tables import cells, tables
+from benchtrail.analysis.readers.tables.sheets import Sheet
 from benchtrail.errors import UserError
 from benchtrail.importers.source_file import SourceFile
 from benchtrail.runs import redact
 
 REPLACED = "replaced"
 """The folder of a study that keeps the tables which `--replace` wrote over. It is not read or published."""
+_MAX_NAME_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -30,25 +32,37 @@ def read(source: SourceFile, labels: Mapping[str, str]) -> ImportedTable | None:
         return None
     text = redact.text(source.text) if len(source.text) <= tables.MAX_BYTES else source.text
     table = tables.parse(text.encode(), path)
-    sheet = table.sheet
-    if not any(figures for run in table.runs for figures in run.cells.values()):
+    if not any(any(run.cells.values()) for run in table.runs):
         raise UserError("this table holds no figures.", "Add a row of numbers under its header.", path)
-    if taken := [column.name for column in table.columns if column.name in labels]:
-        raise UserError(f'this table has a column "{taken[0]}" already.', "Leave that --label out.", path)
-
-    rows = [[*labels, *sheet.header], *([*labels.values(), *row] for _, row in sheet.rows)]
-    guarded = [list(map(_guarded, row)) for row in rows]
-    if labels or guarded != rows:
-        rewritten = io.StringIO()
-        csv.writer(rewritten, delimiter=sheet.separator or "\t", lineterminator="\n").writerows(guarded)
-        text = rewritten.getvalue()
-    stem = re.sub(r"[^\w.-]+", "-", source.path.stem).strip(".-")[:60] or "table"
+    for column in table.columns:
+        if column.name in labels:
+            raise UserError(
+                f'this table has a column "{column.name}" already.', "Leave that --label out.", path
+            )
+    text = _rewritten(table.sheet, labels) or text
+    stem = re.sub(r"[^\w.-]+", "-", source.path.stem).strip(".-")[:_MAX_NAME_CHARACTERS] or "table"
     return ImportedTable(source, f"{stem}.csv", text.encode())
 
 
-def _guarded(text: str) -> str:
+def _rewritten(sheet: Sheet, labels: Mapping[str, str]) -> str | None:
+    """With a column for each label and with formulas escaped, or None if that changes nothing."""
+    rows = [[*labels, *sheet.header]]
+    for _, row in sheet.rows:
+        rows.append([*labels.values(), *row])
+    escaped = []
+    for row in rows:
+        escaped.append([_escape_formula(text) for text in row])
+    if not labels and escaped == rows:
+        return None
+    output = io.StringIO()
+    csv.writer(output, delimiter=sheet.separator or "\t", lineterminator="\n").writerows(escaped)
+    return output.getvalue()
+
+
+def _escape_formula(text: str) -> str:
     """Readers download the table, and their spreadsheet would run text that begins like a formula."""
-    harmless = (
-        cells.looks_numeric(text) or cells.is_missing(text) or re.fullmatch(r"[-+][\d.,]+ ?[\w°/]*", text)
-    )
-    return f"'{text}" if text.startswith(tables.FORMULA_STARTS) and not harmless else text
+    if not text.startswith(tables.FORMULA_STARTS):
+        return text
+    if cells.looks_numeric(text) or cells.is_missing(text) or re.fullmatch(r"[-+][\d.,]+ ?[\w°/]*", text):
+        return text
+    return f"'{text}"

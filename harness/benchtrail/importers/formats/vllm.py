@@ -6,15 +6,24 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from benchtrail.importers.formats import serving
-from benchtrail.importers.result import Amount, Period, Result, fingerprint, scalars
+from benchtrail.importers.formats.fields import Amount
+from benchtrail.importers.result import Period, Result, fingerprint, scalars
 from benchtrail.importers.source_file import Document, SourceFile
 
 TOOL = "vllm bench serve"
 TEXT_KEYS = serving.TEXT_KEYS
 
 _SETTINGS = ("backend", "tokenizer_id", "burstiness", "best_of", "use_beam_search", "ramp_up_strategy")
-_OWN_KEYS = (*_SETTINGS, "endpoint_type", "total_token_throughput", "request_goodput")
-_OWN_PREFIXES = ("max_output_tokens", "max_concurrent", "spec_decode", "rtfx", "request_goodput", "input_thr")
+_VLLM_KEYS = (*_SETTINGS, "endpoint_type", "total_token_throughput", "request_goodput")
+_VLLM_PREFIXES = (
+    "max_output_tokens",
+    "max_concurrent",
+    "spec_decode",
+    "rtfx",
+    "request_goodput",
+    "input_thr",
+)
+_MAX_METADATA_PAIRS = 20
 
 
 class _Summary(serving.Summary):
@@ -34,13 +43,15 @@ def read(source: SourceFile, documents: list[Document]) -> list[Result]:
 
 
 def _result(source: SourceFile, document: Document) -> Result:
-    summary, fields = document.read(_Summary), document.value
+    summary = document.read(_Summary)
+    fields = document.value
     result = Result(TOOL, [source], [fingerprint(fields)])
     result.label_model(summary.model_id)
     result.label(profile=summary.label)
     result.label_foreign(_metadata(fields))
     settings = {key: fields.get(key) for key in _SETTINGS}
-    result.settings = scalars(settings | {"backend": fields.get("backend") or fields.get("endpoint_type")})
+    settings["backend"] = fields.get("backend") or fields.get("endpoint_type")
+    result.settings = scalars(settings)
     serving.fill(result, document, summary)
     if summary.spec_decode_acceptance_length:
         result.put("draft_acceptance", summary.spec_decode_acceptance_rate)
@@ -56,9 +67,12 @@ def _result(source: SourceFile, document: Document) -> Result:
 def _metadata(fields: dict[str, object]) -> dict[str, object]:
     """`--metadata` pairs stand among the results, and are the only other text there."""
     pairs = [
-        (key, value)
-        for key, value in fields.items()
-        if isinstance(value, str) and key not in _Summary.model_fields and key not in _OWN_KEYS
-        if not key.startswith(_OWN_PREFIXES) and not serving.is_statistic(key)
+        (key, value) for key, value in fields.items() if isinstance(value, str) and not _is_vllm_key(key)
     ]
-    return dict(pairs[:20])
+    return dict(pairs[:_MAX_METADATA_PAIRS])
+
+
+def _is_vllm_key(key: str) -> bool:
+    if key in _Summary.model_fields or key in _VLLM_KEYS:
+        return True
+    return key.startswith(_VLLM_PREFIXES) or serving.is_statistic(key)
