@@ -14,17 +14,21 @@ from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
 
 
+def _command_modules() -> dict[str, str]:
+    """The module of each command. A trailing underscore frees a name that Python has taken, as in import_."""
+    return {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # A trailing underscore frees a name that Python has taken, as in import_.
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(_command_modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in pkgutil.iter_modules(commands.__path__):
-            if module.name.rstrip("_") == cmd_name:
-                command: click.Command = importlib.import_module(f"{commands.__name__}.{module.name}").command
-                return command
-        return None
+        module_name = _command_modules().get(cmd_name)
+        if module_name is None:
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{module_name}").command
+        return command
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -35,8 +39,11 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-            sys.exit(2 if error.filename else 1)
+            if error.filename:
+                say(f"{error.filename}: {error.strerror}.")
+                sys.exit(2)
+            say(f"{error.strerror or error}.")
+            sys.exit(1)
 
 
 @click.group(

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 import click
 
 from benchtrail.airflow.calibration import ASSUMPTIONS, LIMITS, Point, calibrate, worst_miss
-from benchtrail.airflow.thermal import Model
+from benchtrail.airflow.thermal import Model, Settings
 from benchtrail.errors import UserError, suggest
 
 _DUTIES = (10, 15, 20, 25, 30, 40, 50, 75, 100)
@@ -37,48 +37,75 @@ def command(
 ) -> None:
     """Fit the airflow model to your readings, and predict other fan duties."""
     assumed = _pairs(",".join(assume), ASSUMPTIONS, "--assume")
-    asked = {name: number for name, number in (("power", power), ("inlet", inlet)) if number is not None}
+    asked = {}
+    if power is not None:
+        asked["power"] = power
+    if inlet is not None:
+        asked["inlet"] = inlet
     for name, number in (assumed | asked).items():
-        low, high, unit = LIMITS[name] if name in LIMITS else ASSUMPTIONS[name][:3]
-        if not low <= number <= high:
-            raise UserError(f"{name} {number:g} is out of range.", f"Give from {low:g} to {high:g} {unit}.")
+        _check_range(name, number)
     points = [_point(text, f"Point {number}") for number, text in enumerate(readings, 1)]
+
     model = calibrate(points, Model(**assumed))
-    first = replace(points[0], **asked).settings
-    states = [
-        asdict(model.settle(case)) | {"sustainable_power": model.sustainable_power(case)}
-        for case in (replace(first, duty=duty) for duty in _DUTIES)
-    ]
+    settings = replace(points[0], **asked).settings
+    cases = [replace(settings, duty=duty) for duty in _DUTIES]
     if as_json:
-        click.echo(json.dumps({"origin": "simulated", "model": asdict(model), "states": states}, indent=2))
-        return
+        _print_json(model, cases)
+    else:
+        _print_table(model, points, cases)
+
+
+def _print_json(model: Model, cases: list[Settings]) -> None:
+    states = []
+    for case in cases:
+        states.append({**asdict(model.settle(case)), "sustainable_power": model.sustainable_power(case)})
+    click.echo(json.dumps({"origin": "simulated", "model": asdict(model), "states": states}, indent=2))
+
+
+def _print_table(model: Model, points: list[Point], cases: list[Settings]) -> None:
     click.echo(
         f"Resistance {model.resistance:.3f} K/W, card fans {100 * model.fan_slope:+.1f} % per kelvin, "
         f"chassis flow {model.chassis_flow:.0f} W/K.\n"
         f"The fit misses the points by at most {worst_miss(model, points):.1f} K.\n\n"
-        f"Simulated at {first.power:g} W with the inlet at {first.inlet:g} °C:\n"
+        f"Simulated at {cases[0].power:g} W with the inlet at {cases[0].inlet:g} °C:\n"
         "duty %  intake °C  core °C  exhaust °C  re-ingested %  can hold W"
     )
-    for state in states:
+    for case in cases:
+        state = model.settle(case)
         row = (
-            "{duty:6.0f} {intake:10.1f} {core:8.1f} {exhaust:11.1f} {percent:14.0f} {sustainable_power:11.0f}"
+            f"{state.duty:6.0f} {state.intake:10.1f} {state.core:8.1f} {state.exhaust:11.1f} "
+            f"{100 * state.share:14.0f} {model.sustainable_power(case):11.0f}"
         )
-        click.echo(
-            row.format(percent=100 * state["share"], **state) + ("  throttles" if state["throttled"] else "")
-        )
+        if state.throttled:
+            row += "  throttles"
+        click.echo(row)
+
+
+def _check_range(name: str, number: float) -> None:
+    if name in LIMITS:
+        low, high, unit = LIMITS[name]
+    else:
+        low, high, unit, _ = ASSUMPTIONS[name]
+    if not low <= number <= high:
+        raise UserError(f"{name} {number:g} is out of range.", f"Give from {low:g} to {high:g} {unit}.")
 
 
 def _point(text: str, where: str) -> Point:
     numbers = _pairs(text, LIMITS, where)
-    if missing := [name for name in LIMITS if name not in numbers and name != "exhaust"]:
-        raise UserError(f"The {missing[0]} is missing.", f"Write it as {_EXAMPLE}.", where)
+    for name in LIMITS:
+        if name not in numbers and name != "exhaust":
+            raise UserError(f"The {name} is missing.", f"Write it as {_EXAMPLE}.", where)
     return Point(**numbers)
 
 
 def _pairs(text: str, known: Collection[str], where: str) -> dict[str, float]:
     numbers = {}
-    for pair in filter(None, map(str.strip, re.split("[,;]", text))):
-        if not (match := re.fullmatch(r"([\w-]+)\s*=\s*(-?\d+\.?\d*)\s*(?:%|W|°?C)?", pair)):
+    for part in re.split("[,;]", text):
+        pair = part.strip()
+        if not pair:
+            continue
+        match = re.fullmatch(r"([\w-]+)\s*=\s*(-?\d+\.?\d*)\s*(?:%|W|°?C)?", pair)
+        if not match:
             raise UserError(f'"{pair}" is not name=number.', "Write decimals with a point.", where)
         name = match[1].lower().replace("-", "_")
         if name not in known:

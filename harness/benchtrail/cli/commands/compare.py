@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is not None and not re.fullmatch(r"\d{1,9}(\.\d+)? ?%?", text):
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d{1,9}(\.\d+)? ?%?", text):
         raise click.BadParameter("write a percentage, such as 5 or 5%.")
-    return None if text is None else float(text.rstrip("% "))
+    return float(text.rstrip("% "))
 
 
 @click.command("compare")
@@ -65,15 +67,14 @@ def command(
       benchtrail compare --study engines     (every profile against the study's baseline)
     """
     from benchtrail.cli.options.sides import find_sides
+    from benchtrail.cli.options.usage_errors import failed_check_is_bad_usage
     from benchtrail.cli.output.verdict_table import print_comparison, to_json
     from benchtrail.runs import Store
     from benchtrail.runs.queries.comparison import compare
 
-    found, apart = find_sides(Store(DATA), sides, study)
-    try:
-        comparison = compare(found, names, margin=margin, better=better or "", apart=apart)
-    except CheckFailed as error:
-        raise UserError(error.what, error.remedy, error.where) from error
+    with failed_check_is_bad_usage():
+        runs_by_side, apart = find_sides(Store(DATA), sides, study)
+        comparison = compare(runs_by_side, names, margin=margin, better=better or "", apart=apart)
     if as_json:
         click.echo(json.dumps(to_json(comparison), indent=2))
     else:

@@ -2,13 +2,16 @@ from __future__ import annotations
 
 from contextlib import closing, suppress
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from benchtrail.cli.options import monitor_options as options
 from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
+
+if TYPE_CHECKING:
+    from benchtrail.collect.cooling.redfish import Bmc
 
 
 @click.command("cool", params=[*options.BMC, *options.AIRFLOW, *options.CONTROL, *options.SAMPLING])
@@ -21,29 +24,40 @@ def command(static: bool, restore: bool, **flags: Any) -> None:
     setting comes back on Ctrl-C and on SIGTERM.
     """
     from benchtrail.collect import signals
-    from benchtrail.collect.cooling import lease, unattended
+    from benchtrail.collect.cooling import unattended
     from benchtrail.collect.cooling.redfish import Bmc
     from benchtrail.collect.monitoring import Monitoring
 
-    if static and not flags["airflow_floor"]:
-        raise UserError("there is no floor to hold.", "Add --airflow-floor.", "--static")
-    if static and (given := next((key for key in ("raise_at", "lower_at", "hold") if flags[key]), None)):
-        raise UserError(f"--static has no use for --{given.replace('_', '-')}.", "Leave one of them out.")
+    if static:
+        _check_static(flags)
     spec = Monitoring(**options.fields({**flags, "airflow_control": not static}))
     if not spec.bmc or not spec.airflow:
         raise UserError("--bmc is needed too.", "Give the address of this server's iDRAC.")
     with closing(Bmc(spec.bmc.url, spec.bmc.ca, spec.bmc.insecure)) as bmc:
         if restore:
-            slot = spec.airflow.slot
-            if earlier := lease.restore(bmc, slot):
-                say(f"The airflow of slot {slot} is back at {earlier}.")
-            else:
-                say(
-                    f"Nothing is saved for this address and slot {slot}, which is at {bmc.slot(slot).setting}."
-                )
+            _restore(bmc, spec.airflow.slot)
             return
         # Being told to stop is how this command is meant to end.
         with suppress(KeyboardInterrupt), signals.interruptible():
-            unattended.cool(
-                bmc, spec.airflow, spec.telemetry, lambda line: say(f"{datetime.now():%F %T} {line}")
-            )
+            unattended.cool(bmc, spec.airflow, spec.telemetry, _say_with_time)
+
+
+def _check_static(flags: dict[str, Any]) -> None:
+    if not flags["airflow_floor"]:
+        raise UserError("there is no floor to hold.", "Add --airflow-floor.", "--static")
+    for option in options.CONTROL:
+        if option.name and flags[option.name]:
+            raise UserError(f"--static has no use for {option.opts[0]}.", "Leave one of them out.")
+
+
+def _restore(bmc: Bmc, slot: int) -> None:
+    from benchtrail.collect.cooling import lease
+
+    if earlier := lease.restore(bmc, slot):
+        say(f"The airflow of slot {slot} is back at {earlier}.")
+    else:
+        say(f"Nothing is saved for this address and slot {slot}, which is at {bmc.slot(slot).setting}.")
+
+
+def _say_with_time(line: str) -> None:
+    say(f"{datetime.now():%F %T} {line}")

@@ -30,6 +30,7 @@ def command(old: Path, new: Path, markdown: bool, as_json: bool, unrounded: bool
     if as_json:
         click.echo(json.dumps(asdict(difference), indent=2))
     else:
-        click.echo(printable("\n".join((diff.as_markdown if markdown else diff.as_text)(difference))))
+        lines = diff.as_markdown(difference) if markdown else diff.as_text(difference)
+        click.echo(printable("\n".join(lines)))
     if exit_code and difference.changes:
         sys.exit(1)

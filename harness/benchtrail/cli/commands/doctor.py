@@ -12,6 +12,7 @@ from benchtrail.cli.output.terminal import printable, say
 from benchtrail.errors import UserError
 
 if TYPE_CHECKING:
+    from benchtrail.collect.survey import Check
     from benchtrail.collect.target import Target
 
 
@@ -25,7 +26,8 @@ def command(url: str | None, api_key_env: str | None, as_json: bool, **flags: An
     from benchtrail.collect.monitoring import Monitoring
     from benchtrail.collect.telemetry.host import describe_host
 
-    spec, host = Monitoring(**options.fields(flags)), describe_host()
+    spec = Monitoring(**options.fields(flags))
+    host = describe_host()
     target = _server(url, api_key_env) if url else None
     checks = [
         survey.Check("Machine", "Latency and throughput", True, f"from {host.cores} cores of {host.cpu}"),
@@ -35,20 +37,29 @@ def command(url: str | None, api_key_env: str | None, as_json: bool, **flags: An
     if as_json:
         click.echo(json.dumps([asdict(check) for check in checks], indent=2))
         return
+    _print_checks(checks)
+    unasked = []
+    if not url:
+        unasked.append("a server with --url")
+    if not spec.bmc:
+        unasked.append("the chassis with --bmc")
+    if unasked:
+        say(f"Not looked at: name {', and '.join(unasked)}.")
+
+
+def _print_checks(checks: list[Check]) -> None:
     width = max(len(check.what) for check in checks)
     for part, group in groupby(checks, key=lambda check: check.part):
         click.secho(printable(part), bold=True)
         for check in group:
             mark = click.style("yes", fg="green") if check.available else click.style("no ", fg="yellow")
             click.echo(f"  {mark}  {check.what:{width}}  {printable(check.detail)}")
-    unasked = ["a server with --url"] * (not url) + ["the chassis with --bmc"] * (not spec.bmc)
-    if unasked:
-        say(f"Not looked at: name {', and '.join(unasked)}.")
 
 
 def _server(url: str, api_key_env: str | None) -> Target:
     from pydantic import ValidationError
 
+    from benchtrail.cli.options.usage_errors import validation_message
     from benchtrail.collect.server.address import target_at
     from benchtrail.collect.server.identify import identify
     from benchtrail.collect.server.spec import ServerSpec
@@ -58,5 +69,6 @@ def _server(url: str, api_key_env: str | None) -> Target:
     except ValidationError as error:
         first = error.errors()[0]
         flag = f"--{first['loc'][0]}".replace("_", "-")
-        raise UserError(first["msg"].removeprefix("Value error, ").rstrip(".") + ".", where=flag) from error
-    return identify(target_at(url, server), None)[0]
+        raise UserError(validation_message(first), where=flag) from error
+    target, _ = identify(target_at(url, server), None)
+    return target

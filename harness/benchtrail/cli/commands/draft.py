@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from benchtrail.cli.output.terminal import DATA, say
-from benchtrail.errors import CheckFailed, UserError
+from benchtrail.errors import UserError
 
 _MARKDOWN = (".md", ".markdown")
 
@@ -19,14 +19,13 @@ _MARKDOWN = (".md", ".markdown")
 @click.option("--force", is_flag=True, help="Replace the page if there is one.")
 def command(study: str, output: Path | None, force: bool) -> None:
     """Write a first report page for a study, all macros."""
+    from benchtrail.cli.options.usage_errors import failed_check_is_bad_usage
     from benchtrail.report.draft.draft import draft
     from benchtrail.report.draft.starter import ensure_site
     from benchtrail.runs import Store
 
-    try:
+    with failed_check_is_bad_usage():
         text = draft(Store(DATA), study)
-    except CheckFailed as error:
-        raise UserError(error.what, error.remedy, error.where) from error
     page = output or Path("docs", "reports", f"{study}.md")
     if os.path.lexists(page) and page.suffix.lower() not in _MARKDOWN:
         raise UserError("this is not a page, so a draft never replaces it.", "Name a .md file.", str(page))

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from benchtrail.cli.output.terminal import DATA, printable, say
+from benchtrail.cli.output.terminal import DATA, counted, printable, say
 from benchtrail.errors import Problems, UserError
 
 if TYPE_CHECKING:
@@ -41,49 +43,81 @@ def command(
     Reads results of vLLM, SGLang, guidellm, aiperf, llama-bench and hyperfine, nvidia-smi CSV logs, and
     CSV tables, each recognised by its content. A log joins the results that ran while it was written.
     """
-    from benchtrail.cli.output.run_table import print_runs
     from benchtrail.importers import batch, gpu_logs, storing
-    from benchtrail.runs import Run, Selection, Store
-    from benchtrail.runs import labels as label_rules
-    from benchtrail.runs.disk.study import by_labels
+    from benchtrail.runs.labels import check_study_name
 
-    try:
+    with _errors_on_one_line():
         options = batch.Options(
             labels=batch.parse_labels(pairs),
-            fields=[name.strip() for name in fields.removeprefix("--query-gpu=").split(",")]
-            if fields
-            else (),
+            fields=_field_names(fields),
             zone=gpu_logs.zone_named(timezone) if timezone else None,
             repeats=repeats,
             replace=replace,
             with_text=text is not False,
         )
-        new = batch.prepare(files, DATA / label_rules.check_study_name(study), options)
-        wordy = dict.fromkeys(str(s.path) for result in new.results for s in result.sources if s.holds_text)
-        if wordy and text is None and sys.stdin.isatty() and sys.stderr.isatty():
-            question = f"The prompts and replies in {', '.join(wordy)} would be published. Leave them out?"
-            text = not click.confirm(printable(question), default=True, err=True)
-        ids = set(storing.store(DATA, study, new.results, new.tables, with_text=text is not False))
-    except Problems:
-        raise
-    except UserError as error:
-        raise UserError(" ".join(f"{error.what} {error.remedy}".split()), where=error.where) from error
+        new = batch.prepare(files, DATA / check_study_name(study), options)
+        files_with_text = ", ".join(new.files_with_text())
+        if files_with_text and text is None:
+            text = _ask_to_keep_text(files_with_text)
+        run_ids = storing.store(DATA, study, new.results, new.tables, with_text=text is not False)
 
     for message in new.messages:
         say(message)
-    if wordy and text is None:
+    if files_with_text and text is None:
         say(
-            f"The prompts and replies in {', '.join(wordy)} are kept, and will be published with the site. "
+            f"The prompts and replies in {files_with_text} are kept, and will be published with the site. "
             f"To leave them out, remove the new runs from {DATA / study / 'runs'} and import with --no-text."
         )
-    if not ids and not new.tables:
+    _print_added(study, set(run_ids), [table.name for table in new.tables])
+
+
+@contextmanager
+def _errors_on_one_line() -> Iterator[None]:
+    try:
+        yield
+    except Problems:
+        raise
+    except UserError as error:
+        words = f"{error.what} {error.remedy}".split()
+        raise UserError(" ".join(words), where=error.where) from error
+
+
+def _field_names(written: str) -> list[str]:
+    if not written:
+        return []
+    return [name.strip() for name in written.removeprefix("--query-gpu=").split(",")]
+
+
+def _ask_to_keep_text(files: str) -> bool | None:
+    """None where there is no terminal to ask in."""
+    if not sys.stdin.isatty() or not sys.stderr.isatty():
+        return None
+    question = f"The prompts and replies in {files} would be published. Leave them out?"
+    return not click.confirm(printable(question), default=True, err=True)
+
+
+def _print_added(study_name: str, run_ids: set[str], table_names: list[str]) -> None:
+    from benchtrail.cli.output.run_table import print_runs
+    from benchtrail.runs import Run, Selection, Store
+    from benchtrail.runs.disk.study import by_labels
+
+    if not run_ids and not table_names:
         say("Nothing was added.")
         return
-    found = Store(DATA).study(study)
-    paths = {f"data/{study}/tables/{table.name}" for table in new.tables}
-    rows = [row for table in found.tables if table.path in paths for row in table.runs]
-    runs = [run for run in found.stored if run.id in ids]
-    added: list[Source] = [*runs, *rows]
+    study = Store(DATA).study(study_name)
+    added: list[Source] = [run for run in study.stored if run.id in run_ids]
+    table_paths = {f"data/{study_name}/tables/{name}" for name in table_names}
+    for table in study.tables:
+        if table.path in table_paths:
+            added += table.runs
     print_runs(Selection.of(Run(group, allow_failed=True) for group in by_labels(added)))
-    counts = [f"{n} {noun}{'s' * (n > 1)}" for n, noun in ((len(ids), "run"), (len(paths), "table")) if n]
-    say(f"Added {' and '.join(counts)} to {DATA / study}. Write a first page with: benchtrail draft {study}")
+
+    counts = []
+    if run_ids:
+        counts.append(counted(len(run_ids), "run"))
+    if table_names:
+        counts.append(counted(len(table_names), "table"))
+    say(
+        f"Added {' and '.join(counts)} to {DATA / study_name}. "
+        f"Write a first page with: benchtrail draft {study_name}"
+    )

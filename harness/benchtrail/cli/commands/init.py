@@ -10,7 +10,8 @@ import click
 from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
 
-EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parents[2] / "examples").glob("*.yml"))}
+_EXAMPLES_FOLDER = Path(__file__).parents[2] / "examples"
+EXAMPLES = {path.stem: path for path in sorted(_EXAMPLES_FOLDER.glob("*.yml"))}
 
 
 @click.command("init")
@@ -32,7 +33,7 @@ def command(directory: Path, examples: tuple[str, ...]) -> None:
             raise UserError(
                 "this exists already, and init replaces nothing.", "Move it away.", str(directory / study)
             )
-    if not (studies and (directory / "mkdocs.yml").exists()):
+    if not studies or not (directory / "mkdocs.yml").exists():
         create_project(directory)
         say("Made a project with a small simulated study.")
     for study, example in studies.items():
@@ -40,5 +41,6 @@ def command(directory: Path, examples: tuple[str, ...]) -> None:
         shutil.copyfile(example, directory / study)
         say(f"Added {study}. Read its first lines before you run it.")
     steps = [f"benchtrail run {study} --dry-run" for study in studies] or ["benchtrail serve"]
-    enter = [f"cd {shlex.quote(str(directory))}"] if directory != Path() else []
-    say("\n  ".join(["Next:", *enter, *steps]))
+    if directory != Path():
+        steps.insert(0, f"cd {shlex.quote(str(directory))}")
+    say("\n  ".join(["Next:", *steps]))

@@ -4,7 +4,7 @@ import json
 import signal
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,10 @@ from benchtrail.cli.options import mock_engine_options, mock_hardware_options
 from benchtrail.cli.output.terminal import say
 from benchtrail.mock import wire_faults
 
+if TYPE_CHECKING:
+    from benchtrail.mock.server import Mock
+
+_STOP_CHECK_INTERVAL_S = 0.2
 _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 _NOT_NEGATIVE = click.FloatRange(0, 1e9)
 
@@ -46,30 +50,34 @@ _NOT_NEGATIVE = click.FloatRange(0, 1e9)
 @click.option(
     "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write its own record here on exit."
 )
-def command(
-    port: int, ttft: float, token_gap: float, decode_rate: float | None, record: Path | None, **flags: Any
-) -> None:
+def command(port: int, record: Path | None, **flags: Any) -> None:
     """Serve a simulated model with known timing.
 
     It prints its URL, and keeps its own record of every request at /truth.
     """
+    mock = _make_mock(flags)
+    stop = threading.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: stop.set())
+    with mock.running(port):
+        click.echo(mock.url)
+        say(f"Measure it with: benchtrail run --url {mock.url}\nCtrl-C stops it.")
+        while not stop.wait(_STOP_CHECK_INTERVAL_S):
+            pass
+    if record:
+        record.write_text("".join(json.dumps(row) + "\n" for row in mock.record), encoding="utf-8")
+
+
+def _make_mock(flags: dict[str, Any]) -> Mock:
     from benchtrail.mock.prefix_cache import PrefixCache
     from benchtrail.mock.server import Mock
     from benchtrail.mock.serving import Timing
 
+    token_gap_ms = 1000 / flags["decode_rate"] if flags["decode_rate"] else flags["token_gap"]
     timing = {name: flags[name] for name in ("prefill_rate", "slots", "batch_slowdown", "jitter", "seed")}
-    mock = Mock(Timing(ttft, 1000 / decode_rate if decode_rate else token_gap, **timing))
+    mock = Mock(Timing(flags["ttft"], token_gap_ms, **timing))
     mock.faults = wire_faults.parse(flags["wire_fault"])
     mock.cache = PrefixCache() if flags["prefix_cache"] else None
     mock_engine_options.attach(mock, flags)
     mock_hardware_options.attach(mock, flags)
-    done = threading.Event()
-    for signal_number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(signal_number, lambda *_: done.set())
-    with mock.running(port):
-        click.echo(mock.url)
-        say(f"Measure it with: benchtrail run --url {mock.url}\nCtrl-C stops it.")
-        while not done.wait(0.2):
-            pass
-    if record:
-        record.write_text("".join(json.dumps(row) + "\n" for row in mock.record), encoding="utf-8")
+    return mock

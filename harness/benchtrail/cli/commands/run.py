@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from benchtrail.cli.options import monitor_options, server_options, workload_options
 from benchtrail.cli.output.terminal import DATA, printable, say
@@ -13,6 +13,7 @@ from benchtrail.errors import Problems, UserError
 
 if TYPE_CHECKING:
     from benchtrail.collect.study.plan import Plan
+    from benchtrail.runs.disk.stored import StoredRun
 
 _OPTIONS = [
     click.Argument(["file"], required=False, type=click.Path(exists=True, path_type=Path)),
@@ -63,100 +64,94 @@ def command(context: click.Context, /, **flags: Any) -> None:
 
 
 def _plan(context: click.Context, flags: dict[str, Any]) -> Plan:
+    from benchtrail.cli.options.command_line import flag_at
     from benchtrail.collect.study.file import reader
     from benchtrail.collect.study.plan import make_plan
     from benchtrail.collect.study.runner import stored_runs
     from benchtrail.runs.labels import check_study_name
 
-    def flag(place: tuple[str | int, ...]) -> str:
-        spelled = {option.name: option.opts[0] for option in context.command.params}
-        found = [spelled[part] for part in place if isinstance(part, str) and part in spelled]
-        return found[-1] if found else ""
-
-    shared = monitor_options.fields(flags)
-    shared |= {"repeats": flags["repeats"]} if flags["repeats"] else {}
-    shared |= {"labels": server_options.pairs(flags["labels"], "=", "--label")} if flags["labels"] else {}
-    guards = {key: flags[key] for key in ("sentinels", "sentinel_tokens") if flags[key]}
-    shared |= {"guards": guards} if guards else {}
-    shared |= {"guards": False} if flags["no_guards"] else {}
-    if file := flags["file"]:
-        if misplaced := [option.opts[0] for option in _given(context) if option in _FOR_URL]:
-            raise UserError("this is for use without a study file.", "Set it in the file.", misplaced[0])
-        file = file / "study.yml" if file.is_dir() else file
-        study = reader.from_file(file, shared, flag)
-        name = file.absolute().parent.name if file.stem == "study" else file.stem
+    shared = _shared_fields(flags)
+    if flags["file"]:
+        _refuse_url_flags(context)
+        file = flags["file"] / "study.yml" if flags["file"].is_dir() else flags["file"]
+        study = reader.from_file(file, shared, partial(flag_at, context))
         if not study.entries:
             raise UserError("there is nothing to run.", "Add a url, or profiles and workloads.", str(file))
+        default_name = file.absolute().parent.name if file.stem == "study" else file.stem
     elif flags["url"]:
         profile = server_options.fields(flags) | shared
-        study, name = (
-            reader.from_flags(profile, workload_options.fields(flags), flags["profile"] or "", flag),
-            "quick",
-        )
+        workload = workload_options.fields(flags)
+        study = reader.from_flags(profile, workload, flags["profile"] or "", partial(flag_at, context))
+        default_name = "quick"
     else:
         raise UserError(
             "There is nothing to measure.",
             "Give a study file, or a server as --url http://127.0.0.1:8080. To try it out: benchtrail mock",
         )
-    name = check_study_name(flags["study"] or name)
-    only = [pattern.strip() for written in flags["only"] for pattern in written.split(",")]
-    return make_plan(name, study, only, stored_runs(DATA, name) if flags["resume"] else ())
+    name = check_study_name(flags["study"] or default_name)
+    only = []
+    for written in flags["only"]:
+        only += [pattern.strip() for pattern in written.split(",")]
+    earlier = stored_runs(DATA, name) if flags["resume"] else ()
+    return make_plan(name, study, only, earlier)
+
+
+def _shared_fields(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that go with a study file as well as with --url, as keys of a study file."""
+    fields = monitor_options.fields(flags)
+    if flags["repeats"]:
+        fields["repeats"] = flags["repeats"]
+    if flags["labels"]:
+        fields["labels"] = server_options.pairs(flags["labels"], "=", "--label")
+    guards = {key: flags[key] for key in ("sentinels", "sentinel_tokens") if flags[key]}
+    if flags["no_guards"]:
+        fields["guards"] = False
+    elif guards:
+        fields["guards"] = guards
+    return fields
+
+
+def _refuse_url_flags(context: click.Context) -> None:
+    from benchtrail.cli.options.command_line import given_options
+
+    for option in given_options(context):
+        if option in _FOR_URL:
+            raise UserError("this is for use without a study file.", "Set it in the file.", option.opts[0])
 
 
 def _carry_out(plan: Plan, context: click.Context) -> int:
+    """Returns the exit code."""
+    from benchtrail.cli.options.command_line import repeat_command
     from benchtrail.cli.output.live import live_progress
-    from benchtrail.cli.output.run_table import print_runs
-    from benchtrail.cli.output.sweep_summary import print_sweep
     from benchtrail.collect.signals import interruptible
     from benchtrail.collect.study.runner import Runner
-    from benchtrail.runs import Run, Selection
-    from benchtrail.runs.disk.study import by_labels
 
     if plan.done:
         say(f"Runs done already, and skipped: {len(plan.done)}.")
     interrupted = False
     with live_progress() as progress, interruptible():
-        runner = Runner(DATA, plan, lambda profile: _repeating(context, profile), progress)
+        runner = Runner(DATA, plan, partial(repeat_command, context), progress)
         try:
             runner.run()
         except KeyboardInterrupt:
             interrupted = True
     runs = [*plan.done, *runner.runs]
     if runs:
-        print_runs(Selection.of(Run(group, allow_failed=True) for group in by_labels(runs)))
-        print_sweep(Selection.of(Run(group) for group in by_labels(runs)))
-        say(f"Stored in data/{plan.study}/. For a report page: benchtrail draft {plan.study}")
-    if len({run.labels["profile"] for run in runs}) > 1:
-        say(f"For verdicts: benchtrail compare --study {plan.study}")
+        _print_results(plan.study, runs)
     if interrupted:
         say("Interrupted. To go on, run the same command with --resume.")
     return int(interrupted or any(run.status != "ok" for run in runs))
 
 
-def _given(context: click.Context) -> list[click.Parameter]:
-    return [
-        option
-        for option in context.command.params
-        if context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-    ]
+def _print_results(study: str, runs: list[StoredRun]) -> None:
+    from benchtrail.cli.output.run_table import print_runs
+    from benchtrail.cli.output.sweep_summary import print_sweep
+    from benchtrail.runs import Run, Selection
+    from benchtrail.runs.disk.study import by_labels
 
-
-def _repeating(context: click.Context, profile: str) -> list[str]:
-    """The command line for a manifest, without what the manifest's own redaction cannot know to be private."""
-    from benchtrail.runs import redact
-
-    words = ["benchtrail", "run"]
-    for option in _given(context):
-        value = context.params[option.name or ""]
-        if option.name == "file":
-            words += [str(value), *(["--only", profile] if profile else [])]
-        elif option.name in ("resume", "only"):
-            continue
-        elif isinstance(value, bool):
-            words += (option.opts if value else option.secondary_opts)[:1]
-        else:
-            for item in map(str, value if isinstance(value, tuple) else [value]):
-                if option.name == "headers" and "${" not in item:
-                    item = f"{item.partition(':')[0]}: {redact.HIDDEN}"
-                words += [option.opts[0], redact.url(item) if option.name in ("url", "bmc") else item]
-    return words
+    groups = by_labels(runs)
+    print_runs(Selection.of(Run(group, allow_failed=True) for group in groups))
+    print_sweep(Selection.of(Run(group) for group in groups))
+    say(f"Stored in data/{study}/. For a report page: benchtrail draft {study}")
+    if len({run.labels["profile"] for run in runs}) > 1:
+        say(f"For verdicts: benchtrail compare --study {study}")

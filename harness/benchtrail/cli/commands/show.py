@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from benchtrail.analysis.readers.readings import Missing
-from benchtrail.cli.output.terminal import DATA, say
-from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.cli.output.terminal import DATA, say, say_in_progress
+from benchtrail.errors import Problems, UserError
 
 if TYPE_CHECKING:
+    from benchtrail.analysis.readers.readings import Source
     from benchtrail.runs import Selection
+    from benchtrail.runs.disk.study import Study
 
 
 @click.command("show")
@@ -30,30 +32,19 @@ def command(study: str | None, as_json: bool, everything: bool, columns: tuple[s
     """List the current runs and their metrics."""
     from benchtrail.cli.output.run_table import print_runs
     from benchtrail.cli.output.sweep_summary import print_sweep
-    from benchtrail.runs import Run, Selection, Store
-    from benchtrail.runs.disk.study import by_labels
+    from benchtrail.runs import Selection
     from benchtrail.runs.queries import summary
 
-    store = Store(DATA)
-    try:
-        studies = [store.study(study)] if study else store.studies()
-    except CheckFailed as unknown:
-        raise UserError(unknown.what, unknown.remedy) from unknown
-    if problems := [problem for found in studies for problem in found.problems]:
-        raise Problems(problems)
-
-    sources = [source for found in studies for source in found.current]
-    if everything:
-        sources += [run for found in studies for run in found.stored if run.superseded]
-    groups = [[source] for source in sources] if as_json or everything else by_labels(sources)
-    runs = Selection.of(Run(group, allow_failed=True) for group in groups)
-    for found in studies:
-        for run_id in found.in_progress:
-            say(f"data/{found.name}/runs/{run_id} is still being measured, and is left out.")
+    studies = _read_studies(study)
+    runs = _select_runs(studies, superseded=everything, pooled=not as_json and not everything)
+    for shown in studies:
+        say_in_progress(shown.name, shown.in_progress)
     if as_json:
         click.echo(json.dumps([summary.to_json(run) for run in runs], indent=2))
     elif runs:
-        names = [column for name in columns for column in _columns(runs, name)]
+        names = []
+        for column in columns:
+            names += _metric_names(runs, column)
         print_runs(runs, names, ids=everything)
         if study and not everything and not columns:
             print_sweep(Selection(run for run in runs if run.stored))
@@ -63,16 +54,44 @@ def command(study: str | None, as_json: bool, everything: bool, columns: tuple[s
         )
 
 
-def _columns(runs: Selection, written: str) -> list[str]:
+def _read_studies(name: str | None) -> list[Study]:
+    from benchtrail.cli.options.usage_errors import failed_check_is_bad_usage
+    from benchtrail.runs import Store
+
+    store = Store(DATA)
+    with failed_check_is_bad_usage():
+        studies = [store.study(name)] if name else store.studies()
+    if problems := [problem for study in studies for problem in study.problems]:
+        raise Problems(problems)
+    return studies
+
+
+def _select_runs(studies: list[Study], *, superseded: bool, pooled: bool) -> Selection:
+    from benchtrail.runs import Run, Selection
+    from benchtrail.runs.disk.study import by_labels
+
+    sources: list[Source] = []
+    for study in studies:
+        sources += study.current
+    if superseded:
+        for study in studies:
+            sources += [run for run in study.stored if run.superseded]
+    if pooled:
+        return Selection.of(Run(repeats, allow_failed=True) for repeats in by_labels(sources))
+    return Selection.of(Run([source], allow_failed=True) for source in sources)
+
+
+def _metric_names(runs: Selection, written: str) -> list[str]:
     """A distribution that is named without a statistic gives the usual four."""
+    from benchtrail.analysis import metrics
+    from benchtrail.cli.options.usage_errors import failed_check_is_bad_usage
+
     name = written.strip().lower()
-    try:
+    with failed_check_is_bad_usage("--metric"):
         runs.check_name(name)
         values = [run.value(name) for run in runs]
-    except CheckFailed as unknown:
-        raise UserError(unknown.what, unknown.remedy, "--metric") from unknown
     if name in runs.label_names:
         raise UserError(f'"{name}" is a label.', "Name a metric, such as tpot.p90.", "--metric")
     if any(value.gap and value.gap.kind is Missing.PICK_A_STATISTIC for value in values):
-        return [f"{name}.{statistic}" for statistic in ("mean", "p50", "p90", "p99")]
+        return [metrics.join(name, statistic) for statistic in ("mean", "p50", "p90", "p99")]
     return [name]

@@ -31,12 +31,18 @@ def command(trail_id: str, site_dir: Path, as_json: bool) -> None:
 
     site = Published(site_dir)
     uses = trace.find(site, trail_id)
-    results = list(map(Verifier(site).entry, uses))
-    faults = list(dict.fromkeys(fault for _, found in results for fault in found))
+    verifier = Verifier(site)
+    values = []
+    faults = []
+    for use in uses:
+        value, its_faults = verifier.entry(use)
+        values.append(value)
+        faults += its_faults
     if as_json:
         click.echo(json.dumps([codec.encode(use) for use in uses], indent=2))
     else:
-        click.echo(printable("\n".join(trace.describe(site, uses, None if faults else results[0][0]))))
+        recomputed = None if faults else values[0]
+        click.echo(printable("\n".join(trace.describe(site, uses, recomputed))))
     if faults:
-        raise CheckFailed("The raw files do not bear this number out.", "\n".join(faults))
+        raise CheckFailed("The raw files do not bear this number out.", "\n".join(dict.fromkeys(faults)))
     say("\nRecomputed from the raw files: it matches." if uses[0].files else "\nIt rests on no raw file.")

@@ -1,11 +1,14 @@
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from benchtrail.cli.output.terminal import DATA, say
+from benchtrail.cli.output.terminal import DATA, counted, say, say_in_progress
 from benchtrail.errors import Problems, UserError
+
+_counted = partial(counted, thousands_separator=",")
 
 
 @click.command("verify")
@@ -16,10 +19,10 @@ def command(site_dir: Path | None) -> None:
     SITE_DIR may be a copy of anybody's site. Each value is recomputed from the site's own raw files and
     compared with what its page shows. None of the site's code is run.
     """
-    click.echo(_data() if site_dir is None else _site(site_dir))
+    click.echo(_verify_site(site_dir) if site_dir else _verify_data())
 
 
-def _site(folder: Path) -> str:
+def _verify_site(folder: Path) -> str:
     from benchtrail.report.review.verify import verify_site
 
     checked = verify_site(folder)
@@ -29,7 +32,7 @@ def _site(folder: Path) -> str:
     )
 
 
-def _data() -> str:
+def _verify_data() -> str:
     from benchtrail.runs import Store
 
     if not DATA.is_dir():
@@ -41,19 +44,15 @@ def _data() -> str:
         raise Problems(problems)
     sealed = []
     for study in studies:
-        for run_id in study.in_progress:
-            say(f"data/{study.name}/runs/{run_id} is still being measured, and is left out.")
+        say_in_progress(study.name, study.in_progress)
         for run in study.stored:
             if run.manifest.seal:
                 sealed.append(run)
             else:
                 say(f"{run.path} was never sealed, so it has no hashes to check.")
-    files, tables = sum(len(run.hashes) for run in sealed), sum(len(study.tables) for study in studies)
+    files = sum(len(run.hashes) for run in sealed)
+    tables = sum(len(study.tables) for study in studies)
     return (
         f"Verified: {_counted(files, 'file')} of {_counted(len(sealed), 'run')} have their recorded hashes, "
         f"and {_counted(tables, 'table')} can be read."
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

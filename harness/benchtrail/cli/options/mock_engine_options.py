@@ -12,6 +12,8 @@ from benchtrail.mock import imitations, model_faults
 if TYPE_CHECKING:
     from benchtrail.mock.server import Mock
 
+_UNLIMITED_CONTEXT_TOKENS = 2**53
+
 OPTIONS = [
     click.Option(
         ["--like"], type=click.Choice(imitations.ENGINES), help="Describe itself as this engine does."
@@ -44,13 +46,19 @@ OPTIONS = [
 
 def attach(mock: Mock, flags: dict[str, Any]) -> None:
     """Gives the mock what the flags ask for, before it starts."""
-    engine, mock.model = flags["like"], flags["model"]
-    context = flags["context"] or (model_faults.DEFAULT_CONTEXT if engine or flags["model_faults"] else None)
+    mock.model = flags["model"]
+    engine = flags["like"]
+    context = flags["context"]
+    if not context and (engine or flags["model_faults"]):
+        context = model_faults.DEFAULT_CONTEXT
     if context:
         imitations.dress(mock, engine, context)
     if context or flags["warm_after"]:
         model = model_faults.FaultyModel(
-            context or 2**53, flags["model_faults"], cuts=engine == "ollama", warm_after=flags["warm_after"]
+            context or _UNLIMITED_CONTEXT_TOKENS,
+            flags["model_faults"],
+            cuts=engine == "ollama",
+            warm_after=flags["warm_after"],
         )
         mock.complete = model.complete
     if engine:

@@ -46,12 +46,17 @@ def attach(mock: Mock, flags: dict[str, Any]) -> None:
     from benchtrail.mock.gpu import Design, Machine
     from benchtrail.mock.prometheus import Exporter
 
-    names = ("count", "power", "start_temp", "spike_every", "clock_speed")
-    design = {name: flags[f"gpu_{name}"] for name in names if flags[f"gpu_{name}"] is not None}
-    for name, number in design.items():
+    design = {}
+    for name in ("count", "power", "start_temp", "spike_every", "clock_speed"):
+        number = flags[f"gpu_{name}"]
+        if number is None:
+            continue
         if math.isnan(number):
             raise UserError("this takes a number.", where=f"--gpu-{name}".replace("_", "-"))
-    cards = design.pop("count", 1) if design or flags["gpu"] else 0
+        design[name] = number
+    cards = 0
+    if design or flags["gpu"]:
+        cards = design.pop("count", 1)
     machine = Machine(mock, Design(**design, seed=mock.timing.seed), cards)
     if flags["bmc"]:
         SimulatedBmc(mock, machine)

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from benchtrail.errors import UserError
 
-_KEYS: dict[str, tuple[str, ...]] = {}
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+_FLAG_BY_KEY: dict[tuple[str, ...], str] = {}
 
 
-def _option(flag: str, key: str, metavar: str | None, words: str, **details: Any) -> click.Option:
+def _option(flag: str, key: str, metavar: str | None, words: str) -> click.Option:
     """Without a metavar it is a switch."""
-    _KEYS[flag] = tuple(key.split("."))
-    return click.Option([flag], metavar=metavar, is_flag=metavar is None or None, help=words, **details)
+    _FLAG_BY_KEY[tuple(key.split("."))] = flag
+    if metavar is None:
+        return click.Option([flag], is_flag=True, help=words)
+    return click.Option([flag], metavar=metavar, help=words)
 
 
 SAMPLING = [
@@ -57,30 +62,45 @@ def fields(flags: dict[str, Any]) -> dict[str, Any]:
     from benchtrail.collect.monitoring import Monitoring
 
     keys: dict[str, Any] = {}
-    for flag, (*sections, key) in _KEYS.items():
-        if (given := flags.get(flag[2:].replace("-", "_"))) not in (None, False):
-            section = keys
-            for name in sections:
-                section = section.setdefault(name, {})
-            if flag == "--airflow-control":
-                section.setdefault(key, {})
-            elif flag == "--gpus":
-                section[key] = [] if given.lower() == "none" else [part.strip() for part in given.split(",")]
-            else:
-                section[key] = given
+    for path, flag in _FLAG_BY_KEY.items():
+        given = flags.get(flag.removeprefix("--").replace("-", "_"))
+        if given in (None, False):
+            continue
+        *sections, key = path
+        section = keys
+        for name in sections:
+            section = section.setdefault(name, {})
+        if flag == "--airflow-control":
+            section.setdefault(key, {})
+        elif flag == "--gpus":
+            section[key] = _gpu_list(given)
+        else:
+            section[key] = given
     if keys.get("airflow", {}).keys() == {"slot"}:
         raise UserError("this alone sets nothing.", "Add --airflow-floor or --airflow-control.", "--slot")
     try:
         Monitoring(**keys)
     except ValidationError as error:
-        first = error.errors()[0]
-        path = tuple(part for part in first["loc"] if isinstance(part, str))
-        flag = next((flag for flag, key in _KEYS.items() if key == path), "")
-        if first["type"] == "missing":
-            remedy = "benchtrail doctor --bmc ADDRESS lists the slots." if flag == "--slot" else ""
-            raise UserError(f"{flag} is needed too.", remedy) from error
-        what = first["msg"].removeprefix("Value error, ") + "."
-        if path == ("airflow", "control"):
-            what, flag = what.replace("lower_at", "--lower-at").replace("raise_at", "--raise-at"), ""
-        raise UserError(what, where=flag) from error
+        raise _flag_error(error.errors()[0]) from error
     return keys
+
+
+def _gpu_list(written: str) -> list[str]:
+    if written.lower() == "none":
+        return []
+    return [part.strip() for part in written.split(",")]
+
+
+def _flag_error(details: ErrorDetails) -> UserError:
+    """An error about a key of a study file, in terms of the flags."""
+    from benchtrail.cli.options.usage_errors import validation_message
+
+    path = tuple(part for part in details["loc"] if isinstance(part, str))
+    flag = _FLAG_BY_KEY.get(path, "")
+    if details["type"] == "missing":
+        remedy = "benchtrail doctor --bmc ADDRESS lists the slots." if flag == "--slot" else ""
+        return UserError(f"{flag} is needed too.", remedy)
+    message = validation_message(details)
+    if flag == "--airflow-control":
+        return UserError(message.replace("lower_at", "--lower-at").replace("raise_at", "--raise-at"))
+    return UserError(message, where=flag)

@@ -56,6 +56,10 @@ def fields(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def pairs(written: tuple[str, ...], separator: str, flag: str) -> dict[str, str]:
-    if not all(separator in pair for pair in written):
-        raise UserError(f'a "{separator}" is missing.', f"Write it as {flag} name{separator}value.", flag)
-    return {name.strip(): value.strip() for name, value in (pair.split(separator, 1) for pair in written)}
+    values = {}
+    for pair in written:
+        if separator not in pair:
+            raise UserError(f'a "{separator}" is missing.', f"Write it as {flag} name{separator}value.", flag)
+        name, value = pair.split(separator, 1)
+        values[name.strip()] = value.strip()
+    return values

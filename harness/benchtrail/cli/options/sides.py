@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from benchtrail.errors import CheckFailed, UserError, suggest
+from benchtrail.errors import UserError, suggest
 from benchtrail.runs import Run, Selection, Store
 from benchtrail.runs.queries.comparison import sides_of
 
@@ -11,55 +11,64 @@ Side = tuple[str, list[Run]]
 
 def find_sides(store: Store, words: tuple[str, ...], study: str | None) -> tuple[list[Side], list[str]]:
     """The sides, with the baseline first, and the labels that the user told them apart by."""
-    try:
-        if len(words) == 1 and not study and (only := next(iter(words))) in store.names:
-            words, study = (), only
-        if len(words) < 2:
-            runs = store.runs(study or _only_study(store, words))
-            sides = sides_of(runs, ["profile"], {"profile": words[0]} if words else None)
-            if len(sides) < 2:
-                raise UserError(
-                    f'"{sides[0][0]}" is the only profile here.', "Measure another with run --profile NAME."
-                )
-            return sides, ["profile"]
-        studies = [study] if study else _narrow(store, words)
-        apart = [name for word in words for name in _labels(word)]
-        return [(word, list(_find(store, studies, word))) for word in words], apart
-    except CheckFailed as error:
-        # A name that does not exist is bad usage here, and must not pass for a regression in CI.
-        raise UserError(error.what, error.remedy, error.where) from error
+    if len(words) == 1 and not study and words[0] in store.names:
+        return _profile_sides(store.runs(words[0]), baseline=None), ["profile"]
+    if len(words) < 2:
+        runs = store.runs(study or _only_study(store, words))
+        return _profile_sides(runs, baseline=words[0] if words else None), ["profile"]
+    studies = [study] if study else _studies_with(store, words)
+    sides = []
+    label_names: list[str] = []
+    for word in words:
+        sides.append((word, list(_find(store, studies, word))))
+        label_names += _labels(word)
+    return sides, label_names
+
+
+def _profile_sides(runs: Selection, baseline: str | None) -> list[Side]:
+    sides = sides_of(runs, ["profile"], None if baseline is None else {"profile": baseline})
+    if len(sides) < 2:
+        name, _ = sides[0]
+        raise UserError(f'"{name}" is the only profile here.', "Measure another with run --profile NAME.")
+    return sides
 
 
 def _only_study(store: Store, words: tuple[str, ...]) -> str:
-    names = _narrow(store, words)
+    names = _studies_with(store, words)
     if len(names) != 1:
         remedy = f"Add --study. {suggest('', names)}" if names else "Measure something with benchtrail run."
         raise UserError("It is not clear which study is meant.", remedy)
     return names[0]
 
 
-def _narrow(store: Store, words: tuple[str, ...]) -> list[str]:
-    """The studies that have every profile named, if there are any."""
-    return [
-        name for name in store.names if words and set(words) <= set(_profiles(store, name))
-    ] or store.names
+def _studies_with(store: Store, profiles: tuple[str, ...]) -> list[str]:
+    """The studies that have every one of these profiles, or else all studies."""
+    if not profiles:
+        return store.names
+    matching = [name for name in store.names if set(profiles) <= set(_profiles(store, name))]
+    return matching or store.names
 
 
 def _find(store: Store, studies: list[str], word: str) -> Selection:
-    found = {name: runs for name in studies if (runs := _within(store, name, word))}
-    if len(found) > 1:
-        first = next(iter(found))
+    runs_by_study = {}
+    for name in studies:
+        if runs := _within(store, name, word):
+            runs_by_study[name] = runs
+    names = list(runs_by_study)
+    if len(names) > 1:
         raise UserError(
-            f'"{word}" is in the studies {", ".join(found)}.', f"Write {first}/{word}, or add --study."
+            f'"{word}" is in the studies {", ".join(names)}.', f"Write {names[0]}/{word}, or add --study."
         )
-    if found:
-        return next(iter(found.values()))
+    if names:
+        return runs_by_study[names[0]]
     study, _, rest = word.partition("/")
     if study in store.names and rest:
         return _find(store, [study], rest)
     if study in store.names:
         return store.runs(study)
-    known = [profile for name in studies for profile in _profiles(store, name)]
+    known = []
+    for name in studies:
+        known += _profiles(store, name)
     raise UserError(f'"{word}" is not a profile, a run, a study or a set of labels.', suggest(word, known))
 
 
@@ -68,19 +77,25 @@ def _within(store: Store, study: str, word: str) -> Selection | None:
         return store.runs(study, profile=word)
     if any(run.id == word for run in store.study(study).stored):
         return store.runs(study, id=word)
-    labels = {} if "/" in word.partition("=")[0] else _labels(word)
+    first_name, _, _ = word.partition("=")
+    if "/" in first_name:
+        return None
+    labels = _labels(word)
     if labels and any(labels.items() <= source.labels.items() for source in store.study(study).current):
         return store.runs(study).where(**labels)
     return None
 
 
 def _labels(word: str) -> dict[str, str]:
-    pairs = [part.partition("=") for part in word.split(",")]
-    return (
-        {name.strip().rpartition("/")[2]: value.strip() for name, _, value in pairs}
-        if all(p[1] for p in pairs)
-        else {}
-    )
+    """Those of `quant=q4,threads=2`, with or without a study in front; none for any other word."""
+    labels = {}
+    for pair in word.split(","):
+        if "=" not in pair:
+            return {}
+        name, value = pair.split("=", 1)
+        _, _, name = name.strip().rpartition("/")
+        labels[name] = value.strip()
+    return labels
 
 
 def _profiles(store: Store, study: str) -> list[str]:

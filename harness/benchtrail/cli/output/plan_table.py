@@ -5,58 +5,75 @@ from __future__ import annotations
 import itertools
 import shlex
 
+from benchtrail.cli.output.terminal import counted
 from benchtrail.collect.server.command import compose
 from benchtrail.collect.study.file.reader import NamedProfile
-from benchtrail.collect.study.plan import Launch, Plan
+from benchtrail.collect.study.plan import Launch, Plan, PlannedRun
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs import redact
 
 
 def describe_plan(plan: Plan) -> str:
-    runs = sum(len(launch.runs) for launch in plan.launches)
-    done = f", and {len(plan.done)} done already" if plan.done else ""
-    counts = (
-        _count(len(plan.entries), "profile"),
-        _count(len(plan.launches), "launch", "es"),
-        _count(runs, "run"),
-    )
-    lines = [f"Study {plan.study}: {', '.join(counts)}{done}.", ""]
+    lines = [_headline(plan), ""]
     for entry in plan.entries:
-        lines += [_name(entry) + (" (baseline)" if entry.name == plan.baseline and plan.entries[1:] else "")]
-        lines += [f"  {line}" for line in _profile(entry)]
-    lines += ["", "Order:"] if plan.launches else []
-    lines += [f"{number:>4}. {_launch(launch)}" for number, launch in enumerate(plan.launches, 1)]
+        name = _name(entry)
+        if entry.name == plan.baseline and len(plan.entries) > 1:
+            name += " (baseline)"
+        lines += [name, f"  {_server(entry)}"]
+        if entry.profile.labels:
+            lines.append(f"  labels {label_rules.describe(entry.profile.labels)}")
+        lines.append(f"  guards {_guards(entry)}")
+    if plan.launches:
+        lines += ["", "Order:"]
+    for number, launch in enumerate(plan.launches, 1):
+        lines.append(f"{number:>4}. {_launch(launch)}")
     return "\n".join(lines)
 
 
-def _profile(entry: NamedProfile) -> list[str]:
-    profile = entry.profile
-    if profile.launches:
-        command = compose(profile)
-        settings = [f"{name}={_quote(value)}" for name, value in redact.tree(command.env).items()]
-        lines = [" ".join(["starts", *settings, *map(_quote, redact.tree(command.words))])]
-    else:
-        lines = [f"uses {redact.text(profile.url or '')}"]
-    if profile.labels:
-        lines.append(f"labels {label_rules.describe(profile.labels)}")
-    guards = profile.guards
-    reference = (
-        f", answers compared with {guards.reference}" if guards.reference not in (None, entry.name) else ""
-    )
-    checks = f"goldens and {_count(guards.sentinels, 'sentinel')}{reference}"
-    return [*lines, f"guards {checks if guards.enabled else 'off'}"]
+def _headline(plan: Plan) -> str:
+    counts = [
+        counted(len(plan.entries), "profile"),
+        counted(len(plan.launches), "launch", plural_ending="es"),
+        counted(sum(len(launch.runs) for launch in plan.launches), "run"),
+    ]
+    if plan.done:
+        counts.append(f"and {len(plan.done)} done already")
+    return f"Study {plan.study}: {', '.join(counts)}."
+
+
+def _server(entry: NamedProfile) -> str:
+    if not entry.profile.launches:
+        return f"uses {redact.text(entry.profile.url or '')}"
+    command = compose(entry.profile)
+    variables = [f"{name}={_quote(value)}" for name, value in redact.tree(command.env).items()]
+    words = [_quote(word) for word in redact.tree(command.words)]
+    return " ".join(["starts", *variables, *words])
+
+
+def _guards(entry: NamedProfile) -> str:
+    guards = entry.profile.guards
+    if not guards.enabled:
+        return "off"
+    checks = f"goldens and {counted(guards.sentinels, 'sentinel')}"
+    if guards.reference not in (None, entry.name):
+        checks += f", answers compared with {guards.reference}"
+    return checks
 
 
 def _launch(launch: Launch) -> str:
-    loads = []
+    workloads = []
     for name, runs in itertools.groupby(launch.runs, lambda planned: planned.labels["workload"]):
-        levels = [planned.level.labels for planned in runs]
-        swept = (
-            f"{key} {', '.join(dict.fromkeys(label_rules.text(level[key]) for level in levels))}"
-            for key in levels[0]
-        )
-        loads.append(f"{name} ({'; '.join(swept)})")
-    return f"{_name(launch.entry)}, repeat {launch.repeat}: {', '.join(loads)}"
+        workloads.append(f"{name} ({_levels(list(runs))})")
+    return f"{_name(launch.entry)}, repeat {launch.repeat}: {', '.join(workloads)}"
+
+
+def _levels(runs: list[PlannedRun]) -> str:
+    """As in "concurrency 1, 4; depth 0"."""
+    swept = []
+    for label in runs[0].level.labels:
+        values = dict.fromkeys(label_rules.text(run.level.labels[label]) for run in runs)
+        swept.append(f"{label} {', '.join(values)}")
+    return "; ".join(swept)
 
 
 def _name(entry: NamedProfile) -> str:
@@ -66,7 +83,3 @@ def _name(entry: NamedProfile) -> str:
 def _quote(word: str) -> str:
     plain = word.replace("{", "").replace("}", "")
     return word if shlex.quote(plain) == plain else shlex.quote(word)
-
-
-def _count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number} {noun}{plural if number != 1 else ''}"

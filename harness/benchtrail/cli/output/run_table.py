@@ -2,46 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
 import shutil
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.records.manifest import Finding
 from benchtrail.analysis.values.value import Value
+from benchtrail.cli.output import grid
+from benchtrail.cli.output.grid import Cell, GridColumn
 from benchtrail.cli.output.terminal import printable
 from benchtrail.runs import Run, Selection, findings
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.queries import summary
 
-_STYLES = {"ok": "green", "stopped": "yellow", "failed": "red", "withheld": "dim", "—": "dim"}
-_GAP = 2
-_MOST_NAMED = 4
-
-
-@dataclass(frozen=True)
-class _Column:
-    heading: list[str]
-    cells: list[str]
-    numeric: bool = False
-    styled: bool = True
-
-    @property
-    def width(self) -> int:
-        return max(map(cell_len, [*self.heading, *self.cells]))
-
-
-def print_table(table: Table) -> None:
-    """At its natural width, whatever the terminal's."""
-    console = Console(width=1000)
-    console.print(table, crop=False)
+_STATUS_STYLES = {"ok": "green", "stopped": "yellow", "failed": "red"}
+_MAX_RUNS_NAMED = 4
+_MIN_HEADING_CHARACTERS = 9
+_MAX_HEADING_CHARACTERS = 24
 
 
 def print_runs(runs: Selection, columns: Sequence[str] = (), *, ids: bool = False) -> None:
@@ -50,145 +33,185 @@ def print_runs(runs: Selection, columns: Sequence[str] = (), *, ids: bool = Fals
     for run in runs:
         groups.setdefault((run.labels["study"], run.labels.get("table")), []).append(run)
     for group in groups.values():
-        ordered = Selection(group) if group[0].stored else Selection(group).as_written()
-        _Layout(ordered, list(columns) or _default_columns(group), ids).print()
+        ordered = Selection(group)
+        if not group[0].stored:
+            ordered = ordered.as_written()
+        _RunTable(ordered, list(columns) or _default_columns(group), ids).print()
 
 
 def _default_columns(runs: list[Run]) -> list[str]:
     if not runs[0].stored:
         return summary.headline(runs, most=24)
-    counts = [name for name in ("requests", "errors") if any(name in run.metrics for run in runs)]
+    counts = []
+    for name in ("requests", "errors"):
+        if any(name in run.metrics for run in runs):
+            counts.append(name)
     return [*counts, *summary.headline(runs)]
 
 
-class _Layout:
-    def __init__(self, runs: Selection, names: list[str], ids: bool) -> None:
-        self.runs, self.ids = runs, ids
+class _RunTable:
+    def __init__(self, runs: Selection, metric_names: list[str], show_ids: bool) -> None:
+        self.runs = runs
+        self.show_ids = show_ids
         self.console = Console(soft_wrap=True, highlight=False)
         self.width = shutil.get_terminal_size((100, 24)).columns
-        self.telling = summary.telling_labels(runs)
-        self.values = {name: [run.value(name) for run in runs] for name in names}
+        self.telling_labels = summary.telling_labels(runs)
+        self.values: dict[str, list[Value]] = {}
+        for name in metric_names:
+            self.values[name] = [run.value(name) for run in runs]
 
     def print(self) -> None:
-        runs, varying = self.runs, self.runs.varying
-        shared = {name: label for name, label in runs[0].labels.items() if name not in varying}
-        if runs[0].origin == "imported" and shared.get("model") == shared.get("profile"):
-            shared.pop("model", None)
-        origins = ", ".join(dict.fromkeys(run.origin for run in runs))
-        self._paragraph(f"{label_rules.describe(shared)} ({origins})", "bold")
-
-        figures = [_figures(name, values) for name, values in self.values.items()]
-        above, fixed = self._label_columns(_width(figures))
-        part: list[_Column] = []
-        for column in figures:
-            if part and _width([*fixed, *part, column]) > self.width:
-                self._grid([*fixed, *part], above)
-                self.console.print()
-                part = []
-            part.append(column)
-        self._grid([*fixed, *part], above)
-
-        kinds = {value.gap.kind for values in self.values.values() for value in values if value.gap}
-        if Missing.WITHHELD in kinds:
-            self._paragraph("withheld: a percentile needs 20 samples, and p99 needs 100.", "dim")
-        self._findings()
+        self._print_paragraph(self._title(), "bold")
+        self._print_figures()
+        if any(map(_is_withheld, itertools.chain.from_iterable(self.values.values()))):
+            self._print_paragraph("withheld: a percentile needs 20 samples, and p99 needs 100.", "dim")
+        self._print_findings()
         self.console.print()
 
-    def _label_columns(self, figures_width: int) -> tuple[list[str], list[_Column]]:
-        """Labels that are too wide for a column go on a line above their rows, widest first."""
-        runs = self.runs
-        texts = {name: [_line(run.labels.get(name, "")) for run in runs] for name in self.telling}
-        if self.ids:
-            texts["id"] = [run.id for run in runs]
-        labels = {name: _Column([_line(name)], cells, styled=False) for name, cells in texts.items()}
-        states = [_Column(["status"], list(map(_status, runs)))] if runs[0].stored else []
-        if len({run.origin for run in runs}) > 1:
-            states.append(_Column(["origin"], [run.origin for run in runs]))
-        above = []
-        room = max(self.width - figures_width - _GAP, self.width // 3)
-        while labels and _width([*labels.values(), *states]) > room:
-            above.append(widest := max(labels, key=lambda name: labels[name].width))
+    def _title(self) -> str:
+        first = self.runs[0]
+        varying = self.runs.varying
+        shared = {name: label for name, label in first.labels.items() if name not in varying}
+        if first.origin == "imported" and shared.get("model") == shared.get("profile"):
+            shared.pop("model", None)
+        origins = dict.fromkeys(run.origin for run in self.runs)
+        return f"{label_rules.describe(shared)} ({', '.join(origins)})"
+
+    def _print_figures(self) -> None:
+        """Figures that do not fit go on in a further grid, which has the labels again."""
+        figures = [_figure_column(name, values) for name, values in self.values.items()]
+        section_labels, leading = self._leading_columns(grid.width(figures))
+        fitting: list[GridColumn] = []
+        for column in figures:
+            if fitting and grid.width([*leading, *fitting, column]) > self.width:
+                self._print_grid([*leading, *fitting], section_labels)
+                self.console.print()
+                fitting = []
+            fitting.append(column)
+        self._print_grid([*leading, *fitting], section_labels)
+
+    def _leading_columns(self, figures_width: int) -> tuple[list[str], list[GridColumn]]:
+        """Labels that are too wide for a column go on a line above their rows, widest first.
+
+        Returns the names of those, and the columns that stand before the figures.
+        """
+        labels = self._label_columns()
+        names = list(labels)
+        status = self._status_columns()
+        room = max(self.width - figures_width - len(grid.GAP), self.width // 3)
+        while labels and grid.width([*labels.values(), *status]) > room:
+            widest = max(labels, key=lambda name: labels[name].width)
             del labels[widest]
-        return [name for name in texts if name in above], [*labels.values(), *states]
+        section_labels = [name for name in names if name not in labels]
+        return section_labels, [*labels.values(), *status]
 
-    def _grid(self, columns: list[_Column], above: list[str]) -> None:
-        widths = [column.width for column in columns]
+    def _label_columns(self) -> dict[str, GridColumn]:
+        columns = {}
+        for name in self.telling_labels:
+            cells = [Cell(_one_line(run.labels.get(name, ""))) for run in self.runs]
+            columns[name] = GridColumn([_one_line(name)], cells)
+        if self.show_ids:
+            columns["id"] = GridColumn(["id"], [Cell(run.id) for run in self.runs])
+        return columns
 
-        def line(cells: Sequence[str], style: str = "") -> None:
-            text = Text()
-            for column, width, cell in zip(columns, widths, cells, strict=True):
-                pad = " " * (width - cell_len(cell))
-                own = _STYLES.get(cell.partition(" ")[0], "") if column.styled else ""
-                text.append((pad + cell if column.numeric else cell + pad) + " " * _GAP, style or own)
-            text.rstrip()
-            self.console.print(text)
+    def _status_columns(self) -> list[GridColumn]:
+        columns = []
+        if self.runs[0].stored:
+            columns.append(GridColumn(["status"], [_status_cell(run) for run in self.runs]))
+        if len({run.origin for run in self.runs}) > 1:
+            columns.append(GridColumn(["origin"], [Cell(run.origin) for run in self.runs]))
+        return columns
 
-        height = max((len(column.heading) for column in columns), default=0)
-        for cells in zip(*([""] * (height - len(c.heading)) + c.heading for c in columns), strict=True):
-            line(cells, "bold")
+    def _print_grid(self, columns: list[GridColumn], section_labels: list[str]) -> None:
+        for line in grid.heading_lines(columns):
+            self.console.print(line)
         rule = "─" if self.console.encoding.startswith("utf") else "-"
-        self.console.print(Text(rule * _width(columns), "dim"))
+        self.console.print(Text(rule * grid.width(columns), "dim"))
         sections: dict[str, list[int]] = {}
         for index, run in enumerate(self.runs):
-            sections.setdefault(self._named(run, above), []).append(index)
+            sections.setdefault(_describe(run, section_labels), []).append(index)
         for title, indices in sections.items():
-            if above:
-                self._paragraph(title or f"no {' or '.join(above)}", "cyan")
+            if section_labels:
+                self._print_paragraph(title or f"no {' or '.join(section_labels)}", "cyan")
             for index in indices:
-                line([column.cells[index] for column in columns])
+                self.console.print(grid.row(columns, index))
 
-    def _findings(self) -> None:
-        found: dict[tuple[str, str], list[Run]] = {}
+    def _print_findings(self) -> None:
+        runs_by_finding: dict[tuple[str, str], list[Run]] = {}
         for run in self.runs:
             for finding in run.findings:
-                found.setdefault((finding.code, finding.message), []).append(run)
+                runs_by_finding.setdefault((finding.code, finding.message), []).append(run)
         advised: set[str] = set()
-        for (code, message), affected in found.items():
-            names = [self._named(run, self.telling) or run.id for run in affected[:_MOST_NAMED]]
-            more = [f"{len(affected) - _MOST_NAMED} more"] if len(affected) > _MOST_NAMED else []
-            which = "" if len(affected) == len(self.runs) else f" ({'; '.join([*names, *more])})"
-            self._paragraph(f"{code}{which}: {message}", lead=len(code))
-            if (advice := findings.advice(Finding(code, message))) and advice not in advised:
+        for (code, message), affected in runs_by_finding.items():
+            self._print_paragraph(f"{code}{self._which_runs(affected)}: {message}", highlighted=len(code))
+            advice = findings.advice(Finding(code, message))
+            if advice and advice not in advised:
                 advised.add(advice)
-                self._paragraph(f"What to do: {advice}", "dim")
+                self._print_paragraph(f"What to do: {advice}", "dim")
 
-    def _named(self, run: Run, names: Sequence[str]) -> str:
-        labels = {**run.labels, "id": run.id}
-        return label_rules.describe({name: labels[name] for name in names if name in labels})
+    def _which_runs(self, affected: list[Run]) -> str:
+        if len(affected) == len(self.runs):
+            return ""
+        names = [_describe(run, self.telling_labels) or run.id for run in affected[:_MAX_RUNS_NAMED]]
+        if len(affected) > _MAX_RUNS_NAMED:
+            names.append(f"{len(affected) - _MAX_RUNS_NAMED} more")
+        return f" ({'; '.join(names)})"
 
-    def _paragraph(self, words: str, style: str = "", lead: int = 0) -> None:
-        """Wrapped for a terminal; in a pipe it stays one line, for grep."""
-        words = _line(words)
+    def _print_paragraph(self, words: str, style: str = "", highlighted: int = 0) -> None:
+        """Wrapped for a terminal; in a pipe it stays one line, for grep.
+
+        `highlighted` is the number of characters at its start that stand out.
+        """
+        words = _one_line(words)
         if self.console.is_terminal:
             words = textwrap.fill(words, self.width, subsequent_indent="  ", break_on_hyphens=False)
         text = Text(words, style)
-        text.stylize("yellow", 0, lead)
+        text.stylize("yellow", 0, highlighted)
         self.console.print(text)
 
 
-def _figures(name: str, values: list[Value]) -> _Column:
+def _figure_column(name: str, values: list[Value]) -> GridColumn:
+    """A unit that all the values share goes in the heading."""
     present = [value for value in values if not value.missing]
-    units = dict.fromkeys(value.unit for value in present or values[:1])
-    cells = [
-        ("withheld" if value.gap.kind is Missing.WITHHELD else "—")
-        if value.gap
-        else _line((value.bare if len(units) == 1 else value).text)
-        for value in values
-    ]
-    title = _line(metrics.title(name))
-    narrowest = max(len(title) // 3 + 2, 9, *map(len, [*cells, *title.split()]))
-    heading = textwrap.wrap(title, min(narrowest, 24), break_on_hyphens=False)
-    unit = [_line(unit) for unit in units if unit and len(units) == 1]
-    return _Column([*heading, *unit], cells, numeric=True)
+    units = {value.unit for value in present or values[:1]}
+    one_unit = len(units) == 1
+    cells = [_figure_cell(value, with_unit=not one_unit) for value in values]
+    heading = _wrap_heading(_one_line(metrics.title(name)), cells)
+    if one_unit and (unit := units.pop()):
+        heading.append(_one_line(unit))
+    return GridColumn(heading, cells, right_aligned=True)
 
 
-def _status(run: Run) -> str:
-    return run.status + (" (superseded)" if any(stored.superseded for stored in run.stored) else "")
+def _wrap_heading(title: str, cells: list[Cell]) -> list[str]:
+    """Into about three lines, but no narrower than the cells or than its longest word."""
+    texts = [*title.split(), *(cell.text for cell in cells)]
+    width = max(len(title) // 3 + 2, _MIN_HEADING_CHARACTERS, *map(len, texts))
+    return textwrap.wrap(title, min(width, _MAX_HEADING_CHARACTERS), break_on_hyphens=False)
 
 
-def _width(columns: Sequence[_Column]) -> int:
-    return max(sum(column.width + _GAP for column in columns) - _GAP, 0)
+def _figure_cell(value: Value, *, with_unit: bool) -> Cell:
+    if _is_withheld(value):
+        return Cell("withheld", "dim")
+    if value.gap:
+        return Cell("—", "dim")
+    return Cell(_one_line(value.text if with_unit else value.bare.text))
 
 
-def _line(text: str) -> str:
+def _is_withheld(value: Value) -> bool:
+    return value.gap is not None and value.gap.kind is Missing.WITHHELD
+
+
+def _status_cell(run: Run) -> Cell:
+    text: str = run.status
+    if any(stored.superseded for stored in run.stored):
+        text += " (superseded)"
+    return Cell(text, _STATUS_STYLES[run.status])
+
+
+def _describe(run: Run, label_names: Sequence[str]) -> str:
+    labels = {**run.labels, "id": run.id}
+    return label_rules.describe({name: labels[name] for name in label_names if name in labels})
+
+
+def _one_line(text: str) -> str:
     return printable(" ".join(text.split()))

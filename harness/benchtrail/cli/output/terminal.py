@@ -20,3 +20,14 @@ def printable(text: str) -> str:
 def say(message: str) -> None:
     """Progress and messages go to stderr; stdout is for results."""
     click.echo(printable(message), err=True)
+
+
+def say_in_progress(study: str, run_ids: list[str]) -> None:
+    for run_id in run_ids:
+        say(f"data/{study}/runs/{run_id} is still being measured, and is left out.")
+
+
+def counted(count: int, noun: str, *, plural_ending: str = "s", thousands_separator: str = "") -> str:
+    """As in "1 run" and "3 runs"."""
+    ending = "" if count == 1 else plural_ending
+    return f"{count:{thousands_separator}} {noun}{ending}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
 from rich import box
@@ -13,35 +12,26 @@ from rich.text import Text
 from benchtrail.analysis import metrics
 from benchtrail.analysis.statistics import verdicts
 from benchtrail.analysis.values.value import Value
-from benchtrail.cli.output.run_table import print_table
 from benchtrail.cli.output.terminal import printable
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.queries.comparison import BASELINE, NO_BASELINE, Change, Comparison, Row, cause
 
-_STYLE = {verdicts.GAIN: "green", verdicts.UNCHANGED: "", verdicts.UNDECIDED: "dim", verdicts.MIXED: "yellow"}
+_STYLES = {
+    verdicts.GAIN: "green",
+    verdicts.UNCHANGED: "",
+    verdicts.UNDECIDED: "dim",
+    verdicts.MIXED: "yellow",
+}
+_UNLIMITED_WIDTH = 1000
 
 
 def print_comparison(comparison: Comparison, margin: float) -> None:
     console = Console(soft_wrap=True)
-    for _, rows in itertools.groupby(comparison.rows, lambda row: row.load):
-        for row in (row for row in rows if row.verdict != BASELINE):
-            against = f" against {comparison.baseline}" if row.changes else ""
-            load = f" ({label_rules.describe(row.load)})" if row.load else ""
-            why = (
-                ""
-                if row.changes or row.verdict == NO_BASELINE or not cause(row.run)
-                else f", {cause(row.run)}"
-            )
-            origin = "" if row.run.origin == "measured" else f" [{row.run.origin}]"
-            heading = Text(printable(f"{row.name}{against}{load}{origin}: "), "bold")
-            console.print(heading + _verdict(row.verdict) + Text(printable(why)))
-            if row.changes:
-                print_table(_table(comparison, row))
-            for unlike in row.differences:
-                words = f"Warning: {unlike.words}: {unlike.other} against {unlike.baseline}."
-                console.print(Text(printable(words), "yellow"))
-            console.print()
-    changes = [change for row in comparison.rows for change in row.changes]
+    changes: list[Change] = []
+    for row in comparison.rows:
+        changes += row.changes
+        if row.verdict != BASELINE:
+            _print_row(console, comparison, row)
     if changes:
         console.print(
             Text(f"A gain or a loss needs the whole 95 % interval to lie beyond ±{margin:g} %.", "dim")
@@ -53,57 +43,95 @@ def print_comparison(comparison: Comparison, margin: float) -> None:
         console.print(Text(note, "dim"))
 
 
+def _print_row(console: Console, comparison: Comparison, row: Row) -> None:
+    console.print(_headline(comparison, row))
+    if row.changes:
+        # At its natural width, whatever the terminal's.
+        Console(width=_UNLIMITED_WIDTH).print(_table(comparison, row), crop=False)
+    for difference in row.differences:
+        warning = f"Warning: {difference.words}: {difference.other} against {difference.baseline}."
+        console.print(Text(printable(warning), "yellow"))
+    console.print()
+
+
+def _headline(comparison: Comparison, row: Row) -> Text:
+    subject = row.name
+    if row.changes:
+        subject += f" against {comparison.baseline}"
+    if row.load:
+        subject += f" ({label_rules.describe(row.load)})"
+    if row.run.origin != "measured":
+        subject += f" [{row.run.origin}]"
+    headline = Text(printable(f"{subject}: "), "bold") + _verdict(row.verdict)
+    if not row.changes and row.verdict != NO_BASELINE and cause(row.run):
+        headline += Text(printable(f", {cause(row.run)}"))
+    return headline
+
+
 def _table(comparison: Comparison, row: Row) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    scopes = dict.fromkeys(c.percent.interval.scope_text for c in row.changes if c.percent.interval)
+    intervals = [change.percent.interval for change in row.changes]
+    scopes = dict.fromkeys(interval.scope_text for interval in intervals if interval)
     table.add_column("")
     for heading in (comparison.baseline, row.name, "change", f"95 % interval\n {' or '.join(scopes)}"):
         table.add_column(Text(printable(f" {heading}".rstrip())), justify="right")
     table.add_column("")
     for change in row.changes:
-        values = (change.before, change.after, change.percent)
         table.add_row(
             Text(printable(metrics.title(change.metric))),
-            *(Text(printable(f" {value.gap.word if value.gap else value.text}")) for value in values),
+            _figure(change.before),
+            _figure(change.after),
+            _figure(change.percent),
             f" {change.percent.interval_text or 'none'}",
             Text(" ") + _verdict(change.verdict),
         )
     return table
 
 
+def _figure(value: Value) -> Text:
+    text = value.gap.word if value.gap else value.text
+    return Text(printable(f" {text}"))
+
+
 def _verdict(word: str) -> Text:
-    return Text(word, _STYLE.get(word, "red"))
+    return Text(word, _STYLES.get(word, "red"))
 
 
 def to_json(comparison: Comparison) -> list[dict[str, Any]]:
-    return [
-        {
-            "profile": row.name,
-            "baseline": comparison.baseline,
-            "labels": label_rules.to_json(row.load),
-            "origin": row.run.origin,
-            "verdict": row.verdict,
-            "cause": cause(row.run) or None,
-            "runs": [stored.id for stored in row.run.stored],
-            "metrics": {change.metric: _change(change) for change in row.changes},
-            "warnings": [
-                {"code": unlike.code, "baseline": _plain(unlike.baseline), "value": _plain(unlike.other)}
-                for unlike in row.differences
-            ],
-        }
-        for row in comparison.rows
-        if row.verdict != BASELINE
-    ]
+    return [_row_json(comparison, row) for row in comparison.rows if row.verdict != BASELINE]
 
 
-def _change(change: Change) -> dict[str, Any]:
-    interval = change.percent.interval
+def _row_json(comparison: Comparison, row: Row) -> dict[str, Any]:
+    return {
+        "profile": row.name,
+        "baseline": comparison.baseline,
+        "labels": label_rules.to_json(row.load),
+        "origin": row.run.origin,
+        "verdict": row.verdict,
+        "cause": cause(row.run) or None,
+        "runs": [stored.id for stored in row.run.stored],
+        "metrics": {change.metric: _change_json(change) for change in row.changes},
+        "warnings": [
+            {
+                "code": difference.code,
+                "baseline": _plain(difference.baseline),
+                "value": _plain(difference.other),
+            }
+            for difference in row.differences
+        ],
+    }
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    bounds = None
+    if interval := change.percent.interval:
+        bounds = {"low": interval.low, "high": interval.high, "scope": interval.scope}
     return {
         "baseline": change.before.number,
         "value": change.after.number,
         "unit": change.after.unit,
         "change": change.percent.number,
-        "interval": interval and {"low": interval.low, "high": interval.high, "scope": interval.scope},
+        "interval": bounds,
         "verdict": change.verdict,
     }
 
