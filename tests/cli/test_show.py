@@ -1,5 +1,7 @@
 """`show` fits the terminal without cutting a number or a label."""
 
+import os
+
 import pytest
 
 from support.result_files import FILES, imported, lines, vllm
@@ -38,3 +40,11 @@ def test_a_label_cannot_drive_the_terminal(project):
     project.write("data/t/tables/t.csv", 'a,x [ms]\n\x1b[2J[bold],1\n"two\nlines",2\n')
     output = project.cli("show").stdout
     assert "\\x1b[2J[bold]" in output and "two lines" in output
+
+
+def test_a_terminal_that_is_not_utf_8_gets_the_table_too(project):
+    project.write("data/s/tables/t.csv", "card,heat [°C]\na,61\n")
+    with project.start("show", env={**os.environ, "PYTHONIOENCODING": "ascii"}) as command:
+        stdout, stderr = command.communicate()
+    assert (command.returncode, stderr) == (0, "")
+    assert "61" in stdout

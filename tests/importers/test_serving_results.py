@@ -95,3 +95,8 @@ def test_sglang_gives_a_run_for_each_line(project):
     assert figures(first)["total_throughput"] == approx(results[0]["total_throughput"])
     assert "errors" not in first["metrics"]
     assert figures(second)["ttft.max"] == approx(max(results[1]["ttfts"]) * 1000, abs=0.001)
+
+
+def test_metadata_may_have_any_name(project):
+    (run,) = imported(project, vllm(self="yes"))
+    assert run["labels"]["self"] == "yes"

@@ -74,7 +74,7 @@ class Result:
         """Its own, and those of its GPU logs."""
         return [*self.fingerprints, *(log.sha256 for log in self.logs)]
 
-    def label(self, **labels: object) -> None:
+    def label(self, /, **labels: object) -> None:
         for name, value in labels.items():
             if value is None:
                 continue
