@@ -13,6 +13,7 @@ from benchtrail.analysis.records.codec import Json
 from benchtrail.errors import CheckFailed, UserError
 
 MAX_BYTES = 16 * 2**20
+_MAX_TEXT_CHARACTERS = 500
 
 
 class NotReady(CheckFailed):
@@ -53,12 +54,13 @@ class Endpoint:
                     if len(content) > MAX_BYTES:
                         break
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            untrusted = "CERTIFICATE" in str(error)
-            remedy = "Pass its certificate with --ca." if untrusted else "Is the server running?"
+            remedy = "Is the server running?"
+            if "CERTIFICATE" in str(error):
+                remedy = "Pass its certificate with --ca."
             what = f"Nothing answers at {self.url}: {error or type(error).__name__}."
             raise NotReady(what, remedy) from error
         data = _json_object(content) if reply.status_code == 200 else {}
-        return Answer(reply.status_code, data, simulated=reply.headers.get("server") == "benchtrail-mock")
+        return Answer(reply.status_code, data, simulated=is_from_mock(reply))
 
     def describe(self, path: str, body: object = None) -> Json:
         """What an optional route tells, or nothing."""
@@ -66,6 +68,10 @@ class Endpoint:
             return self.fetch(path, body).data
         except NotReady:
             return {}
+
+
+def is_from_mock(response: httpx.Response) -> bool:
+    return bool(response.headers.get("server") == "benchtrail-mock")
 
 
 @cache
@@ -79,18 +85,24 @@ def tls_context(ca: str | None) -> ssl.SSLContext:
 
 def objects_at(data: Json, key: str) -> list[Json]:
     """This and the next two take from an answer only what has the expected shape."""
-    found = data.get(key)
-    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
+    items = data.get(key)
+    if not isinstance(items, list):
+        return []
+    return [item for item in items if isinstance(item, dict)]
 
 
 def text_at(data: Json, key: str) -> str | None:
-    found = data.get(key)
-    return found[:500] if isinstance(found, str) and found else None
+    text = data.get(key)
+    if not isinstance(text, str) or not text:
+        return None
+    return text[:_MAX_TEXT_CHARACTERS]
 
 
 def count_at(data: object, *keys: str) -> int | None:
     for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
+        if not isinstance(data, dict):
+            return None
+        data = data.get(key)
     return data if type(data) is int and 0 < data < 2**48 else None
 
 

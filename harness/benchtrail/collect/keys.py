@@ -8,67 +8,74 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from benchtrail.analysis.metrics import slo
+from benchtrail.collect.spec import listed
 
 MAX_TOKENS = 4_000_000
 
 _Item = TypeVar("_Item")
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_SECONDS_BY_UNIT = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
-def _listed(value: object) -> object:
+def _levels(value: object) -> object:
     if isinstance(value, str):
         if re.search(r"\d,0\d\d", value):
             raise ValueError(f'A comma separates levels, so write "{value}" without thousands separators')
         return [part.strip() for part in value.split(",") if part.strip()]
-    return value if isinstance(value, list | tuple) else [value]
+    return listed(value)
 
 
-def _number(value: object) -> object:
+def _refuse_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("This takes a number, not yes or no")
     return value
 
 
 def _length(value: object) -> int | str:
-    match = re.fullmatch(r"(\d{1,9})(?:\.0)?(?: ?(?:\.\.|-|–) ?(\d{1,9}))?", str(value).strip())
-    if not match or not 0 < int(match[1]) <= int(match[2] or match[1]) <= MAX_TOKENS:
-        raise ValueError(
-            f'"{value}" is not a length. Write 1 to {MAX_TOKENS} tokens as 128, or a range as 100..200'
-        )
-    low, high = int(match[1]), int(match[2] or match[1])
-    return low if low == high else f"{low}..{high}"
+    if match := re.fullmatch(r"(\d{1,9})(?:\.0)?(?: ?(?:\.\.|-|–) ?(\d{1,9}))?", str(value).strip()):
+        low = int(match[1])
+        high = int(match[2] or low)
+        if 0 < low <= high <= MAX_TOKENS:
+            return low if low == high else f"{low}..{high}"
+    raise ValueError(
+        f'"{value}" is not a length. Write 1 to {MAX_TOKENS} tokens as 128, or a range as 100..200'
+    )
 
 
-def ends(length: int | str) -> tuple[int, int]:
+def length_bounds(length: int | str) -> tuple[int, int]:
     """The least and the most tokens of a `Length`."""
     low, _, high = str(length).partition("..")
     return int(low), int(high or low)
 
 
 def _share(value: object) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*(?:e-\d+)?|\.\d+) ?(%?)", str(value).strip())
-    if not match or (share := float(match[1]) / (100 if match[2] else 1)) > 1:
-        raise ValueError(f'"{value}" is not a share. Write it as 0.25 or as 25%')
-    return round(share, 9)
+    if match := re.fullmatch(r"(\d+\.?\d*(?:e-\d+)?|\.\d+) ?(%?)", str(value).strip()):
+        share = float(match[1])
+        if match[2]:
+            share /= 100
+        if share <= 1:
+            return round(share, 9)
+    raise ValueError(f'"{value}" is not a share. Write it as 0.25 or as 25%')
 
 
 def _seconds(value: object) -> float:
     match = re.fullmatch(r"(\d{1,8}\.?\d*|\.\d+) ?(ms|s|min|m|h|)", str(value).strip().lower())
     if not match or not float(match[1]):
         raise ValueError(f'"{value}" is not a time above zero. Write seconds, or a unit as in 90s, 10m or 2h')
-    return float(match[1]) * _SECONDS[match[2]]
+    return float(match[1]) * _SECONDS_BY_UNIT[match[2]]
 
 
 def _objectives(value: object) -> list[str]:
-    return [str(objective) for objective in slo.parse_all([] if value is None else value)]
+    if value is None:
+        return []
+    return [str(objective) for objective in slo.parse_all(value)]
 
 
-Levels = Annotated[list[_Item], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=Any)]
+Levels = Annotated[list[_Item], Field(min_length=1), BeforeValidator(_levels, json_schema_input_type=Any)]
 """One value or several, each of which gets a run."""
-Count = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_number)]
-Streams = Annotated[int, Field(ge=1, le=50_000), BeforeValidator(_number)]
-Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS), BeforeValidator(_number)]
-Rate = Annotated[float, Field(ge=0.0001, le=100_000), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_refuse_boolean)]
+Streams = Annotated[int, Field(ge=1, le=50_000), BeforeValidator(_refuse_boolean)]
+Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS), BeforeValidator(_refuse_boolean)]
+Rate = Annotated[float, Field(ge=0.0001, le=100_000), BeforeValidator(_refuse_boolean)]
 Length = Annotated[int | str, PlainValidator(_length, json_schema_input_type=int | str)]
 Share = Annotated[float, PlainValidator(_share, json_schema_input_type=float | str)]
 Seconds = Annotated[float, PlainValidator(_seconds, json_schema_input_type=float | str)]

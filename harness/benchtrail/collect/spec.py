@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -20,10 +21,12 @@ def spelled(value: object) -> object:
     # To YAML, a placeholder such as {port} without quotes is a mapping with one empty key.
     if isinstance(value, dict) and list(value.values()) == [None]:
         return f"{{{next(iter(value))}}}"
-    return str(value) if isinstance(value, int | float) else value
+    if isinstance(value, int | float):
+        return str(value)
+    return value
 
 
-def listed(value: object) -> object:
+def listed(value: object) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -12,6 +12,26 @@ from benchtrail.collect.engines.engine import Engine
 
 
 @dataclass(frozen=True)
+class TokenScale:
+    """How a server counts: its chat template's tokens, and the tokens that each word adds."""
+
+    overhead: float = 0
+    per_word: float = 1
+    counted: bool = False
+    """False where the server gave no usable count, and a word is taken for a token."""
+
+
+@dataclass(frozen=True)
+class PromptForm:
+    """What, besides its words, can change the count of a prompt."""
+
+    api_path: str
+    body_json: str
+    has_system_message: bool
+    """It replaces a template's own."""
+
+
+@dataclass(frozen=True)
 class Target:
     url: str
     """Without `/v1` or a closing slash."""
@@ -32,7 +52,7 @@ class Target:
     """A file of certificates to trust for HTTPS, in place of the system's."""
     use_proxy: bool = False
     """Proxies buffer streams, so the environment's are ignored unless this is set."""
-    learned: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    scales: dict[PromptForm, TokenScale] = field(default_factory=dict, init=False, repr=False, compare=False)
     """What the client has found out by probing, so that it probes only once."""
 
     @property

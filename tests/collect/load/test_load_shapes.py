@@ -79,7 +79,9 @@ def test_a_worker_runs_under_any_executor(serve):
     ]
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
         records = [record for outcome in executor.map(work, shards) for record in outcome.records]
-    assert sorted((record["id"], record["error"]) for record in records) == [(n, None) for n in range(6)]
+    assert sorted((record.request.id, record.request.error) for record in records) == [
+        (n, None) for n in range(6)
+    ]
 
 
 @pytest.mark.parametrize(

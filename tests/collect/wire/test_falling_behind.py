@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchtrail.collect.target import Target
-from benchtrail.collect.wire.call import LATE, clock
+from benchtrail.collect.wire.call import LATE_US, clock
 from benchtrail.collect.wire.in_flight import InFlightRequests, Limits
 from benchtrail.collect.wire.request_builder import RequestBuilder
-from benchtrail.collect.wire.watcher import TURN
+from benchtrail.collect.wire.watcher import SOCKETS_PER_TURN
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The kernel's stamps need Linux.")
 
@@ -36,7 +36,7 @@ def streams():
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         target = Target(f"http://127.0.0.1:{listener.getsockname()[1]}", "m")
         in_flight, pairs = stack.enter_context(InFlightRequests(target, Limits())), []
-        for _ in range(3 * TURN):
+        for _ in range(3 * SOCKETS_PER_TURN):
             call = RequestBuilder(target).call([{"role": "user", "content": "hello"}], 9)
             in_flight.transport.prepare(call)
             in_flight.start(call)
@@ -91,13 +91,13 @@ def test_a_first_token_is_read_ahead_of_streams_that_have_waited_longer(streams)
 def test_chunks_that_waited_for_the_client_are_counted_as_late(streams):
     in_flight, pairs = streams
     send(pairs, TOKEN)
-    time.sleep(2 * LATE / 1e6)
+    time.sleep(2 * LATE_US / 1e6)
     send(pairs, TOKEN)
     catch_up(in_flight)
     finish(in_flight, pairs)
-    counts = in_flight.transport.health.counts
-    assert (counts["chunks"], counts["merged_chunks"]) == (2 * len(pairs), len(pairs))
-    assert (counts["late_chunks"], counts["late_first_tokens"]) == (2 * len(pairs), len(pairs))
+    health = in_flight.transport.health
+    assert (health.chunks, health.merged_chunks) == (2 * len(pairs), len(pairs))
+    assert (health.late_chunks, health.late_first_tokens) == (2 * len(pairs), len(pairs))
 
 
 def test_a_client_that_was_paused_blames_only_the_stream_that_stays_silent(streams, monkeypatch):
@@ -123,14 +123,14 @@ def test_a_client_that_was_paused_blames_only_the_stream_that_stays_silent(strea
 
 
 @given(
-    st.lists(st.tuples(st.integers(0, 5 * LATE), st.integers(0, 3 * LATE)), max_size=20),
-    st.lists(st.integers(0, 100 * LATE), min_size=1).map(sorted),
+    st.lists(st.tuples(st.integers(0, 5 * LATE_US), st.integers(0, 3 * LATE_US)), max_size=20),
+    st.lists(st.integers(0, 100 * LATE_US), min_size=1).map(sorted),
 )
 def test_a_read_is_late_only_near_a_slow_round(rounds, times):
     with InFlightRequests(Target("http://127.0.0.1", "m"), Limits()) as in_flight:
         now, slow = 0, []
         for idle, lag in rounds:
             now += idle + lag
-            in_flight.transport.looked(now, lag)
-            slow += [range(now - lag - LATE, now + LATE + 1)] * (lag > LATE)
-        assert in_flight.transport.read_late(times) == [t for t in times if any(t in span for span in slow)]
+            in_flight.transport.note_round(now, lag)
+            slow += [range(now - lag - LATE_US, now + LATE_US + 1)] * (lag > LATE_US)
+        assert in_flight.transport.late_among(times) == [t for t in times if any(t in span for span in slow)]

@@ -17,7 +17,7 @@ class ChunkTemplate:
     tail: bytes
     thinking: bool
 
-    def alike(self, pieces: list[bytes], start: int, stop: int) -> list[bytes]:
+    def candidates(self, pieces: list[bytes], start: int, stop: int) -> list[bytes]:
         """That stretch, if it begins like this template, without the last few pieces that end otherwise."""
         if not (pieces[start].startswith(self.head) and pieces[start].endswith(self.tail)):
             return []
@@ -28,13 +28,15 @@ class ChunkTemplate:
 
     def text_of(self, pieces: list[bytes]) -> str | None:
         """The tokens of these pieces, if each is one event of this template."""
-        head, tail = self.head, self.tail
+        head = self.head
+        tail = self.tail
         between = slice(len(head), -len(tail))
         tokens = [piece[between] for piece in pieces]
+        # One comparison of the joined bytes is much faster than one for each piece.
         fits = all(tokens) and b"".join(pieces) == head + (tail + head).join(tokens) + tail
-        return (
-            text.decode(errors="replace") if fits and _UNESCAPED.fullmatch(text := b"".join(tokens)) else None
-        )
+        if fits and _UNESCAPED.fullmatch(text := b"".join(tokens)):
+            return text.decode(errors="replace")
+        return None
 
 
 def around(text: str, event: bytes, *, thinking: bool) -> ChunkTemplate | None:

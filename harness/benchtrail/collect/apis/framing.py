@@ -5,11 +5,12 @@ All of it works on bytes: a character may be split between two reads, and U+2028
 
 from __future__ import annotations
 
+import codecs
 import re
 
 MAX_FRAME_BYTES = 8 * 2**20
 
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_CR, _LF = b"\r\n"
 
 
 class BadReply(Exception):
@@ -40,11 +41,11 @@ class JsonLines(Whole):
     """Ollama's native stream: a frame on each line."""
 
     def feed(self, data: bytes) -> list[bytes]:
-        *lines, rest = data.split(b"\n")
+        *lines, unfinished = data.split(b"\n")
         if lines:
             lines[0] = bytes(self._pending) + lines[0]
             self._pending.clear()
-        super().feed(rest)
+        super().feed(unfinished)
         return [line for line in lines if line.strip()]
 
 
@@ -71,17 +72,21 @@ class EventStream:
         if not data:
             return []
         # CR ends a line at once, so the LF of a split CRLF arrives afterwards and is no second line.
-        split_ending, self._after_return = self._after_return and data[0] == 10, data[-1] == 13
-        text = data[split_ending:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        skipped = 1 if self._after_return and data[0] == _LF else 0
+        self._after_return = data[-1] == _CR
+        text = data[skipped:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         # Only the first blank line of a run means anything, and millions of them must not be looked at in turn.
-        *lines, rest = (re.sub(b"\n{3,}", b"\n\n", text) if b"\n\n\n" in text else text).split(b"\n")
+        if b"\n\n\n" in text:
+            text = re.sub(b"\n{3,}", b"\n\n", text)
+        *lines, unfinished = text.split(b"\n")
         if lines:
             lines[0] = bytes(self._pending) + lines[0]
             self._pending.clear()
             if self._first_line:
-                lines[0], self._first_line = lines[0].removeprefix(_BYTE_ORDER_MARK), False
-        self._pending += rest
-        frames = self._take(lines)
+                lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+                self._first_line = False
+        self._pending += unfinished
+        frames = self._read_lines(lines)
         _check_size(len(self._pending) + len(self._data))
         if self._error and not frames:
             raise self._error
@@ -89,14 +94,14 @@ class EventStream:
 
     def finish(self) -> list[bytes]:
         """The standard drops an event that no blank line ends, but an error's words are worth having."""
-        self._take([bytes(self._pending)])
+        self._read_lines([bytes(self._pending)])
         if self._kind == b"error":
-            self._take([b""])
+            self._read_lines([b""])
         if self._error:
             raise self._error
         return []
 
-    def _take(self, lines: list[bytes]) -> list[bytes]:
+    def _read_lines(self, lines: list[bytes]) -> list[bytes]:
         frames = []
         for line in lines:
             name, _, value = line.partition(b":")

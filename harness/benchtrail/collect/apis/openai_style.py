@@ -7,7 +7,13 @@ from benchtrail.collect.apis import chunk_template
 from benchtrail.collect.apis.api import Api, RequestOptions
 from benchtrail.collect.apis.chunk_template import ChunkTemplate
 from benchtrail.collect.apis.framing import EventStream
-from benchtrail.collect.apis.reply import PartialReply, Reply, milliseconds, token_count
+from benchtrail.collect.apis.reply import (
+    MAX_FINISH_CHARACTERS,
+    PartialReply,
+    Reply,
+    milliseconds,
+    token_count,
+)
 
 _THINKING = ("reasoning", "reasoning_content")
 
@@ -26,8 +32,10 @@ class OpenAiStyle(Api):
             fields["response_format"] = {"type": "json_schema", "json_schema": wanted}
         fields |= options.extra
         # Ollama ignores max_completion_tokens, so that is sent only where max_tokens was taken out.
-        taken_out = options.extra.get("max_tokens", 0) is None
-        fields["max_completion_tokens" if taken_out else "max_tokens"] = max_tokens
+        if options.extra.get("max_tokens", 0) is None:
+            fields["max_completion_tokens"] = max_tokens
+        else:
+            fields["max_tokens"] = max_tokens
         fields["stream"] = options.stream
         return fields
 
@@ -38,7 +46,7 @@ class OpenAiStyle(Api):
         for choice in frame.get("choices") or ():
             partial.add_message(choice.get("delta") or choice.get("message") or choice, arrived)
             if finish := choice.get("finish_reason"):
-                partial.reply.finish = str(finish)[:80]
+                partial.reply.finish = str(finish)[:MAX_FINISH_CHARACTERS]
         if timings := frame.get("timings"):
             _read_timings(timings, partial.reply)
         if usage := frame.get("usage"):
@@ -52,10 +60,10 @@ class OpenAiStyle(Api):
         if choice.get("finish_reason") or choice.get("message"):
             return None
         message = choice.get("delta") or {"content": choice.get("text")}
-        said = [name for name, text in message.items() if text and name != "role"]
-        if len(said) != 1 or said[0] not in ("content", *_THINKING):
+        text_fields = [name for name, text in message.items() if text and name != "role"]
+        if len(text_fields) != 1 or text_fields[0] not in ("content", *_THINKING):
             return None
-        return chunk_template.around(message[said[0]], event, thinking=said[0] in _THINKING)
+        return chunk_template.around(message[text_fields[0]], event, thinking=text_fields[0] in _THINKING)
 
 
 def _read_usage(usage: Json, reply: Reply) -> None:

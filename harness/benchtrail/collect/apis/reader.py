@@ -19,7 +19,7 @@ FINISHED = frozenset(
 )
 """Any other finish reason, such as abort or content_filter, means that the reply was cut off."""
 _QUOTED_BYTES = 2000
-_MOST_MATCHED = 256
+_MAX_MATCHED_PIECES = 256
 """The most pieces that are tried against a chunk template at once."""
 
 
@@ -32,9 +32,9 @@ class ReplyReader:
         self.reply = self._partial.reply
         self._framing = api.framing() if streamed else Whole()
         self._inflate: zlib._Decompress | None = None
-        self._opening = b""
-        self._size = 0
-        self._frames = 0
+        self._first_bytes = b""
+        self._bytes_read = 0
+        self._frame_count = 0
         self._template: ChunkTemplate | None = None
         self._between_events = False
 
@@ -44,7 +44,8 @@ class ReplyReader:
         return self._partial.done
 
     def begin(self, status: int, encoding: str = "") -> None:
-        self.reply.status, encoding = status, encoding.strip().lower()
+        self.reply.status = status
+        encoding = encoding.strip().lower()
         if encoding in ("gzip", "x-gzip", "deflate"):
             self._inflate = zlib.decompressobj(zlib.MAX_WBITS | 32)
         elif encoding not in ("", "identity"):
@@ -53,37 +54,41 @@ class ReplyReader:
     def feed(self, pieces: list[bytes], arrivals: list[int]) -> None:
         """Stretches that fit the chunk template are taken whole. Any other piece is parsed on its own."""
         partial = self._partial
-        at, stride = 0, _MOST_MATCHED
-        while at < len(pieces) and not (self.reply.error or partial.done):
-            template = self._template if self._between_events and self._size < MAX_RESPONSE_BYTES else None
-            alike = template.alike(pieces, at, at + stride) if template else []
-            if template and alike and (text := template.text_of(alike)):
+        position = 0
+        stride = _MAX_MATCHED_PIECES
+        while position < len(pieces) and not (self.reply.error or partial.done):
+            template = (
+                self._template if self._between_events and self._bytes_read < MAX_RESPONSE_BYTES else None
+            )
+            stretch = template.candidates(pieces, position, position + stride) if template else []
+            if template and stretch and (text := template.text_of(stretch)):
                 (partial.reasoning if template.thinking else partial.content).write(text)
-                self._size += sum(map(len, alike))
-                self.reply.times.extend(arrivals[at : at + len(alike)])
-                at += len(alike)
-                stride = min(2 * stride, _MOST_MATCHED)
-            elif len(alike) > 1:
-                stride = len(alike) // 2
+                self._bytes_read += sum(map(len, stretch))
+                self.reply.times.extend(arrivals[position : position + len(stretch)])
+                position += len(stretch)
+                stride = min(2 * stride, _MAX_MATCHED_PIECES)
+            elif len(stretch) > 1:
+                # Some piece of it does not fit, so the first half is tried.
+                stride = len(stretch) // 2
             else:
                 try:
-                    self._parse(pieces[at], arrivals[at])
+                    self._parse(pieces[position], arrivals[position])
                 except (BadReply, zlib.error) as error:
-                    self.reply.error = _words(error.args[0])
-                at += 1
+                    self.reply.error = _error_message(error.args[0])
+                position += 1
 
     def _parse(self, data: bytes, arrived: int) -> None:
         if self._inflate:
-            data = self._inflate.decompress(data, MAX_RESPONSE_BYTES + 1 - self._size)
-        if self._size < _QUOTED_BYTES:
-            self._opening += data[:_QUOTED_BYTES]
-        self._size += len(data)
-        if self._size > MAX_RESPONSE_BYTES:
+            data = self._inflate.decompress(data, MAX_RESPONSE_BYTES + 1 - self._bytes_read)
+        if self._bytes_read < _QUOTED_BYTES:
+            self._first_bytes += data[:_QUOTED_BYTES]
+        self._bytes_read += len(data)
+        if self._bytes_read > MAX_RESPONSE_BYTES:
             raise BadReply(f"the response is larger than {MAX_RESPONSE_BYTES >> 20} MiB")
         if self.reply.status != 200:
-            self._partial.done = self._size >= _QUOTED_BYTES
+            self._partial.done = self._bytes_read >= _QUOTED_BYTES
             return
-        frames = [self._frame(frame, arrived) for frame in self._framing.feed(data)]
+        frames = [self._read_frame(frame, arrived) for frame in self._framing.feed(data)]
         if isinstance(self._framing, EventStream) and not self._inflate:
             began_an_event = self._between_events
             self._between_events = self._framing.between_events and not self.done
@@ -98,36 +103,40 @@ class ReplyReader:
     def close(self, last_arrival: int, failure: str | None = None) -> Reply:
         """`failure` is why the transport gave up, if it did."""
         reply = self.reply
-        if reply.status == 200 and not (reply.error or self.done or (failure and not reply.streamed)):
+        is_settled = reply.error or self.done
+        is_part_of_a_frame = failure and not reply.streamed
+        if reply.status == 200 and not is_settled and not is_part_of_a_frame:
             try:
                 for frame in self._framing.finish():
-                    self._frame(frame, last_arrival)
+                    self._read_frame(frame, last_arrival)
             except BadReply as error:
-                reply.error = _words(error.args[0])
+                reply.error = _error_message(error.args[0])
         self._partial.complete()
-        reply.error = reply.error or self._fault(failure)
+        reply.error = reply.error or self._why_failed(failure)
         return reply
 
-    def _fault(self, failure: str | None) -> str | None:
+    def _why_failed(self, failure: str | None) -> str | None:
         reply = self.reply
         if reply.status not in (200, None):
-            return f"HTTP {reply.status}: {_words(self._opening)}".rstrip(": ")
+            return f"HTTP {reply.status}: {_error_message(self._first_bytes)}".rstrip(": ")
         if failure and not self.done:
             return failure
-        if not self._frames:
-            if not self._opening.strip():
+        if not self._frame_count:
+            if not self._first_bytes.strip():
                 return "the response was empty"
-            return f"the response held no frame of a stream: {_words(self._opening)}"
+            return f"the response held no frame of a stream: {_error_message(self._first_bytes)}"
         if reply.finish is None:
             return "the reply ended with no finish reason"
         if reply.finish not in FINISHED:
             return f'the reply ended with the finish reason "{reply.finish}"'
-        return None if reply.times else "the reply held no token"
+        if not reply.times:
+            return "the reply held no token"
+        return None
 
-    def _frame(self, data: bytes, arrived: int) -> Any:
+    def _read_frame(self, data: bytes, arrived: int) -> Any:
         if self.done:
             return None
-        self._frames += 1
+        self._frame_count += 1
         try:
             frame = from_json(data)
         except ValueError:
@@ -140,7 +149,7 @@ class ReplyReader:
                 raise BadReply(data)
             self._api.read_frame(frame, self._partial, arrived)
         except (AttributeError, TypeError, KeyError) as error:
-            raise BadReply(f"a frame is not part of a completion: {_text(data)}") from error
+            raise BadReply(f"a frame is not part of a completion: {_quoted(data)}") from error
         return frame
 
 
@@ -149,21 +158,24 @@ def _lenient_json(data: bytes) -> Any:
     try:
         return json.loads(data.decode(errors="replace"))
     except (ValueError, RecursionError) as error:
-        raise BadReply(f"a frame is not JSON: {_text(data)}") from error
+        raise BadReply(f"a frame is not JSON: {_quoted(data)}") from error
 
 
-def _text(data: bytes) -> str:
+def _quoted(data: bytes) -> str:
     return " ".join(data[:_QUOTED_BYTES].decode(errors="replace").split())
 
 
-def _words(said: bytes | str) -> str:
+def _error_message(body: bytes | str) -> str:
     """The message within a server's error, or all of it where there is no telling."""
-    if isinstance(said, str):
-        return said
+    if isinstance(body, str):
+        return body
     try:
-        found = json.loads(said)
+        message = json.loads(body)
     except (ValueError, RecursionError):
-        return _text(said)
+        return _quoted(body)
     for key in ("error", "detail", "message"):
-        found = (found.get(key) or found) if isinstance(found, dict) else found
-    return _text(found.encode(errors="replace") if isinstance(found, str) and found.strip() else said)
+        if isinstance(message, dict) and message.get(key):
+            message = message[key]
+    if isinstance(message, str) and message.strip():
+        return _quoted(message.encode(errors="replace"))
+    return _quoted(body)

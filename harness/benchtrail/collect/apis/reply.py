@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from benchtrail.analysis.records.codec import Json
 from benchtrail.collect.apis.framing import BadReply
 
+MAX_FINISH_CHARACTERS = 80
+
 _ANSWERS = ("content", "text", "refusal")
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking")
 LIKE_A_TOKEN = re.compile(
@@ -18,7 +20,8 @@ LIKE_A_TOKEN = re.compile(
 )
 """For bytes that are not parsed yet. It only decides which socket is read first, so it need not be exact."""
 
-_THINK, _END_THINK = "<think>", "</think>"
+_THINK = "<think>"
+_END_THINK = "</think>"
 
 
 @dataclass
@@ -72,10 +75,10 @@ class PartialReply:
         return self.reply
 
     def add_message(self, message: Json, arrived: int) -> None:
-        answer = next(filter(None, map(message.get, _ANSWERS)), None)
+        answer = _first_text(message, _ANSWERS)
         if "tool_calls" in message or "function_call" in message:
-            answer = (answer or "") + _call_text(message)
-        thought = next(filter(None, map(message.get, _THOUGHTS)), None)
+            answer = answer + _call_text(message)
+        thought = _first_text(message, _THOUGHTS)
         if thought:
             self.reasoning.write(thought)
         if answer:
@@ -88,18 +91,21 @@ class PartialReply:
     def _look_for_answer(self, text: str, arrived: int) -> None:
         """A server without a reasoning parser leaves the model's thinking in the content, between tags."""
         if not self._thinking and text.lstrip().startswith(_THINK):
-            self._thinking, self._answer_began = True, None
+            self._thinking = True
+            self._answer_began = None
         if self._thinking:
             _, ended, after = text.partition(_END_THINK)
             if not ended:
                 self._undecided = text[-len(_END_THINK) :]
                 return
-            self._thinking, text = False, after
+            self._thinking = False
+            text = after
         if text and self._answer_began is None:
             self._answer_began = arrived
         self._undecided = text.lstrip()
         if not _THINK.startswith(self._undecided):
-            self.reply.first_answer, self._undecided = self._answer_began, None
+            self.reply.first_answer = self._answer_began
+            self._undecided = None
 
 
 def token_count(fields: Json, key: str) -> int | None:
@@ -117,12 +123,22 @@ def milliseconds(fields: Json, key: str, per_millisecond: int = 1) -> float | No
     return round(time / per_millisecond, 3)
 
 
+def _first_text(message: Json, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        text: str | None = message.get(key)
+        if text:
+            return text
+    return ""
+
+
 def _call_text(message: Json) -> str:
     """The names and arguments of the tools that a message calls."""
     functions = [call.get("function") for call in message.get("tool_calls") or ()]
     functions.append(message.get("function_call"))
     text = ""
-    for function in filter(None, functions):
+    for function in functions:
+        if not function:
+            continue
         for key in ("name", "arguments"):
             part = function.get(key) or ""
             text += part if isinstance(part, str) else json.dumps(part)

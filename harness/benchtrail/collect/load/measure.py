@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from benchtrail.analysis.records.observed import PromptFileUse, Sizing
 from benchtrail.analysis.records.request import ChunkTimes
 from benchtrail.collect.load.health import report_health
-from benchtrail.collect.load.processes import work_apart
-from benchtrail.collect.load.shard import Finished, Link, Outcome, Shard
+from benchtrail.collect.load.processes import work_in_processes
+from benchtrail.collect.load.shard import Coordinator, FinishedRequest, Shard, ShardResult
 from benchtrail.collect.load.sizing import find_scale
 from benchtrail.collect.load.slos import report_slos
 from benchtrail.collect.load.tally import Tally
@@ -26,8 +26,9 @@ from benchtrail.collect.target import Target
 from benchtrail.runs import findings, labels, redact
 from benchtrail.runs.writer import RunWriter
 
-_STORED_ERROR = 500
+_MAX_STORED_CHARACTERS = 500
 _SEEDS_PER_REPEAT = 1000
+_PROGRESS_INTERVAL_S = 0.25
 
 
 def measure(
@@ -40,42 +41,48 @@ def measure(
 ) -> None:
     """Records into `run`, with findings, and leaves it unsealed. Setting `stop` cancels the load."""
     settings = level.settings
+    title = ", ".join(f"{name} {labels.text(label)}" for name, label in level.labels.items())
     total = None if settings.duration else settings.warmup_requests + (settings.requests or 0)
-    progress.begin(", ".join(f"{name} {labels.text(label)}" for name, label in level.labels.items()), total)
+    progress.begin(title, total)
 
-    shard = _plan(run, target, workload, level, stop)
-    recorder = _Recorder(run, Tally(shard), stop)
-    count = min(settings.workers, settings.concurrency or settings.workers)
-    shards = [replace(shard, index=index, count=count) for index in range(count)]
-    outcomes = _apart_from_signals(
-        lambda: work_apart(shards, recorder) if count > 1 else [work(shard, recorder)],
+    whole_load = _plan(run, target, workload, level, stop)
+    tally = Tally(whole_load)
+    recorder = _RequestRecorder(run, tally, stop)
+    workers = min(settings.workers, settings.concurrency or settings.workers)
+    results = _in_thread(
+        partial(_send_load, whole_load, workers, recorder),
         recorder.interrupted,
-        _progress_of(recorder.tally, progress, settings.duration),
+        partial(_show_progress, progress, tally, time.monotonic(), settings.duration),
     )
 
-    tally = recorder.tally
     tally.report(run)
-    tally.report_slots(run, report_health(run, settings, outcomes, tally.waited))
-    _report_early_end(run, outcomes, count)
+    peak_in_flight = report_health(run, settings, results, tally.waited_us)
+    tally.report_slots(run, peak_in_flight)
+    _report_early_end(run, results, workers)
     if run.status == "ok":
         report_slos(run, settings)
 
 
-def _report_early_end(run: RunWriter, outcomes: list[Outcome], workers: int) -> None:
-    if failures := [outcome.gave_up for outcome in outcomes if outcome.gave_up]:
-        message = f"The load ended early, as one request after another failed: {_stored(failures[0])}"
+def _send_load(whole_load: Shard, workers: int, coordinator: Coordinator) -> list[ShardResult]:
+    if workers == 1:
+        return [work(whole_load, coordinator)]
+    shards = [replace(whole_load, index=index, count=workers) for index in range(workers)]
+    return work_in_processes(shards, coordinator)
+
+
+def _report_early_end(run: RunWriter, results: list[ShardResult], workers: int) -> None:
+    if failures := [result.gave_up for result in results if result.gave_up]:
+        message = f"The load ended early, as one request after another failed: {_for_storing(failures[0])}"
         run.add_finding(findings.SERVER_DOWN, message)
-    if len(outcomes) < workers:
+    if len(results) < workers:
         run.add_finding(findings.WORKER_DIED, "A worker process ended before its share of the load did.")
-    if run.status == "ok" and any(outcome.cut_short for outcome in outcomes):
+    if run.status == "ok" and any(result.cut_short for result in results):
         run.add_finding(findings.CANCELLED, "The load was stopped before its end.")
 
 
 def _plan(run: RunWriter, target: Target, workload: Workload, level: Level, stop: threading.Event) -> Shard:
-    settings, repeat = level.settings, run.manifest.labels.get("repeat")
-    # A repeat with the first one's prompts would find them in the cache.
-    later = _SEEDS_PER_REPEAT * (repeat - 1) if isinstance(repeat, int) else 0
-    run.manifest.seed = secrets.randbits(32) if settings.seed is None else settings.seed + later
+    settings = level.settings
+    run.manifest.seed = _seed(settings.seed, run.manifest.labels.get("repeat"))
     shard = Shard(target, settings, run.manifest.seed, run.started_ns // 1000)
     if workload.prompts:
         file = conversations.load(workload.prompts)
@@ -89,40 +96,53 @@ def _plan(run: RunWriter, target: Target, workload: Workload, level: Level, stop
     return replace(shard, scale=scale)
 
 
-class _Recorder(Link):
+def _seed(stated: int | None, repeat: object) -> int:
+    if stated is None:
+        return secrets.randbits(32)
+    if not isinstance(repeat, int):
+        return stated
+    # A repeat with the first one's prompts would find them in the cache.
+    return stated + _SEEDS_PER_REPEAT * (repeat - 1)
+
+
+class _RequestRecorder(Coordinator):
     def __init__(self, run: RunWriter, tally: Tally, stop: threading.Event) -> None:
         super().__init__()
-        self._run, self.tally, self._stop = run, tally, stop
+        self._run = run
+        self._tally = tally
+        self._stop = stop
         self.interrupted = threading.Event()
         # Redacting is slow, and a failing server says the same thing many times.
-        self._stored = lru_cache(maxsize=64)(_stored)
+        self._for_storing = lru_cache(maxsize=64)(_for_storing)
 
     def stopped(self) -> bool:
         return self._stop.is_set() or self.interrupted.is_set()
 
-    def emit(self, records: list[Finished]) -> None:
+    def emit(self, records: list[FinishedRequest]) -> None:
         for record in records:
             request = record.request
-            request.error = request.error and self._stored(request.error)
-            request.finish = request.finish and self._stored(request.finish)
-            self.tally.add(record)
+            if request.error:
+                request.error = self._for_storing(request.error)
+            if request.finish:
+                request.finish = self._for_storing(request.finish)
+            self._tally.add(record)
         self._run.add_chunk_times(ChunkTimes(record.request.id, record.chunk_times) for record in records)
         self._run.add_requests(record.request for record in records)
 
 
-def _stored(words: str) -> str:
+def _for_storing(text: str) -> str:
     # Cutting first could leave half a key, which would no longer be recognised.
-    return redact.text(words)[:_STORED_ERROR]
+    return redact.text(text)[:_MAX_STORED_CHARACTERS]
 
 
-def _apart_from_signals(
-    load: Callable[[], list[Outcome]], interrupted: threading.Event, tick: Callable[[], None]
-) -> list[Outcome]:
+def _in_thread(
+    load: Callable[[], list[ShardResult]], interrupted: threading.Event, tick: Callable[[], None]
+) -> list[ShardResult]:
     """Signals land in the main thread, so the load runs in another and is never cut off mid-record."""
     with ThreadPoolExecutor(1, "load") as executor:
         try:
             running = executor.submit(load)
-            while not wait([running], timeout=0.25).done:
+            while not wait([running], timeout=_PROGRESS_INTERVAL_S).done:
                 tick()
         finally:
             interrupted.set()
@@ -130,12 +150,12 @@ def _apart_from_signals(
     return running.result()
 
 
-def _progress_of(tally: Tally, progress: Progress, duration: float | None) -> Callable[[], None]:
-    began = time.monotonic()
-
-    def tick() -> None:
-        left = max(began + duration - time.monotonic(), 0) if duration else 0
-        details = [f"{tally.failed} failed" if tally.failed else "", f"{left:.0f} s left" if left else ""]
-        progress.update(tally.done, ", ".join(filter(None, details)))
-
-    return tick
+def _show_progress(progress: Progress, tally: Tally, began: float, duration: float | None) -> None:
+    details = []
+    if tally.failed:
+        details.append(f"{tally.failed} failed")
+    if duration:
+        seconds_left = began + duration - time.monotonic()
+        if seconds_left > 0:
+            details.append(f"{seconds_left:.0f} s left")
+    progress.update(tally.done, ", ".join(details))

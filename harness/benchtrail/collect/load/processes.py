@@ -16,42 +16,51 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import IO, Any
 
-from benchtrail.collect.load.shard import Finished, Link, Outcome, Shard
+from benchtrail.collect.load.shard import Coordinator, FinishedRequest, Shard, ShardResult
 from benchtrail.collect.load.worker import work
 from benchtrail.collect.wire.call import clock
 
 _READY = "ready"
-_HEAD_START = 20_000
+_HEAD_START_US = 20_000
+_POLL_S = 0.01
 
 
-def work_apart(shards: Sequence[Shard], link: Link) -> list[Outcome]:
-    """Gives fewer outcomes than shards if a worker died; the others are then stopped."""
-    news: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    outcomes: list[Outcome] = []
+def work_in_processes(shards: Sequence[Shard], coordinator: Coordinator) -> list[ShardResult]:
+    """Gives fewer results than shards if a worker died; the others are then stopped."""
+    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    results: list[ShardResult] = []
     with ExitStack() as stack:
-        inputs = [_launch(shard, news, stack) for shard in shards]
-        ready = ended = 0
+        inputs = [_launch(shard, messages, stack) for shard in shards]
+        ready = 0
+        ended = 0
         while ended < len(shards):
             with suppress(queue.Empty):
-                match news.get(timeout=0.01):
+                match messages.get(timeout=_POLL_S):
                     case list(records):
-                        link.emit(records)
-                    case Outcome() as outcome:
-                        outcomes.append(outcome)
+                        coordinator.emit(records)
+                    case ShardResult() as result:
+                        results.append(result)
                     case None:
                         ended += 1
                     case _:
-                        if (ready := ready + 1) == len(shards):
-                            start = clock() + _HEAD_START
-                            for pipe in inputs:
-                                _tell(pipe, start)
-            if link.stopped() or ended > len(outcomes) or any(outcome.gave_up for outcome in outcomes):
+                        ready += 1
+                        if ready == len(shards):
+                            _start_together(inputs)
+            one_died = ended > len(results)
+            one_gave_up = any(result.gave_up for result in results)
+            if coordinator.stopped() or one_died or one_gave_up:
                 for pipe in inputs:
                     _close(pipe)
-    return outcomes
+    return results
 
 
-def _launch(shard: Shard, news: queue.SimpleQueue[Any], stack: ExitStack) -> IO[bytes]:
+def _start_together(inputs: list[IO[bytes]]) -> None:
+    start = clock() + _HEAD_START_US
+    for pipe in inputs:
+        _send(pipe, start)
+
+
+def _launch(shard: Shard, messages: queue.SimpleQueue[Any], stack: ExitStack) -> IO[bytes]:
     # In a session of its own, Ctrl-C reaches it only by way of the harness.
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
@@ -60,23 +69,24 @@ def _launch(shard: Shard, news: queue.SimpleQueue[Any], stack: ExitStack) -> IO[
         start_new_session=True,
     )
     assert process.stdin and process.stdout
-    listener = threading.Thread(target=_listen, args=(process.stdout, news), daemon=True)
+    listener = threading.Thread(target=_listen, args=(process.stdout, messages), daemon=True)
     listener.start()
     stack.callback(listener.join)
     stack.callback(process.wait)
     stack.callback(_close, process.stdin)
-    _tell(process.stdin, shard)
+    _send(process.stdin, shard)
     return process.stdin
 
 
-def _listen(pipe: IO[bytes], news: queue.SimpleQueue[Any]) -> None:
+def _listen(pipe: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:
+    """The last message is None."""
     with pipe, suppress(EOFError, pickle.UnpicklingError):
         while True:
-            news.put(pickle.load(pipe))
-    news.put(None)
+            messages.put(pickle.load(pipe))
+    messages.put(None)
 
 
-def _tell(pipe: IO[bytes], message: object) -> None:
+def _send(pipe: IO[bytes], message: object) -> None:
     """A pipe whose other end is gone takes nothing, and the reading side then finds that out."""
     with suppress(OSError, ValueError):
         pipe.write(pickle.dumps(message))
@@ -88,20 +98,20 @@ def _close(pipe: IO[bytes]) -> None:
         pipe.close()
 
 
-class _ToHarness(Link):
+class _PipeCoordinator(Coordinator):
     def __init__(self, orders: queue.SimpleQueue[Any]) -> None:
         super().__init__()
         self._orders = orders
         self._stopped = False
 
     def ready(self) -> int:
-        _tell(sys.stdout.buffer, _READY)
+        _send(sys.stdout.buffer, _READY)
         start = None if self._stopped else self._orders.get()
         self._stopped = start is None
         return int(start or clock())
 
-    def emit(self, records: list[Finished]) -> None:
-        _tell(sys.stdout.buffer, records)
+    def emit(self, records: list[FinishedRequest]) -> None:
+        _send(sys.stdout.buffer, records)
 
     def stopped(self) -> bool:
         # But for the starting time, which `ready` takes, the only order is the end of stdin.
@@ -113,7 +123,7 @@ def _serve() -> None:
     orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, orders), daemon=True).start()
     if shard := orders.get():
-        _tell(sys.stdout.buffer, work(shard, _ToHarness(orders)))
+        _send(sys.stdout.buffer, work(shard, _PipeCoordinator(orders)))
     # An orderly exit would wait for the lock on stdin, which the listening thread holds.
     os._exit(0)
 

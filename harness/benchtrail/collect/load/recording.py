@@ -28,9 +28,11 @@ def request_of(reply: Reply, zero: int) -> Request:
         request.last = reply.times[-1] - zero
     if reply.times and reply.streamed:
         request.first = reply.times[0] - zero
-        request.first_answer = reply.first_answer - zero if reply.first_answer else None
+        if reply.first_answer:
+            request.first_answer = reply.first_answer - zero
     if reply.output_tokens is None and reply.streamed:
-        request.output_tokens, request.estimated = len(reply.times), True
+        request.output_tokens = len(reply.times)
+        request.estimated = True
     return request
 
 
@@ -38,5 +40,6 @@ def record_cold(run: RunWriter, reply: Reply) -> None:
     """Stores the first request after a launch. It came before the run, so its times are negative."""
     if not reply.error:
         request = request_of(reply, run.started_ns // 1000)
-        request.id, request.phase = -1, phases.COLD
+        request.id = -1
+        request.phase = phases.COLD
         run.add_requests([request])

@@ -1,4 +1,4 @@
-"""One worker's share of a run, and the line between a worker and whoever started it."""
+"""One worker's share of a run, and what passes between a worker and whoever started it."""
 
 from __future__ import annotations
 
@@ -11,15 +11,14 @@ from benchtrail.analysis.records.request import Request
 from benchtrail.analysis.records.settings import LoadSettings
 from benchtrail.collect.apis.registry import APIS
 from benchtrail.collect.prompts.conversations import Conversation
-from benchtrail.collect.prompts.synthetic import Scale
-from benchtrail.collect.target import Target
+from benchtrail.collect.target import Target, TokenScale
 from benchtrail.collect.wire.call import Health, clock
 from benchtrail.collect.wire.in_flight import Limits
 from benchtrail.collect.wire.request_builder import RequestBuilder
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedRequest:
     """A request that has ended, on its way from a worker to the run's files."""
 
     request: Request
@@ -37,7 +36,7 @@ class Shard:
     seed: int
     zero: int
     """The start of the run, in microseconds on the monotonic clock."""
-    scale: Scale = field(default_factory=Scale)
+    scale: TokenScale = field(default_factory=TokenScale)
     conversations: tuple[Conversation, ...] = ()
     index: int = 0
     count: int = 1
@@ -63,8 +62,9 @@ class Shard:
     @property
     def streams(self) -> int | None:
         """The most requests that this worker keeps in flight; None in an open loop without a cap."""
-        total = self.settings.concurrency
-        return total and len(range(self.index, total, self.count))
+        if not self.settings.concurrency:
+            return None
+        return len(range(self.index, self.settings.concurrency, self.count))
 
     def owns(self, number: int) -> bool:
         """Work is dealt out by stream, so that a worker with more streams gets more of it."""
@@ -87,9 +87,9 @@ class Shard:
 
 
 @dataclass
-class Outcome:
-    records: list[Finished] = field(default_factory=list)
-    """Empty where a link took them as they came."""
+class ShardResult:
+    records: list[FinishedRequest] = field(default_factory=list)
+    """Empty where a coordinator took them as they came."""
     health: Health = field(default_factory=Health)
     kernel_stamps: bool = False
     seconds: float = 0
@@ -100,17 +100,17 @@ class Outcome:
     cut_short: bool = False
 
 
-class Link:
-    """This one starts at once, never stops the worker, and keeps the records for its outcome."""
+class Coordinator:
+    """This one starts at once, never stops the worker, and keeps the records for its result."""
 
     def __init__(self) -> None:
-        self.records: list[Finished] = []
+        self.records: list[FinishedRequest] = []
 
     def ready(self) -> int:
         """Waits until every worker can begin, and gives the time at which the load starts."""
         return clock()
 
-    def emit(self, records: list[Finished]) -> None:
+    def emit(self, records: list[FinishedRequest]) -> None:
         self.records += records
 
     def stopped(self) -> bool:

@@ -2,61 +2,85 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from benchtrail.collect.prompts.synthetic import UNIQUE_WORDS, Composer, Scale
+from benchtrail.collect.prompts.synthetic import UNIQUE_WORDS, Composer
+from benchtrail.collect.target import PromptForm, TokenScale
 from benchtrail.collect.wire.client import exchange
 from benchtrail.collect.wire.in_flight import InFlightRequests, Limits
 from benchtrail.collect.wire.request_builder import RequestBuilder
 
-_SHORT, _LONG, _LONGER = 16, 48, 256
+_SHORT_WORDS = 16
+_MEDIUM_WORDS = 48
+_LONG_WORDS = 256
 _TRIES = 3
 
 
-def find_scale(builder: RequestBuilder, limits: Limits, system: bool, stopped: Callable[[], bool]) -> Scale:
-    """`system` says whether prompts have a system message, which replaces a template's own."""
-    key = repr((builder.target, builder.api, builder.body, system))
-    if key not in builder.target.learned:
-        with InFlightRequests(builder.target, limits) as in_flight:
-            scale = _probe(in_flight, replace(builder, schema=None), system, stopped)
-        if scale is None:
-            return Scale()
-        builder.target.learned[key] = scale
-    known: Scale = builder.target.learned[key]
-    return known
-
-
-def _probe(
-    in_flight: InFlightRequests, builder: RequestBuilder, system: bool, stopped: Callable[[], bool]
-) -> Scale | None:
-    """None where the server failed, which the run itself is about to show."""
+def find_scale(
+    builder: RequestBuilder, limits: Limits, has_system_message: bool, stopped: Callable[[], bool]
+) -> TokenScale:
+    target = builder.target
+    form = PromptForm(builder.api.path, json.dumps(builder.body), has_system_message)
+    if form in target.scales:
+        return target.scales[form]
+    builder = replace(builder, schema=None)
     composer = Composer(secrets.randbits(32))
+    with InFlightRequests(target, limits) as in_flight:
+        scale = _fit(partial(_count_tokens, in_flight, builder, composer, has_system_message, stopped))
+    if scale is None:
+        return TokenScale()
+    target.scales[form] = scale
+    return scale
 
-    def count(words: int) -> int | None:
-        messages = [{"role": "system", "content": composer.text(-words, UNIQUE_WORDS)}] if system else []
-        question = composer.text(words, words - UNIQUE_WORDS * system, asking=True)
-        for _ in range(_TRIES):
-            call = builder.call([*messages, {"role": "user", "content": question}], 1)
-            reply = exchange(in_flight, call, stopped)
-            if reply.prompt_tokens or not reply.error:
-                return reply.prompt_tokens or 0
-            if call.unanswered or call.cancelled:
-                break
-        return None
 
-    if not (short := count(_SHORT)):
-        return None if short is None else Scale()
-    if (long := count(_LONG)) is None:
+def _fit(count_tokens: Callable[[int], int | None]) -> TokenScale | None:
+    """None where the server failed, which the run itself is about to show."""
+    short = count_tokens(_SHORT_WORDS)
+    if short is None:
         return None
-    if long <= short:
-        return Scale()
-    per_word = (long - short) / (_LONG - _SHORT)
-    if per_word > 1 and (longer := count(_LONGER)):
-        finer = (longer - short) / (_LONGER - _SHORT)
+    if short == 0:
+        return TokenScale()
+    medium = count_tokens(_MEDIUM_WORDS)
+    if medium is None:
+        return None
+    if medium <= short:
+        return TokenScale()
+    per_word = (medium - short) / (_MEDIUM_WORDS - _SHORT_WORDS)
+    if per_word > 1 and (long := count_tokens(_LONG_WORDS)):
+        finer = (long - short) / (_LONG_WORDS - _SHORT_WORDS)
         # A much lower figure means that the longest probe was cut.
-        per_word = finer if finer > 0.85 * per_word else per_word
+        if finer > 0.85 * per_word:
+            per_word = finer
     # A word is never less than a token, so a lower figure also comes from a cut.
     per_word = max(per_word, 1)
-    return Scale(max(short - per_word * _SHORT, 0), per_word, counted=True)
+    overhead = max(short - per_word * _SHORT_WORDS, 0)
+    return TokenScale(overhead, per_word, counted=True)
+
+
+def _count_tokens(
+    in_flight: InFlightRequests,
+    builder: RequestBuilder,
+    composer: Composer,
+    has_system_message: bool,
+    stopped: Callable[[], bool],
+    words: int,
+) -> int | None:
+    """The server's count for a prompt of so many words: 0 if it does not count, and None if it failed."""
+    messages = []
+    question_words = words
+    if has_system_message:
+        messages.append({"role": "system", "content": composer.text(-words, UNIQUE_WORDS)})
+        question_words -= UNIQUE_WORDS
+    messages.append({"role": "user", "content": composer.text(words, question_words, asking=True)})
+    for _ in range(_TRIES):
+        call = builder.call(messages, max_tokens=1)
+        reply = exchange(in_flight, call, stopped)
+        if reply.prompt_tokens or not reply.error:
+            return reply.prompt_tokens or 0
+        if call.unanswered or call.cancelled:
+            break
+    return None

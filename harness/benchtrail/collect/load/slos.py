@@ -14,13 +14,15 @@ def report_slos(run: RunWriter, settings: LoadSettings) -> None:
     if not (objectives := slo.recorded(settings)):
         return
     so_far = run.so_far()
-    missed, unknown = [], []
+    missed = []
+    unknown = []
     for objective in objectives:
         value = pooling.metric_value({"op": "metric", "name": objective.name}, [so_far])
         if value.gap:
             unknown.append(f"{objective} cannot be judged. {value.gap.reason}")
         elif not objective.holds(value.require()):
             missed.append(f"{objective} is missed, at {value.text}.")
-    for kind, sentences in ((findings.SLO_MISSED, missed), (findings.SLO_UNKNOWN, unknown)):
-        if sentences:
-            run.add_finding(kind, " ".join(sentences))
+    if missed:
+        run.add_finding(findings.SLO_MISSED, " ".join(missed))
+    if unknown:
+        run.add_finding(findings.SLO_UNKNOWN, " ".join(unknown))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from benchtrail.analysis.records import request as phases
 from benchtrail.analysis.records.request import Request
-from benchtrail.collect.load.shard import Finished, Shard
+from benchtrail.collect.load.shard import FinishedRequest, Shard
 from benchtrail.runs import findings
 from benchtrail.runs.findings import FindingKind
 from benchtrail.runs.writer import RunWriter
@@ -15,6 +15,10 @@ from benchtrail.runs.writer import RunWriter
 _CHANCE_TOKENS = 8
 """Two prompts may begin with a word or two in common."""
 
+_TOLERATED_SHARE = 0.05
+"""Of a prompt's length, or of its shared prefix."""
+_LEAST_CACHED_PREFIX_TOKENS = 64
+"""A cache keeps whole blocks, so it may miss a shorter prefix by design."""
 _MOST_DISTINCT_ERRORS = 100
 _MESSAGES = {
     findings.PROMPT_TRUNCATED: (
@@ -61,19 +65,19 @@ class Tally:
         self.done = 0
         self.measured = 0
         self.failed = 0
-        self.waited = 0
-        """Microseconds that the measured requests spent with the server."""
+        self.waited_us = 0
+        """The time that the measured requests spent with the server."""
         self._shard = shard
         self._settings = shard.settings
         self._errors: Counter[str] = Counter()
         self._warmup_error: str | None = None
-        self._seen: Counter[FindingKind] = Counter()
-        self._examples: dict[FindingKind, Finished] = {}
+        self._finding_counts: Counter[FindingKind] = Counter()
+        self._examples: dict[FindingKind, FinishedRequest] = {}
         self._previous_times: list[int] = []
-        self._in_turn = 0
+        self._replies_in_turn = 0
         self._overlapped = False
 
-    def add(self, finished: Finished) -> None:
+    def add(self, finished: FinishedRequest) -> None:
         request = finished.request
         if request.phase != phases.CANCELLED:
             self.done += 1
@@ -82,40 +86,52 @@ class Tally:
         if not request.measured:
             return
         self.measured += 1
-        self.waited += (request.end or 0) - (request.sent or 0)
+        self.waited_us += (request.end or 0) - (request.sent or 0)
         if request.error is not None:
             self.failed += 1
             if request.error in self._errors or len(self._errors) < _MOST_DISTINCT_ERRORS:
                 self._errors[request.error] += 1
             return
-        for kind in (*self._prompt_findings(finished), *self._reply_findings(finished)):
-            self._seen[kind] += 1
+        kinds = [
+            *self._length_findings(finished),
+            *self._cache_findings(request),
+            *self._reply_findings(finished),
+        ]
+        for kind in kinds:
+            self._finding_counts[kind] += 1
             self._examples.setdefault(kind, finished)
         if len(finished.chunk_times) > 1:
             self._note_overlap(finished.chunk_times)
 
-    def _prompt_findings(self, finished: Finished) -> Iterator[FindingKind]:
-        request, scale = finished.request, self._shard.scale
-        counted, asked = request.prompt_tokens, request.asked_prompt_tokens
+    def _length_findings(self, finished: FinishedRequest) -> Iterator[FindingKind]:
+        scale = self._shard.scale
+        counted = finished.request.prompt_tokens
+        asked = finished.request.asked_prompt_tokens
         # A server whose count does not follow the prompt cannot be caught cutting it.
-        if counted and scale.counted:
-            # Where words are cut into pieces, the count of a synthetic prompt is only known roughly.
-            doubt = 0.01 if scale.per_word == 1 else 0.1
-            margin = _CHANCE_TOKENS + finished.least_tokens * doubt
-            if counted < finished.least_tokens - margin or counted == self._shard.target.context:
-                yield findings.PROMPT_TRUNCATED
-            elif asked and abs(counted - asked) > max(2, 0.05 * asked):
-                yield findings.PROMPT_LENGTH
-        cached, shared = request.cached_tokens, request.shared_tokens or 0
-        if cached is not None and request.turn in (None, 1):
-            if cached > shared * 1.05 + scale.overhead + _CHANCE_TOKENS:
-                yield findings.PREFIX_CACHE_HIT
-            if shared > 64 and cached < shared / 2:
-                yield findings.PREFIX_CACHE_MISS
+        if not counted or not scale.counted:
+            return
+        # Where words are cut into pieces, the count of a synthetic prompt is only known roughly.
+        doubt = 0.01 if scale.per_word == 1 else 0.1
+        margin = _CHANCE_TOKENS + finished.least_tokens * doubt
+        if counted < finished.least_tokens - margin or counted == self._shard.target.context:
+            yield findings.PROMPT_TRUNCATED
+        elif asked and abs(counted - asked) > max(2, _TOLERATED_SHARE * asked):
+            yield findings.PROMPT_LENGTH
 
-    def _reply_findings(self, finished: Finished) -> Iterator[FindingKind]:
+    def _cache_findings(self, request: Request) -> Iterator[FindingKind]:
+        cached = request.cached_tokens
+        if cached is None or request.turn not in (None, 1):
+            return
+        shared = request.shared_tokens or 0
+        if cached > shared * (1 + _TOLERATED_SHARE) + self._shard.scale.overhead + _CHANCE_TOKENS:
+            yield findings.PREFIX_CACHE_HIT
+        if shared > _LEAST_CACHED_PREFIX_TOKENS and cached < shared / 2:
+            yield findings.PREFIX_CACHE_MISS
+
+    def _reply_findings(self, finished: FinishedRequest) -> Iterator[FindingKind]:
         request = finished.request
-        output, wanted = request.output_tokens or 0, request.asked_output_tokens or 0
+        output = request.output_tokens or 0
+        wanted = request.asked_output_tokens or 0
         exact = request.output_tokens is not None and not request.estimated
         # Some engines count the end-of-text token, and some do not.
         too_short = exact and self._settings.fixed_length and 0 < output < wanted - 1
@@ -135,16 +151,16 @@ class Tally:
             if times[0] < before[-1] and before[0] < times[-1]:
                 self._overlapped = True
             else:
-                self._in_turn += 1
+                self._replies_in_turn += 1
         self._previous_times = times
 
     def report(self, run: RunWriter) -> None:
         self._report_errors(run)
-        good = self.measured - self.failed
-        for kind, count in self._seen.items():
+        succeeded = self.measured - self.failed
+        for kind, count in self._finding_counts.items():
             example = self._examples[kind]
             message = _MESSAGES[kind].format(
-                which=f"{count} of {good}",
+                which=f"{count} of {succeeded}",
                 remedy=kind.remedy,
                 advice=self._length_advice(example.request),
                 least_tokens=example.least_tokens,
@@ -152,18 +168,20 @@ class Tally:
                 **vars(example.request),
             )
             run.add_finding(kind, message)
-        if self._settings.prompt_tokens and not self._shard.scale.counted and good:
+        if self._settings.prompt_tokens and not self._shard.scale.counted and succeeded:
             message = "The server gave no count to size prompts by, so a word stood for a token."
             run.add_finding(findings.PROMPT_LENGTH, message)
 
     def report_slots(self, run: RunWriter, in_flight: int) -> None:
         slots = self._shard.target.slots
         queued = "so the others waited in its queue, and their TTFT measures that queue."
-        took_turns = self._in_turn > 4 and not self._overlapped and not self._settings.open_loop
-        if slots and in_flight > slots:
-            served = "one request" if slots == 1 else f"{slots} requests"
-            kind = findings.ONE_SLOT if slots == 1 else findings.SLOTS_EXCEEDED
-            run.add_finding(kind, f"The server takes {served} at a time and had up to {in_flight}, {queued}")
+        took_turns = self._replies_in_turn > 4 and not self._overlapped and not self._settings.open_loop
+        if slots == 1 and in_flight > 1:
+            message = f"The server takes one request at a time and had up to {in_flight}, {queued}"
+            run.add_finding(findings.ONE_SLOT, message)
+        elif slots and in_flight > slots:
+            message = f"The server takes {slots} requests at a time and had up to {in_flight}, {queued}"
+            run.add_finding(findings.SLOTS_EXCEEDED, message)
         elif not slots and in_flight > 1 and took_turns:
             message = f"No two replies ever overlapped: the server seems to take one at a time, {queued}"
             run.add_finding(findings.ONE_SLOT, message)
@@ -171,10 +189,12 @@ class Tally:
     def _report_errors(self, run: RunWriter) -> None:
         if self.failed:
             commonest, count = self._errors.most_common(1)[0]
-            share, allowed = self.failed / self.measured, self._settings.max_error_rate
+            share = self.failed / self.measured
+            allowed = self._settings.max_error_rate
+            how_many = "Each" if count == self.failed else count
             message = (
                 f"{self.failed} of {self.measured} requests failed ({100 * share:.3g} %, with "
-                f"{100 * allowed:g} % allowed). {'Each' if count == self.failed else count} of them: {commonest}"
+                f"{100 * allowed:g} % allowed). {how_many} of them: {commonest}"
             )
             tolerated = share <= allowed and self.failed < self.measured
             run.add_finding(findings.ERRORS, message, tolerated=tolerated)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import itertools
 import math
 import sys
 import time
@@ -13,128 +12,174 @@ from contextlib import contextmanager, suppress
 
 from benchtrail.analysis.records import request as phases
 from benchtrail.collect.load.recording import request_of
-from benchtrail.collect.load.shard import Finished, Link, Outcome, Shard
+from benchtrail.collect.load.schedule import Schedule
+from benchtrail.collect.load.shard import Coordinator, FinishedRequest, Shard, ShardResult
 from benchtrail.collect.prompts import schemas
-from benchtrail.collect.prompts.script import Prompt, Script
+from benchtrail.collect.prompts.sequence import Prompt, PromptSequence
 from benchtrail.collect.wire.call import Call, Health, clock
 from benchtrail.collect.wire.in_flight import InFlightRequests
 
 GIVE_UP_UNANSWERED = 3
 GIVE_UP_FAILED = 1000
 """So many failures in a row end the load. It would otherwise wait out every limit, or spin through a soak."""
-SENT_LATE = 20_000
+SENT_LATE_US = 20_000
 
-# How long each kind of work may keep the loop from its sockets, in microseconds.
-_SENDING, _SPARE, _IDLE = 2000, 1000, 10_000
-_QUIET_AFTER_US, _LONGEST_PUT_OFF_US = 1000, 50_000
+# How long each kind of work may keep the loop from its sockets.
+_SENDING_US = 2000
+_PARSING_AND_BUILDING_US = 1000
+
+_IDLE_US = 10_000
+_QUIET_AFTER_US = 1000
+_LONGEST_PUT_OFF_US = 50_000
 _AHEAD_BYTES = 16 * 2**20
-_AHEAD_OPEN_LOOP = 64
-_CONNECT_AHEAD = 1_000_000
-_UNCOLLECTED = 400_000
+_AHEAD_REQUESTS = 64
+"""How many are built ahead where no count of streams says it."""
+_CONNECT_AHEAD_US = 1_000_000
+_UNCOLLECTED_OBJECTS = 400_000
 
 
-def work(shard: Shard, link: Link | None = None) -> Outcome:
+def work(shard: Shard, coordinator: Coordinator | None = None) -> ShardResult:
     """Sends one shard of a run. A plain function, so any `concurrent.futures.Executor` can run it."""
-    link = link or Link()
+    coordinator = coordinator or Coordinator()
     _allow_many_sockets()
     in_flight = InFlightRequests(shard.target, shard.limits, shard.settings.transport)
     with in_flight, _few_collections(rare=not in_flight.transport.makes_cycles):
-        return _Worker(shard, link, in_flight).run()
+        return _Worker(shard, coordinator, in_flight).run()
 
 
 class _Worker:
-    def __init__(self, shard: Shard, link: Link, in_flight: InFlightRequests) -> None:
-        self._shard, self._link, self._in_flight = shard, link, in_flight
+    def __init__(self, shard: Shard, coordinator: Coordinator, in_flight: InFlightRequests) -> None:
+        self._shard = shard
+        self._coordinator = coordinator
+        self._in_flight = in_flight
         self._builder = shard.builder
-        self._script = Script(shard.settings, shard.seed, shard.scale, shard.conversations)
+        self._sequence = PromptSequence(shard.settings, shard.seed, shard.scale, shard.conversations)
         schema = shard.settings.json_schema
-        self._fits = None if schema is None else schemas.judge(schema)
-        self._outcome = Outcome(link.records)
+        self._fits_schema = None if schema is None else schemas.checker(schema)
+        self._result = ShardResult(coordinator.records)
         self._phase = phases.WARMUP
         self._prompts: Iterator[Prompt] | None = None
+        """Those still to be built into requests; None once there are no more."""
         self._built: deque[Call] = deque()
         self._built_bytes = 0
         self._next_turns: deque[Call] = deque()
-        self._failed = self._unanswered = 0
+        self._failed_in_a_row = 0
+        self._unanswered_in_a_row = 0
 
-    def run(self) -> Outcome:
-        shard, transport, outcome = self._shard, self._in_flight.transport, self._outcome
-        if shard.index == 0:
-            self._prompts = self._script.warmup()
-            self._drive(clock(), min(shard.streams or 1, self._script.warmups), None, math.inf)
+    def run(self) -> ShardResult:
+        if self._shard.index == 0:
+            self._warm_up()
+        self._prepare_load()
+        self._send_load()
+        return self._result
 
-        self._phase, self._prompts = phases.LOAD, self._script.load(shard.owns)
-        ahead = shard.streams or _AHEAD_OPEN_LOOP
-        while self._build_ahead(2 * ahead) and not self._link.stopped():
-            pass
-        open_loop, patience = shard.settings.open_loop, clock() + _CONNECT_AHEAD
+    def _warm_up(self) -> None:
+        self._prompts = self._sequence.warmup()
+        streams = min(self._shard.streams or 1, self._sequence.warmups)
+        self._drive(Schedule(clock(), streams))
+
+    def _prepare_load(self) -> None:
+        """Builds the first requests and opens their connections, before the clock starts."""
+        self._phase = phases.LOAD
+        self._prompts = self._sequence.load(self._shard.owns)
+        ahead = self._shard.streams or _AHEAD_REQUESTS
+        while self._build_ahead(2 * ahead):
+            if self._coordinator.stopped():
+                break
         # An idle connection holds one of llama.cpp's few threads, so only those about to be used are opened.
-        first_wave = 1 if open_loop else min(ahead, len(self._built))
-        while not (transport.connect_ahead(first_wave) or clock() > patience or self._link.stopped()):
-            self._in_flight.wait(_IDLE / 1e6)
+        connections = 1 if self._shard.settings.open_loop else min(ahead, len(self._built))
+        deadline = clock() + _CONNECT_AHEAD_US
+        while not self._in_flight.transport.connect_ahead(connections):
+            if clock() > deadline or self._coordinator.stopped():
+                break
+            self._in_flight.wait(_IDLE_US / 1e6)
 
-        start, duration = self._link.ready(), shard.settings.duration or math.inf
+    def _send_load(self) -> None:
+        shard = self._shard
+        transport = self._in_flight.transport
+        start = self._coordinator.ready()
         self._in_flight.wait(0)
-        start = max(start, clock()) if shard.count == 1 else start
-        transport.health, self._in_flight.peak = Health(), 0
-        cpu = time.thread_time()
-        self._drive(start, shard.streams, shard.arrivals() if open_loop else None, start + duration * 1e6)
-        outcome.cpu_seconds, outcome.seconds = time.thread_time() - cpu, (clock() - start) / 1e6
-        outcome.health, outcome.kernel_stamps = transport.health, transport.kernel_stamps
-        outcome.peak_in_flight = self._in_flight.peak
-        return outcome
+        if shard.count == 1:
+            start = max(start, clock())
+        transport.health = Health()
+        self._in_flight.peak = 0
+        cpu_before = time.thread_time()
+        arrivals = shard.arrivals() if shard.settings.open_loop else None
+        deadline = start + (shard.settings.duration or math.inf) * 1e6
 
-    def _drive(
-        self, start: int, streams: int | None, arrivals: Iterator[int] | None, deadline: float
-    ) -> None:
-        in_flight, outcome = self._in_flight, self._outcome
-        # In a closed loop a request is due when the one before it ended; in an open one, by the schedule.
-        schedule = (start + offset for offset in arrivals or itertools.repeat(0))
-        arrival, free = next(schedule), deque([start] * (streams or 0))
-        ahead, last_end, last_parsed = streams or _AHEAD_OPEN_LOOP, 0, start
-        while True:
-            if outcome.gave_up or self._link.stopped():
-                outcome.cut_short = True
-                in_flight.cancel()
-                self._record(in_flight.parse_until(sys.maxsize))
-                return
-            now = clock()
-            wake, until = now + _IDLE, now + _SENDING
-            while (free or not streams) and (self._next_turns or self._built or self._build_ahead(1)):
-                queue = self._next_turns or self._built
-                # A later turn cannot be due before the reply that it answers.
-                wanted = max(arrival if arrivals else free[0], queue[0].due)
-                if wanted >= deadline:
-                    self._prompts = None
-                    self._built.clear()
-                    self._next_turns.clear()
-                elif wanted > now or now > until:
-                    wake = min(wake, wanted)
-                    break
-                else:
-                    self._send(queue.popleft(), wanted, free.popleft() if streams else start)
-                    arrival, now = next(schedule), clock()
+        self._drive(Schedule(start, shard.streams, arrivals, deadline))
 
-            # While replies are ending close together or sockets wait, sending and reading come first.
-            busy = now - last_end < _QUIET_AFTER_US or in_flight.transport.behind
-            put_off_parsing = (
-                busy and now - last_parsed < _LONGEST_PUT_OFF_US and not in_flight.parsing_overdue
-            )
-            building = self._prompts is not None and len(self._built) < ahead
-            if not put_off_parsing:
-                last_parsed, building = now, self._parse_and_build(min(wake, now + _SPARE), ahead)
-            if not (
-                in_flight.calls or in_flight.has_work or self._prompts or self._built or self._next_turns
-            ):
+        self._result.cpu_seconds = time.thread_time() - cpu_before
+        self._result.seconds = (clock() - start) / 1e6
+        self._result.health = transport.health
+        self._result.kernel_stamps = transport.kernel_stamps
+        self._result.peak_in_flight = self._in_flight.peak
+
+    def _drive(self, schedule: Schedule) -> None:
+        """Each turn sends what is due, parses and builds if there is time, and then waits on the sockets."""
+        ahead = schedule.streams or _AHEAD_REQUESTS
+        last_end = 0
+        last_parse = schedule.start
+        while not (self._result.gave_up or self._coordinator.stopped()):
+            now, wake = self._send_due(schedule)
+
+            if self._should_put_off_parsing(now - last_end, now - last_parse):
+                more_to_build = self._prompts is not None and len(self._built) < ahead
+                resume_work = last_end + _QUIET_AFTER_US
+            else:
+                last_parse = now
+                more_to_build = self._parse_and_build(min(wake, now + _PARSING_AND_BUILDING_US), ahead)
+                resume_work = now
+            if self._is_finished():
                 return
-            if in_flight.has_work or building:
-                wake = min(wake, last_end + _QUIET_AFTER_US if put_off_parsing else now)
-            for call in in_flight.wait(max(wake - clock(), 0) / 1e6):
+
+            if self._in_flight.has_work or more_to_build:
+                wake = min(wake, resume_work)
+            for call in self._in_flight.wait(max(wake - clock(), 0) / 1e6):
                 last_end = now
-                if streams:
-                    free.append(call.ended or now)
-                if call.purpose.rest:
-                    self._continue(call)
+                schedule.request_ended(call.ended or now)
+                if call.user_data.later_turns:
+                    self._build_next_turn(call)
+        self._cancel()
+
+    def _send_due(self, schedule: Schedule) -> tuple[int, int]:
+        """Gives the time after the last sending, and the time by which the loop must be back to send more."""
+        now = clock()
+        wake = now + _IDLE_US
+        stop_sending = now + _SENDING_US
+        while schedule.has_room and (self._next_turns or self._built or self._build_ahead(1)):
+            queue = self._next_turns or self._built
+            # A later turn cannot be due before the reply that it answers.
+            due = max(schedule.next_due, queue[0].due)
+            if due >= schedule.deadline:
+                self._drop_unsent()
+            elif due > now or now > stop_sending:
+                return now, min(wake, due)
+            else:
+                self._send(queue.popleft(), due, schedule.room_since)
+                schedule.request_sent()
+                now = clock()
+        return now, wake
+
+    def _should_put_off_parsing(self, since_end_us: int, since_parse_us: int) -> bool:
+        """While replies are ending close together or sockets wait, sending and reading come first."""
+        is_busy = since_end_us < _QUIET_AFTER_US or self._in_flight.transport.behind
+        return is_busy and since_parse_us < _LONGEST_PUT_OFF_US and not self._in_flight.parsing_overdue
+
+    def _is_finished(self) -> bool:
+        if self._in_flight.calls or self._in_flight.has_work:
+            return False
+        return not (self._prompts or self._built or self._next_turns)
+
+    def _drop_unsent(self) -> None:
+        self._prompts = None
+        self._built.clear()
+        self._next_turns.clear()
+
+    def _cancel(self) -> None:
+        self._result.cut_short = True
+        self._in_flight.cancel()
+        self._record(self._in_flight.parse_until(sys.maxsize))
 
     def _parse_and_build(self, until: int, ahead: int) -> bool:
         """Parses, records and builds until that time. True if there may be more to build."""
@@ -145,20 +190,23 @@ class _Worker:
                 return False
         return True
 
-    def _send(self, call: Call, due: int, slot_free: int) -> None:
-        if call.purpose.turn == 1:
+    def _send(self, call: Call, due: int, room_since: int) -> None:
+        if call.user_data.turn == 1:
             self._built_bytes -= len(call.request.content)
         call.due = due
         self._in_flight.start(call)
-        counts, delay = self._in_flight.transport.health.counts, call.begun - max(due, slot_free)
-        counts["sent"] += 1
-        counts["send_delay"] += delay
-        counts["sent_late"] += delay > SENT_LATE
-        counts["held_by_cap"] += slot_free - due > SENT_LATE
+        health = self._in_flight.transport.health
+        delay_us = call.begun - max(due, room_since)
+        health.sent += 1
+        health.send_delay_us += delay_us
+        if delay_us > SENT_LATE_US:
+            health.sent_late += 1
+        if room_since - due > SENT_LATE_US:
+            health.held_by_cap += 1
 
     def _build(self, prompt: Prompt) -> Call:
         call = self._builder.call(prompt.messages, prompt.output_tokens)
-        call.purpose = prompt
+        call.user_data = prompt
         self._in_flight.transport.prepare(call)
         return call
 
@@ -169,30 +217,38 @@ class _Worker:
         if (prompt := next(self._prompts, None)) is None:
             self._prompts = None
             return False
-        self._built.append(self._build(prompt))
-        self._built_bytes += len(self._built[-1].request.content)
+        call = self._build(prompt)
+        self._built.append(call)
+        self._built_bytes += len(call.request.content)
         return True
 
-    def _continue(self, call: Call) -> None:
-        reply = self._in_flight.reply(call)
-        said = None if reply.error else reply.content
-        if prompt := self._script.following(call.purpose, said, reply.prompt_tokens):
-            self._next_turns.append(self._build(prompt))
-            self._next_turns[-1].due = reply.end
+    def _build_next_turn(self, ended: Call) -> None:
+        reply = self._in_flight.reply(ended)
+        answer = None if reply.error else reply.content
+        if prompt := self._sequence.next_turn(ended.user_data, answer, reply.prompt_tokens):
+            call = self._build(prompt)
+            call.due = reply.end
+            self._next_turns.append(call)
 
     def _record(self, calls: list[Call]) -> None:
-        for call in (call for call in calls if not call.cancelled):
-            error = call.reader.reply.error
-            self._failed = self._failed + 1 if error else 0
-            self._unanswered = self._unanswered + 1 if call.unanswered else 0
-            if self._unanswered >= GIVE_UP_UNANSWERED or self._failed >= GIVE_UP_FAILED:
-                self._outcome.gave_up = self._outcome.gave_up or error
-        if calls:
-            self._link.emit([self._finished(call) for call in calls])
+        if not calls:
+            return
+        for call in calls:
+            if not call.cancelled:
+                self._count_failures(call)
+        self._coordinator.emit([self._finished(call) for call in calls])
 
-    def _finished(self, call: Call) -> Finished:
-        prompt: Prompt = call.purpose
-        reply, zero = call.reader.reply, self._shard.zero
+    def _count_failures(self, call: Call) -> None:
+        error = call.reader.reply.error
+        self._failed_in_a_row = self._failed_in_a_row + 1 if error else 0
+        self._unanswered_in_a_row = self._unanswered_in_a_row + 1 if call.unanswered else 0
+        if self._unanswered_in_a_row >= GIVE_UP_UNANSWERED or self._failed_in_a_row >= GIVE_UP_FAILED:
+            self._result.gave_up = self._result.gave_up or error
+
+    def _finished(self, call: Call) -> FinishedRequest:
+        prompt: Prompt = call.user_data
+        reply = call.reader.reply
+        zero = self._shard.zero
         request = request_of(reply, zero)
         request.id = prompt.id
         request.phase = phases.CANCELLED if call.cancelled and reply.error else self._phase
@@ -203,10 +259,11 @@ class _Worker:
         request.asked_output_tokens = prompt.output_tokens
         request.shared_tokens = prompt.shared_tokens or None
         if self._shard.conversations:
-            request.conversation, request.turn = prompt.conversation, prompt.turn
-        if self._fits and not reply.error:
-            request.valid_json = self._fits(reply.content)
-        return Finished(request, [arrived - zero for arrived in reply.times], prompt.least_tokens)
+            request.conversation = prompt.conversation
+            request.turn = prompt.turn
+        if self._fits_schema and not reply.error:
+            request.valid_json = self._fits_schema(reply.content)
+        return FinishedRequest(request, [arrived - zero for arrived in reply.times], prompt.least_tokens)
 
 
 @contextmanager
@@ -216,7 +273,7 @@ def _few_collections(*, rare: bool) -> Iterator[None]:
     gc.freeze()
     if rare:
         # It counts objects made less objects freed, so only garbage that really piles up reaches it.
-        gc.set_threshold(_UNCOLLECTED)
+        gc.set_threshold(_UNCOLLECTED_OBJECTS)
     try:
         yield
     finally:

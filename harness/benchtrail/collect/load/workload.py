@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import itertools
 import json
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -26,6 +28,10 @@ else:
 
 
 MAX_LEVELS = 1000
+_DEFAULT_PROMPT_TOKENS = 128
+_LEAST_REQUESTS = 24
+_REQUESTS_PER_STREAM = 3
+_SECONDS_OF_ARRIVALS = 10
 LABELS = {
     "prompt_tokens": "prompt_length",
     "output_tokens": "output_length",
@@ -117,35 +123,37 @@ class Workload(Spec):
     def _find_prompts(cls, name: str | None, info: ValidationInfo) -> str | None:
         if name is None:
             return None
-        found = name if name in conversations.BUILT_IN else str(_beside(name, info))
-        conversations.load(found)
-        return found
+        if name not in conversations.BUILT_IN:
+            name = str(_beside(name, info))
+        conversations.load(name)
+        return name
 
     @field_validator("json_schema")
     @classmethod
     def _read_schema(cls, schema: str | dict[str, Any] | None, info: ValidationInfo) -> dict[str, Any] | None:
+        if schema is None:
+            return None
+        if schema == "example":
+            schema = schemas.EXAMPLE
         if isinstance(schema, str):
-            schema = schemas.EXAMPLE if schema == "example" else schemas.read(_beside(schema, info))
-        return None if schema is None else schemas.check(schema)
+            schema = schemas.read(_beside(schema, info))
+        return schemas.check(schema)
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        conflicts = {
-            "prompts come from the file, so leave out prompt_tokens": self.prompts and self.prompt_tokens,
-            "turns needs a file of prompts": self.turns and not self.prompts,
-            "prefix_hit_rate needs prefix_tokens": self.prefix_hit_rate and not self.prefix_tokens,
-            "depth is a prefix that always hits, so leave out prefix_tokens": self.depth
-            and self.prefix_tokens,
-            "constrained needs json_schema": self.constrained and self.json_schema is None,
-        }
-        for message, conflict in conflicts.items():
-            if conflict:
-                raise ValueError(message)
+        if self.prompts and self.prompt_tokens:
+            raise ValueError("prompts come from the file, so leave out prompt_tokens")
+        if self.turns and not self.prompts:
+            raise ValueError("turns needs a file of prompts")
+        if self.prefix_hit_rate and not self.prefix_tokens:
+            raise ValueError("prefix_hit_rate needs prefix_tokens")
+        if self.depth and self.prefix_tokens:
+            raise ValueError("depth is a prefix that always hits, so leave out prefix_tokens")
+        if self.constrained and self.json_schema is None:
+            raise ValueError("constrained needs json_schema")
         if self.json_schema is not None and (refusal := APIS[self.api].refuses_schema):
             raise ValueError(refusal)
-        count = 1
-        for values in self._sweeps().values():
-            count *= len(values)
+        count = math.prod(len(values) for values in self._sweeps().values())
         if count > MAX_LEVELS:
             raise ValueError(f"these lists make {count} runs, and a workload may have {MAX_LEVELS}")
         return self
@@ -153,76 +161,114 @@ class Workload(Spec):
     @property
     def default_name(self) -> str:
         """The `workload` label of a run from flags. Unlike workloads never share one."""
-        lengths = self._sweeps()
-        prompt = f"in{'+'.join(map(str, lengths['prompt_tokens']))}"
-        if self.prompts:
-            prompt = f"{Path(self.prompts).stem}-{conversations.load(self.prompts).sha256[:6]}"
-        elif lengths["prompt_tokens"] == [None]:
-            prompt = ""
-        parts = [
-            self.prompts if self.prompts in conversations.BUILT_IN else prompt,
-            f"out{'+'.join(map(str, lengths['output_tokens']))}",
-            self.turns and f"turns{self.turns}",
-            self.history == "model" and "own-history",
-            self.prefix_tokens and f"prefix{self.prefix_tokens}",
-            self.json_schema is not None and f"json-{_digest(self.json_schema)}",
-            self.fixed_length is not None and ("fixed" if self.fixed_length else "free"),
-            self.rate and self.arrivals == "constant" and "constant",
-            self.api != kinds.DEFAULT and self.api,
-            not self.stream and "unstreamed",
-            self.temperature and f"temp{self.temperature:g}",
-            self.body and f"body-{_digest(self.body)}",
-        ]
-        return "-".join(part for part in parts if isinstance(part, str) and part)
+        return "-".join(self._name_parts())
+
+    def _name_parts(self) -> Iterator[str]:
+        sweeps = self._sweeps()
+        if self.prompts in conversations.BUILT_IN:
+            yield self.prompts
+        elif self.prompts:
+            yield f"{Path(self.prompts).stem}-{conversations.load(self.prompts).sha256[:6]}"
+        elif sweeps["prompt_tokens"] != [None]:
+            yield "in" + "+".join(map(str, sweeps["prompt_tokens"]))
+        yield "out" + "+".join(map(str, sweeps["output_tokens"]))
+        if self.turns:
+            yield f"turns{self.turns}"
+        if self.history == "model":
+            yield "own-history"
+        if self.prefix_tokens:
+            yield f"prefix{self.prefix_tokens}"
+        if self.json_schema is not None:
+            yield f"json-{_digest(self.json_schema)}"
+        if self.fixed_length is not None:
+            yield "fixed" if self.fixed_length else "free"
+        if self.rate and self.arrivals == "constant":
+            yield "constant"
+        if self.api != kinds.DEFAULT:
+            yield self.api
+        if not self.stream:
+            yield "unstreamed"
+        if self.temperature:
+            yield f"temp{self.temperature:g}"
+        if self.body:
+            yield f"body-{_digest(self.body)}"
 
     def levels(self) -> list[Level]:
         sweeps = self._sweeps()
-        shared = self.model_dump(exclude={*sweeps, "prompts"})
-        if self.prompts:
-            file = conversations.load(self.prompts)
-            shared |= {"prompts": Path(self.prompts).name, "prompts_sha256": file.sha256}
-        if self.fixed_length is None:
-            shared["fixed_length"] = not self.prompts and self.json_schema is None
+        shared = self._shared_settings()
         levels = []
         for index, values in enumerate(itertools.product(*sweeps.values())):
             chosen = dict(zip(sweeps, values, strict=True))
-            labels: dict[str, object] = {
-                LABELS[key]: label_rules.text(value) if isinstance(value, bool) else value
-                for key, value in chosen.items()
-                if value is not None and (len(sweeps[key]) > 1 or not key.endswith("_tokens"))
-            }
-            settings = {
-                **chosen,
-                **shared,
-                "requests": self.requests or (None if self.duration else self._enough(chosen)),
-                "arrivals": self.arrivals if self.rate else None,
-                "history": self.history if self.prompts else None,
+            settings = chosen | shared
+            if not self.requests and not self.duration:
+                settings["requests"] = self._default_requests(chosen["rate"], chosen["concurrency"])
+            if self.seed is not None:
                 # Each level gets its own prompts, or the second would find the first's in the cache.
-                "seed": None if self.seed is None else self.seed + index,
-            }
+                settings["seed"] = self.seed + index
             stated = {key: value for key, value in settings.items() if value not in (None, [], {})}
-            levels.append(Level(labels, LoadSettings(**stated)))
+            levels.append(Level(_labels(chosen, sweeps), LoadSettings(**stated)))
         return levels
 
-    def _sweeps(self) -> dict[str, list[Any]]:
-        defaults: dict[str, list[Any]] = {
-            "prompt_tokens": [] if self.prompts or self.json_schema is not None else [128],
-            "prefix_hit_rate": [1.0] if self.prefix_tokens else [],
-            "constrained": [] if self.json_schema is None else [False, True],
-            "concurrency": [] if self.rate else [1],
-        }
-        return {key: list(dict.fromkeys(getattr(self, key) or defaults.get(key) or [None])) for key in LABELS}
-
-    def _enough(self, level: dict[str, Any]) -> int:
-        rates, streams = [level["rate"] or 0], [level["concurrency"] or 0]
+    def _shared_settings(self) -> dict[str, Any]:
+        """Those that are the same at every level."""
+        shared = self.model_dump(exclude={*LABELS, "prompts"})
         if self.prompts:
-            # Conversations differ in length, so every level must play the same ones.
-            rates, streams = self.rate or rates, self.concurrency or streams
-        return int(max(24, round(10 * max(rates)) if self.rate else 3 * max(streams)))
+            shared["prompts"] = Path(self.prompts).name
+            shared["prompts_sha256"] = conversations.load(self.prompts).sha256
+        else:
+            del shared["history"]
+        if not self.rate:
+            del shared["arrivals"]
+        if self.fixed_length is None:
+            shared["fixed_length"] = self._is_synthetic
+        return shared
+
+    @property
+    def _is_synthetic(self) -> bool:
+        return not self.prompts and self.json_schema is None
+
+    def _sweeps(self) -> dict[str, list[Any]]:
+        """The distinct values of each key that can be swept. One that does not apply has the value None."""
+        defaults: dict[str, list[Any]] = {}
+        if self._is_synthetic:
+            defaults["prompt_tokens"] = [_DEFAULT_PROMPT_TOKENS]
+        if self.prefix_tokens:
+            defaults["prefix_hit_rate"] = [1.0]
+        if self.json_schema is not None:
+            defaults["constrained"] = [False, True]
+        if not self.rate:
+            defaults["concurrency"] = [1]
+        sweeps = {}
+        for key in LABELS:
+            values = getattr(self, key) or defaults.get(key, [None])
+            sweeps[key] = list(dict.fromkeys(values))
+        return sweeps
+
+    def _default_requests(self, rate: float | None, streams: int | None) -> int:
+        # Conversations differ in length, so every level must play the same ones.
+        if self.prompts and self.rate:
+            rate = max(self.rate)
+        if self.prompts and self.concurrency:
+            streams = max(self.concurrency)
+        if rate:
+            return max(_LEAST_REQUESTS, round(_SECONDS_OF_ARRIVALS * rate))
+        return max(_LEAST_REQUESTS, _REQUESTS_PER_STREAM * (streams or 0))
+
+
+def _labels(chosen: dict[str, Any], sweeps: dict[str, list[Any]]) -> dict[str, object]:
+    labels: dict[str, object] = {}
+    for key, value in chosen.items():
+        is_only_length = key in ("prompt_tokens", "output_tokens") and len(sweeps[key]) == 1
+        if value is None or is_only_length:
+            continue
+        labels[LABELS[key]] = label_rules.text(value) if isinstance(value, bool) else value
+    return labels
 
 
 def _beside(name: str, info: ValidationInfo) -> Path:
-    return (Path((info.context or {}).get("folder", ".")) / Path(name).expanduser()).absolute()
+    """A file is looked for in the study file's folder."""
+    folder = Path((info.context or {}).get("folder", "."))
+    return (folder / Path(name).expanduser()).absolute()
 
 
 def _digest(value: object) -> str:

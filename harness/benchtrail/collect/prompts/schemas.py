@@ -61,7 +61,10 @@ def _check_references(schema: dict[str, Any]) -> None:
                 raise ValueError(
                     f'"{reference}" is not in the schema itself, and nothing is fetched'
                 ) from None
-        parts.extend(part.values() if isinstance(part, dict) else part if isinstance(part, list) else ())
+        if isinstance(part, dict):
+            parts.extend(part.values())
+        elif isinstance(part, list):
+            parts.extend(part)
 
 
 def instruction(schema: dict[str, Any]) -> str:
@@ -70,7 +73,7 @@ def instruction(schema: dict[str, Any]) -> str:
     return f"\nThis is a JSON schema: {spelled}\nWrite one example that fits it. Reply with the JSON alone."
 
 
-def judge(schema: dict[str, Any]) -> Callable[[str], bool]:
+def checker(schema: dict[str, Any]) -> Callable[[str], bool]:
     """Tells whether a reply, as it stands, is JSON that fits the schema. A code fence makes it invalid."""
     from referencing import Registry
 

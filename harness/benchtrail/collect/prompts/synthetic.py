@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import random
-from dataclasses import dataclass
 
 # One for each value of a byte.
 # Common enough to be one token each in the usual vocabularies. They are equally long, so that the count
@@ -28,23 +27,7 @@ UNIQUE_WORDS = 4
 """So many words spell a 32-bit number, which makes the beginning of a prompt unique."""
 
 # An engine that cannot be made to go on needs to be asked to. These words also average four letters.
-_REQUEST = "now write a very long story with these words".split()
-
-
-@dataclass(frozen=True)
-class Scale:
-    """How a server counts: its chat template's tokens, and the tokens that each word adds."""
-
-    overhead: float = 0
-    per_word: float = 1
-    counted: bool = False
-    """False where the server gave no usable count, and a word is taken for a token."""
-
-    def words(self, tokens: float) -> int:
-        return max(UNIQUE_WORDS, round(tokens / self.per_word))
-
-    def tokens(self, words: int) -> int:
-        return round(words * self.per_word)
+_WRITING_REQUEST = "now write a very long story with these words".split()
 
 
 class Composer:
@@ -54,7 +37,7 @@ class Composer:
         self._seed = seed
         self._offset = random.Random(seed).getrandbits(32)
 
-    def draws(self, number: int, purpose: str) -> random.Random:
+    def random_for(self, number: int, purpose: str) -> random.Random:
         return random.Random(f"{self._seed}/{number}/{purpose}")
 
     def beginning(self, number: int) -> list[str]:
@@ -63,7 +46,9 @@ class Composer:
         return [WORDS[byte] for byte in unique.to_bytes(UNIQUE_WORDS, "little")]
 
     def text(self, number: int, words: int, *, asking: bool = False) -> str:
-        ending = _REQUEST if asking and words >= UNIQUE_WORDS + len(_REQUEST) else []
+        has_room = words >= UNIQUE_WORDS + len(_WRITING_REQUEST)
+        ending = _WRITING_REQUEST if asking and has_room else []
         noise = hashlib.shake_128(f"{self._seed}/{number}/{asking}".encode())
+        # Prompts are built while replies are timed, and this is the fastest way to look up so many words.
         middle = map(WORDS.__getitem__, noise.digest(words - UNIQUE_WORDS - len(ending)))
         return " ".join([*self.beginning(number), *middle, *ending])

@@ -12,6 +12,12 @@ from benchtrail.collect.wire.call import Call, clock
 from benchtrail.collect.wire.in_flight import InFlightRequests, Limits
 from benchtrail.collect.wire.request_builder import RequestBuilder
 
+_CONNECT_TIMEOUT_S = 10
+_GRACE_S = 0.2
+"""Lets a more exact limit, such as that on the first token, be the one that is reported."""
+_PARSE_US = 1000
+_WAIT_S = 0.01
+
 
 def ask(
     target: Target,
@@ -21,9 +27,11 @@ def ask(
     timeout: float = 600,
 ) -> Reply:
     """One chat request at temperature 0. Whatever the server does, it gives a reply, with `error` set."""
-    call = RequestBuilder(target, body={"temperature": 0, **(body or {})}).call(messages, max_tokens)
-    deadline = clock() + int((timeout + 0.2) * 1e6)
-    with InFlightRequests(target, Limits(min(timeout, 10), timeout, timeout)) as in_flight:
+    builder = RequestBuilder(target, body={"temperature": 0, **(body or {})})
+    call = builder.call(messages, max_tokens)
+    deadline = clock() + int((timeout + _GRACE_S) * 1e6)
+    limits = Limits(connect=min(timeout, _CONNECT_TIMEOUT_S), first_token=timeout, stall=timeout)
+    with InFlightRequests(target, limits) as in_flight:
         reply = exchange(in_flight, call, lambda: clock() > deadline)
     if call.cancelled and reply.error:
         reply.error = f"the reply did not end within {timeout:g} s"
@@ -33,8 +41,8 @@ def ask(
 def exchange(in_flight: InFlightRequests, call: Call, stopped: Callable[[], bool]) -> Reply:
     in_flight.transport.prepare(call)
     in_flight.start(call)
-    while call not in in_flight.parse_until(clock() + 1000):
-        in_flight.wait(0 if in_flight.has_work else 0.01)
+    while call not in in_flight.parse_until(clock() + _PARSE_US):
+        in_flight.wait(0 if in_flight.has_work else _WAIT_S)
         if stopped():
             in_flight.cancel()
     return in_flight.reply(call)

@@ -1,4 +1,8 @@
-"""One HTTP/1.1 connection of the tuned transport, plain or TLS."""
+"""One HTTP/1.1 connection of the tuned transport, plain or TLS.
+
+A read from the middle of a plain, chunked body takes the fast path: it is only put on a list, and looked at
+with many others. Any other read may be a handshake, headers or the end, and takes the slow path at once.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +21,7 @@ from typing import Any, Protocol
 import httptools
 
 from benchtrail.collect.apis.reply import LIKE_A_TOKEN
-from benchtrail.collect.wire.call import BATCH, Call, clock
+from benchtrail.collect.wire.call import BATCH_PIECES, Call, clock
 from benchtrail.collect.wire.watcher import READABLE, WRITABLE, Watcher
 
 MAX_HEAD_BYTES = 256 * 2**10
@@ -34,14 +38,14 @@ class Pool(Protocol):
     host: str
     tls: ssl.SSLContext | None
     watcher: Watcher
-    wall_offset: int
-    unread: deque[Call]
+    wall_offset_us: int
+    unparsed: deque[Call]
 
     def watch(self, connection: Connection) -> None: ...
 
     def forget(self, connection: Connection) -> None: ...
 
-    def rest(self, connection: Connection) -> None: ...
+    def add_idle(self, connection: Connection) -> None: ...
 
     def release(self, connection: Connection, reusable: bool) -> None: ...
 
@@ -55,25 +59,37 @@ class Connection:
         self.transport = transport
         self.address = address
         self.call: Call | None = None
-        self.connected = self.ready = self.was_idle = self.answered = self.stamped = False
+        self.connected = False
+        self.ready = False
+        """It is connected, and past any handshake."""
+        self.was_idle = False
+        self.answered = False
+        self.stamped = False
         self.socket = socket.socket(address[0], socket.SOCK_STREAM)
         self.read = self.socket.recvmsg
-        self.spool: list[bytes] = []
+        self.fast_reads: list[bytes] = []
         """Reads that have not been looked at, each followed by the kernel's stamp."""
-        self.held: deque[tuple[bytes | OSError, int]] = deque()
-        """Reads that wait for `take_held`, with their times. Nothing may be spooled past them."""
-        self.spooling = False
+        self.slow_reads: deque[tuple[bytes | OSError, int]] = deque()
+        """Reads that wait for `take_slow_reads`, with their times. No fast read may overtake them."""
+        self.on_fast_path = False
         """Within a plain, chunked body, where the last bytes of a read show that it is not the end."""
         self._outgoing = memoryview(b"")
         self._watching = WRITABLE
         self._tls: ssl.SSLObject | None = None
-        self._from_network, self._to_network = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._from_network = ssl.MemoryBIO()
+        self._to_network = ssl.MemoryBIO()
         self._bodies: list[bytes] = []
         self.on_body = self._bodies.append
         self._parser = httptools.HttpResponseParser(self)
         self._headers: dict[bytes, bytes] = {}
-        self._head_bytes = self._arrived = 0
-        self._in_body = self._chunked = self._complete = self._keep_alive = self._urgent = False
+        self._head_bytes = 0
+        self._arrived = 0
+        self._in_body = False
+        self._chunked = False
+        self._complete = False
+        self._keep_alive = False
+        self._urgent = False
+        """Its first token has not come yet."""
 
     def connect(self) -> None:
         self.socket.setblocking(False)
@@ -86,7 +102,7 @@ class Connection:
         if (code := self.socket.connect_ex(self.address[4])) not in (0, errno.EINPROGRESS):
             raise OSError(code, os.strerror(code))
 
-    def carry(self, call: Call) -> None:
+    def send(self, call: Call) -> None:
         self.call = call
         self.answered = self._in_body = self._chunked = self._complete = False
         if self.ready:
@@ -112,26 +128,32 @@ class Connection:
             self._tls = context.wrap_bio(self._from_network, self._to_network, server_hostname=host)
         self._shake_hands()
 
-    def unspool(self) -> None:
-        """Takes HTTP's framing off the spooled reads, and gives each piece its time."""
-        spool, self.spool = self.spool, []
-        if not spool or not self.call:
+    def take_fast_reads(self) -> None:
+        """Takes HTTP's framing off them, and gives each piece its time.
+
+        This runs for every chunk, and each step is a comprehension because a plain loop is slower.
+        """
+        reads = self.fast_reads
+        self.fast_reads = []
+        if not reads or not self.call:
             return
-        offset, bodies = self.transport.wall_offset, self._bodies
-        stamps = _timespec.iter_unpack(b"".join(spool[1::2]))
-        times = [seconds * 1_000_000 + nanoseconds // 1000 - offset for seconds, nanoseconds in stamps]
+        offset_us = self.transport.wall_offset_us
+        bodies = self._bodies
+        stamps = _timespec.iter_unpack(b"".join(reads[1::2]))
+        times = [seconds * 1_000_000 + nanoseconds // 1000 - offset_us for seconds, nanoseconds in stamps]
         if times[0] < self._arrived or times[-1] > clock() or times != sorted(times):
+            # The wall clock was set, so the times are kept from going backwards or into the future.
             now = clock()
             times = [min(time, now) for time in accumulate(times, max, initial=self._arrived)][1:]
         try:
-            counts = [len(bodies) for _ in map(self._parser.feed_data, spool[::2])]
+            pieces_so_far = [len(bodies) for _ in map(self._parser.feed_data, reads[::2])]
         except httptools.HttpParserError as error:
             raise ConnectionError(f"the response is not HTTP ({error})") from error
         self._arrived = times[-1]
-        if counts != list(range(1, len(times) + 1)):
-            times = [
-                time for time, (a, b) in zip(times, pairwise([0, *counts]), strict=True) for _ in range(b - a)
-            ]
+        if pieces_so_far != list(range(1, len(times) + 1)):
+            # Some read held several pieces, or none. Each piece gets the time of its read.
+            by_read = zip(times, pairwise([0, *pieces_so_far]), strict=True)
+            times = [time for time, (before, after) in by_read for _ in range(after - before)]
         self._hand_over(self.call, times)
 
     def _hand_over(self, call: Call, arrivals: list[int]) -> None:
@@ -139,21 +161,20 @@ class Connection:
         call.arrivals += arrivals
         self._bodies.clear()
 
-    def hold(self, data: bytes, control: Sequence[tuple[int, int, bytes]]) -> None:
-        """Keeps a read that cannot be spooled, with its time."""
+    def add_slow_read(self, data: bytes, control: Sequence[tuple[int, int, bytes]]) -> None:
         arrived = clock()
         if control:
             seconds, nanoseconds = _timespec.unpack(control[0][2])
             # The stamp is on the wall clock, which can be set back or forth.
-            arrived = min(arrived, seconds * 1_000_000 + nanoseconds // 1000 - self.transport.wall_offset)
-        self.held.append((data, arrived))
-        self.spooling = False
+            arrived = min(arrived, seconds * 1_000_000 + nanoseconds // 1000 - self.transport.wall_offset_us)
+        self.slow_reads.append((data, arrived))
+        self.on_fast_path = False
         self._look_for_token(data)
 
-    def take_held(self) -> None:
-        self.unspool()
-        while self.held:
-            data, arrived = self.held.popleft()
+    def take_slow_reads(self) -> None:
+        self.take_fast_reads()
+        while self.slow_reads:
+            data, arrived = self.slow_reads.popleft()
             self._arrived = max(self._arrived, arrived)
             if isinstance(data, OSError):
                 raise data
@@ -163,7 +184,8 @@ class Connection:
                 self._decrypt(self._tls, data)
             else:
                 self._parse(data)
-        self.spooling = self._chunked and self.stamped and not (self._complete or self._urgent or self._tls)
+        needs_a_look = self._complete or self._urgent or self._tls
+        self.on_fast_path = self._chunked and self.stamped and not needs_a_look
 
     def _look_for_token(self, data: bytes) -> None:
         if self._urgent and LIKE_A_TOKEN.search(data):
@@ -177,25 +199,31 @@ class Connection:
     def close(self) -> None:
         self._set_urgent(False)
         self.transport.forget(self)
-        self.held.clear()
+        self.slow_reads.clear()
         self.socket.close()
-        self.call, self.spooling = None, False
+        self.call = None
+        self.on_fast_path = False
         # The parser refers back to this object, and a soak should not wait for the cycle collector.
         self.__dict__.pop("_parser", None)
 
     def _write(self, data: bytes) -> None:
-        outgoing = memoryview(bytes(self._outgoing) + data) if self._outgoing and data else None
-        outgoing = outgoing or self._outgoing or memoryview(data)
+        if not self._outgoing:
+            self._outgoing = memoryview(data)
+        elif data:
+            self._outgoing = memoryview(bytes(self._outgoing) + data)
         try:
-            self._outgoing = outgoing[self.socket.send(outgoing) :] if outgoing else outgoing
+            if self._outgoing:
+                written = self.socket.send(self._outgoing)
+                self._outgoing = self._outgoing[written:]
         except BlockingIOError:
-            self._outgoing = outgoing
+            pass
         except (BrokenPipeError, ConnectionResetError):
             # A server may refuse a long request before it has all of it, so its answer is still read.
             self._outgoing = memoryview(b"")
-        if (wanted := READABLE | (WRITABLE if self._outgoing else 0)) != self._watching:
-            self._watching = wanted
-            self.transport.watcher.change(self.socket, wanted)
+        events = READABLE | WRITABLE if self._outgoing else READABLE
+        if events != self._watching:
+            self._watching = events
+            self.transport.watcher.change(self.socket, events)
 
     def _shake_hands(self) -> None:
         if self._tls:
@@ -207,15 +235,16 @@ class Connection:
                 self._write(self._to_network.read())
         self.ready = True
         if self.call:
-            self.carry(self.call)
+            self.send(self.call)
         else:
-            self.transport.rest(self)
+            self.transport.add_idle(self)
 
     def _decrypt(self, tls: ssl.SSLObject, data: bytes) -> None:
         self._from_network.write(data)
         if not self.ready:
             self._shake_hands()
-        plain, closed = [], False
+        plain = []
+        closed = False
         with suppress(ssl.SSLWantReadError):
             while self.ready and not closed and (self._from_network.pending or tls.pending()):
                 plain.append(tls.read(_READ_BYTES))
@@ -240,11 +269,12 @@ class Connection:
         if self._complete:
             self._set_urgent(False)
             self.transport.end(call, self._arrived)
-            self.transport.release(self, self._keep_alive and not self._outgoing and not self._bodies)
+            reusable = self._keep_alive and not self._outgoing and not self._bodies
+            self.transport.release(self, reusable)
         elif self._in_body:
             self._hand_over(call, [self._arrived] * len(self._bodies))
-            if len(call.pieces) // BATCH > waiting // BATCH:
-                self.transport.unread.append(call)
+            if len(call.pieces) // BATCH_PIECES > waiting // BATCH_PIECES:
+                self.transport.unparsed.append(call)
         else:
             self.answered = True
             self._head_bytes += len(data)
@@ -255,18 +285,20 @@ class Connection:
         framed = b"content-length" in self._headers or b"transfer-encoding" in self._headers
         if self.call and self._in_body and not framed:
             self.transport.end(self.call, self._arrived)
-            self.transport.release(self, False)
+            self.transport.release(self, reusable=False)
+        elif self.answered:
+            raise ConnectionError("the server closed the connection mid-reply")
         else:
-            raise ConnectionError(
-                f"the server closed the connection {'mid-' if self.answered else 'with no '}reply"
-            )
+            raise ConnectionError("the server closed the connection with no reply")
 
     # httptools calls these as it parses.
     def on_message_begin(self) -> None:
-        self._headers, self._keep_alive = {}, False
+        self._headers = {}
+        self._keep_alive = False
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        if (name := name.lower()) in (b"content-length", b"transfer-encoding", b"content-encoding"):
+        name = name.lower()
+        if name in (b"content-length", b"transfer-encoding", b"content-encoding"):
             self._headers[name] = value
 
     def on_headers_complete(self) -> None:

@@ -15,7 +15,7 @@ import httpx
 
 from benchtrail.collect.wire.call import Call, Transport, clock
 
-_TICK = 0.005
+_TICK_S = 0.005
 
 
 class HttpxTransport(Transport):
@@ -27,7 +27,7 @@ class HttpxTransport(Transport):
         super().__init__()
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         self._client = httpx.AsyncClient(verify=tls or True, limits=limits, timeout=None, trust_env=use_proxy)
-        self._news: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._callbacks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._running: dict[Call, Future[None]] = {}
         self._closing = False
         self._loop = asyncio.new_event_loop()
@@ -39,9 +39,11 @@ class HttpxTransport(Transport):
 
     def poll(self, timeout: float) -> None:
         with suppress(queue.Empty):
-            self._news.get(timeout=max(timeout, 0))()
-            for _ in range(self._news.qsize()):
-                self._news.get_nowait()()
+            callback = self._callbacks.get(timeout=max(timeout, 0))
+            callback()
+            for _ in range(self._callbacks.qsize()):
+                callback = self._callbacks.get_nowait()
+                callback()
 
     def abandon(self, call: Call) -> None:
         if running := self._running.pop(call, None):
@@ -66,9 +68,9 @@ class HttpxTransport(Transport):
     async def _tick(self) -> None:
         async with self._client:
             while not self._closing:
-                due = clock() + int(_TICK * 1e6)
-                await asyncio.sleep(_TICK)
-                self._news.put(partial(self.looked, clock(), max(clock() - due, 0)))
+                due = clock() + int(_TICK_S * 1e6)
+                await asyncio.sleep(_TICK_S)
+                self._callbacks.put(partial(self.note_round, clock(), max(clock() - due, 0)))
 
     async def _send(self, call: Call) -> None:
         async def trace(event: str, _: object) -> None:
@@ -81,14 +83,14 @@ class HttpxTransport(Transport):
             response = await self._client.send(call.request, stream=True)
             try:
                 encoding = response.headers.get("content-encoding", "")
-                self._news.put(partial(call.reader.begin, response.status_code, encoding))
+                self._callbacks.put(partial(call.reader.begin, response.status_code, encoding))
                 async for data in response.aiter_raw():
-                    self._news.put(partial(self.receive, call, data, clock()))
+                    self._callbacks.put(partial(self.receive, call, data, clock()))
             finally:
                 await response.aclose()
         except (httpx.HTTPError, OSError) as error:
             call.unanswered = call.sent is None
-            failure = (
-                f"{'could not connect: ' if call.unanswered else ''}{str(error) or type(error).__name__}"
-            )
-        self._news.put(partial(self.end, call, clock(), failure))
+            failure = str(error) or type(error).__name__
+            if call.unanswered:
+                failure = f"could not connect: {failure}"
+        self._callbacks.put(partial(self.end, call, clock(), failure))

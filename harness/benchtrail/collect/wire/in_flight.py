@@ -17,15 +17,18 @@ from benchtrail.collect.wire.call import Call, Transport, clock
 from benchtrail.collect.wire.httpx_transport import HttpxTransport
 from benchtrail.collect.wire.tuned_transport import TunedTransport
 
-_BEHIND, _FAR_BEHIND = 4, 6
-"""Batches that may wait for each call. Beyond the first figure parsing gets more time, beyond the second all.
-A batch holds about 14 kB, so the second figure is what limits the memory of a client that has fallen behind."""
-_CATCHING_UP = 1000
-_UNRECORDED = 1_000_000
+_BEHIND_BATCHES = 4
+"""With more than so many waiting for each call, parsing gets more time."""
+_FAR_BEHIND_BATCHES = 6
+"""With more, it gets all. A batch holds about 14 kB, so this limits the memory of a client that has fallen behind."""
+_CATCH_UP_US = 1000
+_MAX_UNRECORDED_US = 1_000_000
 """A reply that has ended is lost in a crash until it is parsed, so after this long parsing gets more time."""
-_CHECK_EVERY, _CHECK_EVERY_PER_CALL = 100_000, 1000
-_AFTER_DONE = 100_000
-_PAUSED = 1_000_000
+_CHECK_INTERVAL_US = 100_000
+_CHECK_INTERVAL_PER_CALL_US = 1000
+_AFTER_DONE_S = 0.1
+"""How long a response may stay open once the server has said that nothing follows."""
+_PAUSED_US = 1_000_000
 """After so long away, as under Ctrl-Z, the silence was the client's own, and every limit starts again."""
 
 
@@ -51,23 +54,26 @@ class InFlightRequests:
         self.peak = 0
         """The most calls that have been in flight at once."""
         self._limits = limits
-        self._closing: deque[Call] = deque()
-        self._checked = self._woke = self._resumed = clock()
+        self._ended_unparsed: deque[Call] = deque()
+        self._checked_at = self._woke_at = self._resumed_at = clock()
 
     @property
     def has_work(self) -> bool:
         """Something has arrived that `parse_until` has not yet seen."""
-        return bool(self.transport.unread or self.transport.ended or self._closing)
+        return bool(self.transport.unparsed or self.transport.ended or self._ended_unparsed)
 
     @property
     def parsing_overdue(self) -> bool:
         """Parsing can be put off no longer, even if sockets wait."""
-        overdue = bool(self._closing) and clock() - (self._closing[0].ended or 0) > _UNRECORDED
-        return overdue or self._backlog > _BEHIND
+        if self._ended_unparsed:
+            oldest = self._ended_unparsed[0]
+            if clock() - (oldest.ended or 0) > _MAX_UNRECORDED_US:
+                return True
+        return self._batches_per_call > _BEHIND_BATCHES
 
     @property
-    def _backlog(self) -> float:
-        return (len(self.transport.unread) + len(self._closing)) / max(self.peak, 64)
+    def _batches_per_call(self) -> float:
+        return (len(self.transport.unparsed) + len(self._ended_unparsed)) / max(self.peak, 64)
 
     def start(self, call: Call) -> None:
         self.calls.add(call)
@@ -77,28 +83,35 @@ class InFlightRequests:
 
     def wait(self, timeout: float) -> list[Call]:
         """Takes in what arrives, and gives the calls whose connection is now free."""
-        self.transport.poll(0 if self.transport.ended else timeout)
-        if (now := clock()) - self._woke > _PAUSED:
-            self._resumed = now
-        self._woke = now
-        if now - self._checked > max(_CHECK_EVERY, _CHECK_EVERY_PER_CALL * len(self.calls)):
-            self._checked = now
+        transport = self.transport
+        transport.poll(0 if transport.ended else timeout)
+        now = clock()
+        if now - self._woke_at > _PAUSED_US:
+            self._resumed_at = now
+        self._woke_at = now
+        check_interval_us = max(_CHECK_INTERVAL_US, _CHECK_INTERVAL_PER_CALL_US * len(self.calls))
+        if now - self._checked_at > check_interval_us:
+            self._checked_at = now
             # A reply that has ended is parsed whole and out of turn, which leaves its batches in the queue.
-            self.transport.unread = deque(call for call in self.transport.unread if not call.reader.reply.end)
-            self._check_limits(now)
+            transport.unparsed = deque(call for call in transport.unparsed if not call.reader.reply.end)
+            for call in self.calls:
+                self._queue_if_quiet(call)
+                self._enforce_limits(call, now)
         return self._take_ended()
 
     def parse_until(self, until: int) -> list[Call]:
         """Parses until that time, and gives the calls whose reply is now complete."""
-        transport, complete = self.transport, []
-        until += _CATCHING_UP * self.parsing_overdue
-        while self._closing or transport.unread:
-            if self._closing:
-                complete.append(call := self._closing.popleft())
+        if self.parsing_overdue:
+            until += _CATCH_UP_US
+        complete = []
+        while self._ended_unparsed or self.transport.unparsed:
+            if self._ended_unparsed:
+                call = self._ended_unparsed.popleft()
                 self.reply(call)
+                complete.append(call)
             else:
-                self._parse(transport.unread.popleft())
-            if clock() > until and self._backlog <= _FAR_BEHIND:
+                self._parse(self.transport.unparsed.popleft())
+            if clock() > until and self._batches_per_call <= _FAR_BEHIND_BATCHES:
                 break
         return complete
 
@@ -108,7 +121,8 @@ class InFlightRequests:
         if not reply.end:
             self._parse(call)
             call.reader.close(call.last_arrival, call.failure)
-            reply.sent, reply.end = call.sent or call.begun, call.ended or clock()
+            reply.sent = call.sent or call.begun
+            reply.end = call.ended or clock()
         return reply
 
     def cancel(self) -> None:
@@ -119,9 +133,10 @@ class InFlightRequests:
         self._take_ended()
 
     def _take_ended(self) -> list[Call]:
-        ended, self.transport.ended = self.transport.ended, []
+        ended = self.transport.ended
+        self.transport.ended = []
         self.calls.difference_update(ended)
-        self._closing.extend(ended)
+        self._ended_unparsed.extend(ended)
         return ended
 
     def _parse(self, call: Call) -> None:
@@ -129,56 +144,73 @@ class InFlightRequests:
         if not call.pieces:
             return
         times = call.reader.reply.times
-        known, call.last_arrival = len(times), call.arrivals[-1]
+        chunks_before = len(times)
+        call.last_arrival = call.arrivals[-1]
         call.reader.feed(call.pieces, call.arrivals)
-        call.pieces, call.arrivals = [], []
-        self._count(times[known:], opening=not known)
+        call.pieces = []
+        call.arrivals = []
+        self._count_chunks(times[chunks_before:], has_first_token=not chunks_before)
         if call.reader.reply.error and call.ended is None:
             self._give_up(call, None)
 
-    def _count(self, times: Sequence[int], *, opening: bool) -> None:
-        transport, counts = self.transport, self.transport.health.counts
+    def _count_chunks(self, times: Sequence[int], *, has_first_token: bool) -> None:
+        transport = self.transport
+        health = transport.health
         # Chunks that are read together all get the last one's stamp.
         merged = len(times) - len(set(times))
-        counts["chunks"] += len(times)
-        counts["merged_chunks"] += merged
+        health.chunks += len(times)
+        health.merged_chunks += merged
+        if not times or (transport.kernel_stamps and not merged):
+            return
         # Where the client was on time, it was the server or the network that bundled them.
-        if (
-            times
-            and (merged or not transport.kernel_stamps)
-            and (late := Counter(transport.read_late(times)))
-        ):
-            # A chunk that was read alone has the kernel's stamp, however late that was.
-            alone = int(transport.kernel_stamps)
-            counts["late_chunks"] += late.total() - list(late.values()).count(alone)
-            counts["late_first_tokens"] += opening and late[times[0]] > alone
+        late_by_stamp = Counter(transport.late_among(times))
+        # A chunk that was read alone has the kernel's stamp, however late that was.
+        harmless_count = 1 if transport.kernel_stamps else 0
+        health.late_chunks += late_by_stamp.total() - list(late_by_stamp.values()).count(harmless_count)
+        if has_first_token and late_by_stamp[times[0]] > harmless_count:
+            health.late_first_tokens += 1
 
-    def _check_limits(self, now: int) -> None:
-        """What waits to be parsed may be a token, an error, or only a comment that keeps the line open."""
-        for call in self.calls:
-            # A stream that has gone quiet may be waiting for the client to notice its last words.
-            waiting = self.transport.waiting(call)
-            quiet, call.waiting = 0 < waiting == call.waiting, waiting
-            if quiet and len(self.transport.unread) < len(self.calls):
-                self.transport.unread.append(call)
-            if call.ended is None and self._overdue(call, now):
-                self._parse(call)
-                if call.ended is None and (failure := self._overdue(call, now)):
-                    settled = call.reader.done or call.reader.reply.finish
-                    call.unanswered = not settled
-                    self._give_up(call, None if settled else failure)
+    def _queue_if_quiet(self, call: Call) -> None:
+        """A stream that has gone quiet may be waiting for the client to notice its last words."""
+        waiting = self.transport.waiting_pieces(call)
+        is_quiet = waiting > 0 and waiting == call.pieces_at_check
+        call.pieces_at_check = waiting
+        if is_quiet and len(self.transport.unparsed) < len(self.calls):
+            self.transport.unparsed.append(call)
 
-    def _overdue(self, call: Call, now: int) -> str | None:
-        limits, times = self._limits, call.reader.reply.times
+    def _enforce_limits(self, call: Call, now: int) -> None:
+        if not self._exceeded_limit(call, now):
+            return
+        # What waits to be parsed may be a token, an error, or only a comment that keeps the line open.
+        self._parse(call)
+        failure = self._exceeded_limit(call, now)
+        if not failure:
+            return
+        is_finished = call.reader.done or call.reader.reply.finish
+        call.unanswered = not is_finished
+        self._give_up(call, None if is_finished else failure)
+
+    def _exceeded_limit(self, call: Call, now: int) -> str | None:
+        if call.ended is not None:
+            return None
+        times = call.reader.reply.times
+        last_heard = times[-1] if times else (call.sent or 0)
         if call.sent is None:
-            since, limit, failure = call.begun, limits.connect, "could not connect within {:g} s"
+            last_heard = call.begun
+            limit_s = self._limits.connect
+            failure = "could not connect within {:g} s"
         elif call.reader.done:
-            since, limit, failure = times[-1] if times else call.sent, _AFTER_DONE / 1e6, "ended"
+            limit_s = _AFTER_DONE_S
+            failure = "ended"
         elif times:
-            since, limit, failure = times[-1], limits.stall, "the reply stalled: no token for {:g} s"
+            limit_s = self._limits.stall
+            failure = "the reply stalled: no token for {:g} s"
         else:
-            since, limit, failure = call.sent, limits.first_token, "no token came within {:g} s"
-        return failure.format(limit) if now - max(since, self._resumed) > limit * 1e6 else None
+            limit_s = self._limits.first_token
+            failure = "no token came within {:g} s"
+        if now - max(last_heard, self._resumed_at) > limit_s * 1e6:
+            return failure.format(limit_s)
+        return None
 
     def _give_up(self, call: Call, failure: str | None) -> None:
         self.transport.abandon(call)

@@ -20,6 +20,8 @@ from benchtrail.collect.target import Target
 from benchtrail.collect.wire.call import Call
 from benchtrail.errors import UserError
 
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
 
 @dataclass(frozen=True)
 class RequestBuilder:
@@ -74,13 +76,10 @@ class RequestBuilder:
         )
         if self._url.userinfo:
             login = httpx.BasicAuth(self._url.username, self._url.password)
-            headers["Authorization"] = next(login.auth_flow(httpx.Request("GET", "/"))).headers[
-                "Authorization"
-            ]
+            signed = next(login.auth_flow(httpx.Request("GET", "/")))
+            headers["Authorization"] = signed.headers["Authorization"]
         for name, value in self.target.headers.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(
-                r"[\0\r\n]", value.strip()
-            ):
+            if not _HEADER_NAME.fullmatch(name) or re.search(r"[\0\r\n]", value.strip()):
                 raise UserError(
                     f"The header {name!r} cannot be sent.", "Give it a plain name and one line of text."
                 )

@@ -11,37 +11,46 @@ from typing import Any
 
 import httpx
 
-from benchtrail.collect.wire.call import BATCH, Call, Transport, clock
+from benchtrail.collect.wire.call import BATCH_PIECES, Call, Transport, clock
 from benchtrail.collect.wire.connection import Connection
-from benchtrail.collect.wire.watcher import READABLE, TURN, Watcher
+from benchtrail.collect.wire.watcher import READABLE, SOCKETS_PER_TURN, Watcher
 
 _READ_BYTES = 2**12
-_TAKING = 2000
-_STREAMS_PER_MILLISECOND, _LONGEST_PAUSE_MS = 64, 3
+_CONTROL_BYTES = 32
+"""Room for the kernel's stamp."""
+_SLOW_PATH_US = 2000
+_STREAMS_PER_PAUSED_MS = 64
 """For two chunks of a stream to fall within a pause, the server would have to send 64,000 a second."""
-_ALERT = 5000
+_LONGEST_PAUSE_MS = 3
+_NO_PAUSE_AFTER_END_US = 5000
 """Replies tend to end together, and each end makes a request due. After one, there is no pause for so long."""
 _MORE_TO_COME = (b"\n\n\r\n", b"}\n\r\n")
 """How a chunk ends that ends an event or a JSON line. A chunked body cannot end so."""
-_STALE_WITHIN = 1_000_000
+_STALE_WITHIN_US = 1_000_000
+_EPOLL_RESOLUTION_S = 0.001
+_CLOCKS_READ_WITHIN_NS = 20_000
+"""Reading the two clocks takes longer only if it was interrupted, and then their offset cannot be told."""
+_CLOCK_JUMP_US = 20
 
 
 class TunedTransport(Transport):
     def __init__(self, url: httpx.URL, tls: ssl.SSLContext | None, reuse: bool) -> None:
         super().__init__()
-        self.host, self.tls = url.raw_host.decode(), tls
+        self.host = url.raw_host.decode()
+        self.tls = tls
         self._port = url.port or (443 if tls else 80)
         self.watcher = Watcher()
         self._connections: dict[int, Connection] = {}
-        self.wall_offset = (time.time_ns() - time.monotonic_ns()) // 1000
-        self._woke = clock()
-        self._released = self._lag = self._turns = 0
+        self.wall_offset_us = (time.time_ns() - time.monotonic_ns()) // 1000
+        self._woke_at = clock()
+        self._released_at = 0
+        self._lag_us = 0
+        self._turns = 0
         self._addresses: list[tuple[Any, ...]] = []
         self._idle: dict[Connection, None] = {}
         self._opening: set[Connection] = set()
-        self._carrying: dict[Call, Connection] = {}
-        self._unusual: deque[Connection] = deque()
-        """Those that hold reads which may be a handshake, headers or the end."""
+        self._connection_of: dict[Call, Connection] = {}
+        self._with_slow_reads: deque[Connection] = deque()
         self._reuse = reuse
         self._opened_ahead = False
 
@@ -62,98 +71,128 @@ class TunedTransport(Transport):
         if not self._idle:
             self._open(call)
             return
-        connection = self._carrying[call] = self._idle.popitem()[0]
+        connection, _ = self._idle.popitem()
+        self._connection_of[call] = connection
         try:
-            connection.carry(call)
+            connection.send(call)
         except OSError as error:
             self._broken(connection, error)
 
     def poll(self, timeout: float) -> None:
         """The timed path. Of most reads it keeps the bytes and the stamp, and does nothing else."""
-        connections, spool_length = self._connections, 2 * BATCH
-        for number, ready in self._wait(0 if self._unusual else timeout):
-            if (connection := connections.get(number)) is None:
+        connections = self._connections
+        batch_length = 2 * BATCH_PIECES
+        for descriptor, ready in self._wait(0 if self._with_slow_reads else timeout):
+            if (connection := connections.get(descriptor)) is None:
                 continue
             try:
                 if ready != READABLE:
                     connection.writable()
-                data, control, _, _ = connection.read(_READ_BYTES, 32)
-                if connection.spooling and control and data.endswith(_MORE_TO_COME):
-                    spool = connection.spool
-                    spool.append(data)
-                    spool.append(control[0][2])
-                    if len(spool) % spool_length == 0 and connection.call:
-                        self.unread.append(connection.call)
+                data, control, _, _ = connection.read(_READ_BYTES, _CONTROL_BYTES)
+                if connection.on_fast_path and control and data.endswith(_MORE_TO_COME):
+                    reads = connection.fast_reads
+                    reads.append(data)
+                    reads.append(control[0][2])
+                    if len(reads) % batch_length == 0 and connection.call:
+                        self.unparsed.append(connection.call)
                 else:
-                    if not connection.held:
-                        self._unusual.append(connection)
-                    connection.hold(data, control)
+                    if not connection.slow_reads:
+                        self._with_slow_reads.append(connection)
+                    connection.add_slow_read(data, control)
             except BlockingIOError:
                 pass
             except OSError as error:
-                if connection.held:
+                if connection.slow_reads:
                     # What it has read before comes first.
-                    connection.held.append((error, 0))
+                    connection.slow_reads.append((error, 0))
                 else:
                     self._broken(connection, error)
-        if self._unusual:
-            self._take_unusual(clock() + _TAKING)
+        if self._with_slow_reads:
+            self._take_slow_reads(clock() + _SLOW_PATH_US)
 
-    def _take_unusual(self, until: int) -> None:
+    def _take_slow_reads(self, until: int) -> None:
         """A thousand replies can end at once, and the sockets must not wait for all of them."""
-        while self._unusual and clock() < until:
-            connection = self._unusual.popleft()
+        while self._with_slow_reads and clock() < until:
+            connection = self._with_slow_reads.popleft()
             try:
-                connection.take_held()
+                connection.take_slow_reads()
             except OSError as error:
                 self._broken(connection, error)
 
     @property
     def behind(self) -> bool:
-        return self.watcher.behind or bool(self._unusual)
+        return self.watcher.behind or bool(self._with_slow_reads)
 
     def _wait(self, timeout: float) -> list[tuple[int, int]]:
-        entered, timeout = clock(), 0 if self.watcher.behind else timeout
-        # The kernel's stamps make it harmless to look a little later, and waking costs more than reading.
-        # They also allow a wait that is shorter than epoll's millisecond.
-        streams = len(self._carrying) - self.watcher.urgent if entered - self._released > _ALERT else 0
-        allowed = min(streams // _STREAMS_PER_MILLISECOND, _LONGEST_PAUSE_MS) / 1000
-        pause = timeout if timeout < 0.001 else min(timeout, allowed)
-        if pause and self.kernel_stamps:
-            self.watcher.sleep_until_urgent(pause)
-        events = self.watcher.ready(max(timeout - pause - 0.001, 0) if self.kernel_stamps else timeout)
-
-        before, wall, after = time.monotonic_ns(), time.time_ns(), time.monotonic_ns()
-        offset = (wall - (before + after) // 2) // 1000
-        if after - before < 20_000 and abs(offset - self.wall_offset) > 20:
-            # The wall clock was set. What was stamped before that is converted first.
-            for call in list(self._carrying):
-                self.collect(call)
-            self.wall_offset = offset
-        # Waking long after the timeout means that the process was not given the CPU.
-        woke = after // 1000
-        self._lag += entered - self._woke + max(woke - entered - int(timeout * 1e6), 0)
-        self._woke, self._turns = woke, self._turns + 1
-        # A socket has waited for as many turns as it took to come round to all that were ready.
-        if not self.watcher.behind or self._turns * TURN >= len(self._connections):
-            self.looked(woke, self._lag)
-            self._lag = self._turns = 0
+        entered = clock()
+        if self.watcher.behind:
+            timeout = 0
+        if self.kernel_stamps:
+            pause = self._pause_s(entered, timeout)
+            if pause:
+                self.watcher.sleep_until_urgent(pause)
+            events = self.watcher.ready(max(timeout - pause - _EPOLL_RESOLUTION_S, 0))
+        else:
+            events = self.watcher.ready(timeout)
+        woke = self._read_clocks()
+        self._count_lag(entered, woke, timeout)
         return events
 
-    def waiting(self, call: Call) -> int:
-        connection = self._carrying.get(call)
-        return len(call.pieces) + (len(connection.spool) // 2 if connection else 0)
+    def _pause_s(self, now: int, timeout: float) -> float:
+        """The kernel's stamps make it harmless to look a little later, and waking costs more than reading.
+
+        They also allow a wait that is shorter than epoll's millisecond.
+        """
+        if timeout < _EPOLL_RESOLUTION_S:
+            return timeout
+        if now - self._released_at <= _NO_PAUSE_AFTER_END_US:
+            return 0
+        streams = len(self._connection_of) - self.watcher.urgent_count
+        allowed_ms = min(streams // _STREAMS_PER_PAUSED_MS, _LONGEST_PAUSE_MS)
+        return min(timeout, allowed_ms / 1000)
+
+    def _read_clocks(self) -> int:
+        """Gives the time, and keeps up with the wall clock, on which the kernel's stamps are."""
+        before = time.monotonic_ns()
+        wall = time.time_ns()
+        after = time.monotonic_ns()
+        offset_us = (wall - (before + after) // 2) // 1000
+        if after - before < _CLOCKS_READ_WITHIN_NS and abs(offset_us - self.wall_offset_us) > _CLOCK_JUMP_US:
+            # The wall clock was set. What was stamped before that is converted first.
+            for call in list(self._connection_of):
+                self.collect(call)
+            self.wall_offset_us = offset_us
+        return after // 1000
+
+    def _count_lag(self, entered: int, woke: int, timeout: float) -> None:
+        away_us = entered - self._woke_at
+        # Waking long after the timeout means that the process was not given the CPU.
+        overslept_us = max(woke - entered - int(timeout * 1e6), 0)
+        self._lag_us += away_us + overslept_us
+        self._woke_at = woke
+        self._turns += 1
+        # A socket has waited for as many turns as it took to come round to all that were ready.
+        if not self.watcher.behind or self._turns * SOCKETS_PER_TURN >= len(self._connections):
+            self.note_round(woke, self._lag_us)
+            self._lag_us = 0
+            self._turns = 0
+
+    def waiting_pieces(self, call: Call) -> int:
+        count = len(call.pieces)
+        if connection := self._connection_of.get(call):
+            count += len(connection.fast_reads) // 2
+        return count
 
     def collect(self, call: Call) -> None:
-        if connection := self._carrying.get(call):
+        if connection := self._connection_of.get(call):
             try:
-                connection.unspool()
+                connection.take_fast_reads()
             except OSError as error:
                 self._broken(connection, error)
 
     def abandon(self, call: Call) -> None:
         self.collect(call)
-        if connection := self._carrying.pop(call, None):
+        if connection := self._connection_of.pop(call, None):
             connection.close()
 
     def close(self) -> None:
@@ -169,17 +208,18 @@ class TunedTransport(Transport):
         if self._connections.pop(connection.socket.fileno(), None):
             self.watcher.remove(connection.socket)
 
-    def rest(self, connection: Connection) -> None:
+    def add_idle(self, connection: Connection) -> None:
         self._opening.discard(connection)
         connection.was_idle = True
         self._idle[connection] = None
 
     def release(self, connection: Connection, reusable: bool) -> None:
         if connection.call:
-            del self._carrying[connection.call]
-        connection.call, self._released = None, self._woke
+            del self._connection_of[connection.call]
+        connection.call = None
+        self._released_at = self._woke_at
         if reusable and self._reuse:
-            self.rest(connection)
+            self.add_idle(connection)
         else:
             connection.close()
 
@@ -193,7 +233,8 @@ class TunedTransport(Transport):
                 self._fail(call, error, connected=False)
             return
         if call:
-            connection.call, self._carrying[call] = call, connection
+            connection.call = call
+            self._connection_of[call] = connection
         else:
             self._opening.add(connection)
         try:
@@ -203,31 +244,44 @@ class TunedTransport(Transport):
             self._broken(connection, error)
 
     def _broken(self, connection: Connection, error: OSError) -> None:
-        call, ahead = connection.call, connection in self._opening
+        call = connection.call
+        was_opened_ahead = connection in self._opening
         with suppress(OSError):
-            connection.unspool()
+            connection.take_fast_reads()
         self._idle.pop(connection, None)
         self._opening.discard(connection)
         if call:
-            del self._carrying[call]
+            del self._connection_of[call]
         connection.close()
-        further = self._addresses[self._addresses.index(connection.address) + 1 :]
-        if not connection.connected and further and (call or ahead):
+        if not call and not was_opened_ahead:
+            return
+        other_addresses = self._addresses[self._addresses.index(connection.address) + 1 :]
+        was_stale = connection.was_idle and not connection.answered
+        if not connection.connected and other_addresses:
             # "localhost" may be ::1 first while the server listens on 127.0.0.1.
-            self._open(call, further[0])
-        elif (
-            call and connection.was_idle and not connection.answered and clock() - call.begun < _STALE_WITHIN
-        ):
-            # The server closed an idle connection just as it was used. A server that drops requests looks
-            # the same, so from here on each request gets a new connection, and no more are sent twice.
-            self._reuse, call.resent, call.sent = False, True, None
-            while self._idle:
-                self._idle.popitem()[0].close()
-            self._open(call)
+            self._open(call, other_addresses[0])
+        elif call and was_stale and clock() - call.begun < _STALE_WITHIN_US:
+            self._resend(call)
         elif call:
             self._fail(call, error, connected=connection.ready)
 
+    def _resend(self, call: Call) -> None:
+        """The server closed an idle connection just as it was used.
+
+        A server that drops requests looks the same, so from here on each request gets a new connection, and
+        no more are sent twice.
+        """
+        self._reuse = False
+        call.resent = True
+        call.sent = None
+        while self._idle:
+            connection, _ = self._idle.popitem()
+            connection.close()
+        self._open(call)
+
     def _fail(self, call: Call, error: Exception, *, connected: bool) -> None:
-        words = getattr(error, "verify_message", None) or getattr(error, "strerror", None) or str(error)
+        failure = getattr(error, "verify_message", None) or getattr(error, "strerror", None) or str(error)
+        if not connected:
+            failure = f"could not connect: {failure}"
         call.unanswered = not connected
-        self.end(call, clock(), words if connected else f"could not connect: {words}")
+        self.end(call, clock(), failure)

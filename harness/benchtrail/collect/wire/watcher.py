@@ -14,7 +14,7 @@ from typing import Any
 
 READABLE, WRITABLE = 1, 4
 """The same bits in poll and in epoll."""
-TURN = 128
+SOCKETS_PER_TURN = 128
 """So many sockets take about two milliseconds to read."""
 
 
@@ -23,10 +23,10 @@ class Watcher:
 
     def __init__(self) -> None:
         self._linux = sys.platform == "linux"
-        self._all: Any = select.epoll() if self._linux else select.poll()
-        self._urgent: Any = select.epoll() if self._linux else select.poll()
-        self.urgent = 0
-        """How many sockets are."""
+        poller = select.epoll if self._linux else select.poll
+        self._all: Any = poller()
+        self._urgent: Any = poller()
+        self.urgent_count = 0
         self.behind = False
         """The last turn left sockets waiting."""
 
@@ -40,10 +40,11 @@ class Watcher:
         self._all.unregister(connection)
 
     def set_urgent(self, connection: socket.socket, urgent: bool) -> None:
-        self.urgent += 1 if urgent else -1
         if urgent:
+            self.urgent_count += 1
             self._urgent.register(connection, READABLE)
         else:
+            self.urgent_count -= 1
             self._urgent.unregister(connection)
 
     def sleep_until_urgent(self, seconds: float) -> None:
@@ -56,12 +57,14 @@ class Watcher:
 
     def ready(self, timeout: float) -> list[tuple[int, int]]:
         """Descriptors with their events: all that are urgent, then those that have waited longest."""
-        events: list[tuple[int, int]] = (
-            self._all.poll(timeout, TURN) if self._linux else self._all.poll(timeout * 1000)
-        )
-        self.behind = self._linux and len(events) == TURN
+        if not self._linux:
+            return list(self._all.poll(timeout * 1000))
+        events: list[tuple[int, int]] = self._all.poll(timeout, SOCKETS_PER_TURN)
+        self.behind = len(events) == SOCKETS_PER_TURN
         if self.behind and (urgent := self._urgent.poll(0)):
+            # A socket can be in both lists, and must be read only once.
             return list(dict(urgent + events).items())
+
         return events
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from benchtrail.analysis.records.codec import Json
 from benchtrail.collect.apis.api import Api, Message, RequestOptions
 from benchtrail.collect.apis.framing import JsonLines
-from benchtrail.collect.apis.reply import PartialReply, milliseconds, token_count
+from benchtrail.collect.apis.reply import MAX_FINISH_CHARACTERS, PartialReply, milliseconds, token_count
 
 _NANOSECONDS_PER_MS = 10**6
 
@@ -14,8 +14,9 @@ class OllamaApi(Api):
     path = "/api/chat"
 
     def body(self, options: RequestOptions, messages: list[Message], max_tokens: int) -> Json:
-        own = options.extra.get("options")
-        sampling = own if isinstance(own, dict) else {}
+        sampling = options.extra.get("options")
+        if not isinstance(sampling, dict):
+            sampling = {}
         return {
             "model": options.model,
             "format": options.schema,
@@ -34,7 +35,7 @@ class OllamaApi(Api):
             return
         partial.done = True
         reply = partial.reply
-        reply.finish = str(frame.get("done_reason") or "stop")[:80]
+        reply.finish = str(frame.get("done_reason") or "stop")[:MAX_FINISH_CHARACTERS]
         reply.prompt_tokens = token_count(frame, "prompt_eval_count") or None
         reply.output_tokens = token_count(frame, "eval_count") or None
         reply.server_load_time = milliseconds(frame, "load_duration", _NANOSECONDS_PER_MS)
