@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
 from functools import cached_property
-from typing import Any
 
+from benchtrail.analysis.records.codec import Json
 from benchtrail.collect.guards.judge import Outcome, judge, split_reasoning
 from benchtrail.collect.guards.spec import Golden, Guards
 from benchtrail.collect.progress import Progress
@@ -14,26 +15,38 @@ from benchtrail.collect.wire.client import ask
 from benchtrail.runs import redact
 
 # A profile may force the form or the length of its replies, which would keep a guard from being answered.
-_SHAPING = {
-    *("response_format", "json_schema", "grammar", "structured_outputs", "regex", "ebnf", "stop"),
-    *(
-        "ignore_eos",
-        "min_tokens",
-        "max_tokens",
-        "max_completion_tokens",
-        "temperature",
-        "tools",
-        "tool_choice",
-    ),
-}
+_FORM_FIELDS = {"response_format", "json_schema", "grammar", "structured_outputs", "regex", "ebnf"}
+_LENGTH_FIELDS = {"stop", "ignore_eos", "min_tokens", "max_tokens", "max_completion_tokens"}
+_DROPPED_FIELDS = _FORM_FIELDS | _LENGTH_FIELDS | {"temperature", "tools", "tool_choice"}
+
+
+class GuardPhase(StrEnum):
+    BEFORE_LOAD = "before"
+    AFTER_LOAD = "after"
+
+
+class GuardKind(StrEnum):
+    BUILT_IN_GOLDEN = "golden"
+    USER_GOLDEN = "own"
+    OPEN_ENDED = "open"
+    """A golden whose answer is compared with the reference profile's."""
+    JSON = "json"
+    SENTINEL = "sentinel"
+    CONTROL = "control"
+    """The key of a missed sentinel, in a short prompt."""
+    SIZING = "sizing"
+    """Asked only for the server's count of its prompt."""
+    OVERFLOW = "overflow"
+    RETRIED = "retried"
+    """Its budget went on reasoning, and it was asked again with more."""
 
 
 @dataclass
 class GuardExchange:
     """One line of `guards.jsonl`."""
 
-    phase: str
-    kind: str
+    phase: GuardPhase
+    kind: GuardKind
     outcome: Outcome
     prompt: str
     expect: list[str]
@@ -49,53 +62,56 @@ class GuardExchange:
     expected_prompt_tokens: int | None = None
 
     @cached_property
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Json:
         """Redacted once, since every run of the launch stores it."""
-        stored: dict[str, Any] = redact.tree(asdict(self))
+        stored: Json = redact.tree(asdict(self))
         return stored
 
 
 class Asker:
     def __init__(self, spec: Guards, target: Target, progress: Progress) -> None:
-        own = {key: value for key, value in target.body.items() if key not in _SHAPING}
-        self.target = replace(target, body=target.engine.guard_fields | own)
-        self.phase = "before"
+        self.phase = GuardPhase.BEFORE_LOAD
         self.exchanges: list[GuardExchange] = []
-        self.reasoning_room = 0
-        """Tokens added to every budget, once the model has shown that it reasons."""
+        self.reasoning_tokens = 0
+        """Added to every budget, once the model has shown that it reasons."""
+        kept_fields = {key: value for key, value in target.body.items() if key not in _DROPPED_FIELDS}
+        self._target = replace(target, body=target.engine.guard_fields | kept_fields)
         self._spec = spec
         self._progress = progress
 
-    def ask(self, kind: str, golden: Golden, body: dict[str, Any] | None = None) -> GuardExchange:
-        exchange = self._once(kind, golden, body)
+    def ask(self, kind: GuardKind, golden: Golden, body: Json | None = None) -> GuardExchange:
+        exchange = self._ask_once(kind, golden, body)
         # A sentinel has no room left in the context, and the goldens before it have settled the matter.
-        if exchange.outcome == "reasoning_budget" and not self.reasoning_room and kind != "sentinel":
-            self.reasoning_room = min(self._spec.reasoning_tokens, (self.target.context or 2**31) // 4)
-            exchange.kind = "retried"
-            return self._once(kind, golden, body)
-        return exchange
+        if exchange.outcome != "reasoning_budget" or self.reasoning_tokens or kind is GuardKind.SENTINEL:
+            return exchange
+        exchange.kind = GuardKind.RETRIED
+        self.reasoning_tokens = min(self._spec.reasoning_tokens, (self._target.context or 2**31) // 4)
+        return self._ask_once(kind, golden, body)
 
-    def _once(self, kind: str, golden: Golden, body: dict[str, Any] | None) -> GuardExchange:
-        budget = golden.max_tokens + self.reasoning_room
-        reply = ask(
-            self.target, [{"role": "user", "content": golden.prompt}], budget, body, self._spec.timeout
-        )
+    def _ask_once(self, kind: GuardKind, golden: Golden, body: Json | None) -> GuardExchange:
+        messages = [{"role": "user", "content": golden.prompt}]
+        max_tokens = golden.max_tokens + self.reasoning_tokens
+        reply = ask(self._target, messages, max_tokens, body, self._spec.timeout)
         reasoning, answer = split_reasoning(reply)
+        expected = list(golden.expect)
+        if golden.pattern:
+            expected.append(golden.pattern)
         exchange = GuardExchange(
-            self.phase,
-            kind,
-            judge(golden, reply),
-            golden.prompt,
-            [*golden.expect, *filter(None, [golden.pattern])],
-            answer,
-            reasoning,
-            reply.finish,
-            reply.error,
-            reply.status,
-            reply.prompt_tokens,
-            reply.output_tokens,
-            budget,
+            phase=self.phase,
+            kind=kind,
+            outcome=judge(golden, reply),
+            prompt=golden.prompt,
+            expect=expected,
+            reply=answer,
+            reasoning=reasoning,
+            finish=reply.finish,
+            error=reply.error,
+            status=reply.status,
+            prompt_tokens=reply.prompt_tokens,
+            output_tokens=reply.output_tokens,
+            max_tokens=max_tokens,
         )
         self.exchanges.append(exchange)
-        self._progress.update(sum(asked.phase == self.phase for asked in self.exchanges), kind)
+        asked_in_phase = sum(asked.phase is self.phase for asked in self.exchanges)
+        self._progress.update(asked_in_phase, kind)
         return exchange

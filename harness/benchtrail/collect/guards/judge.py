@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
+import math
 import re
 import zlib
 from typing import Literal
@@ -22,6 +23,11 @@ Outcome = Literal[
     "guard_error",
 ]
 
+_JUDGED_CHARACTERS = 2000
+_LONG_TEXT_CHARACTERS = 400
+_LONGEST_LOOP_CHARACTERS = 24
+_LEAST_LOOP_REPEATS = 5
+_LEAST_LOOPED_CHARACTERS = 16
 _THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
@@ -47,47 +53,62 @@ def judge(golden: Golden, reply: Reply) -> Outcome:
         return "empty_reply"
     if golden.valid_json and not _is_json(answer):
         return "invalid_json"
-    expected = not golden.expect or any(part.casefold() in answer.casefold() for part in golden.expect)
-    right = expected and (not golden.pattern or bool(re.search(golden.pattern, answer)))
+    is_right = _is_right(golden, answer)
     # A right answer may be a bare symbol, or a list that repeats itself. Only a long loop spoils it.
-    if degenerate(answer) and not (right and not golden.open_ended and _excusable(answer, reply)):
+    is_short = reply.finish == "stop" and len(answer) < _LONG_TEXT_CHARACTERS
+    is_excused = is_right and is_short and not golden.open_ended
+    if degenerate(answer) and not is_excused:
         return "degenerate_text"
-    return "ok" if right else "wrong_answer"
+    return "ok" if is_right else "wrong_answer"
 
 
 def degenerate(text: str) -> bool:
     """Text without words, with broken characters, or that ends in a loop."""
-    text = text.strip()[-2000:]
+    text = text.strip()[-_JUDGED_CHARACTERS:]
     letters = sum(character.isalnum() for character in text)
-    if (len(text) >= 4 and letters < 0.2 * len(text)) or text.count("\ufffd") > 2:
-        return True
-    for period in range(1, 25):
-        turns = max(5, -(-16 // period))
-        if len(text) >= period * turns and text.endswith(text[-period:] * turns):
+    has_no_words = len(text) >= 4 and letters < 0.2 * len(text)
+    has_broken_characters = text.count("\ufffd") > 2
+    return has_no_words or has_broken_characters or _ends_in_a_loop(text) or _is_repetitive(text)
+
+
+def _ends_in_a_loop(text: str) -> bool:
+    for period in range(1, _LONGEST_LOOP_CHARACTERS + 1):
+        repeats = max(_LEAST_LOOP_REPEATS, math.ceil(_LEAST_LOOPED_CHARACTERS / period))
+        if len(text) >= period * repeats and text.endswith(text[-period:] * repeats):
             return True
+    return False
+
+
+def _is_repetitive(text: str) -> bool:
     words = text.casefold().split()
-    if len(words) >= 12 and len(set(words)) <= len(words) / 4 and len(set(words)) <= 6:
+    if len(words) >= 12 and len(set(words)) <= min(len(words) / 4, 6):
         return True
-    return len(text) >= 400 and len(zlib.compress(text.encode(errors="replace"))) < 0.1 * len(text)
+    if len(text) < _LONG_TEXT_CHARACTERS:
+        return False
+    return len(zlib.compress(text.encode(errors="replace"))) < 0.1 * len(text)
 
 
 def similarity(first: str, second: str) -> float:
     """The share of their words that two answers have in common, in order."""
-    ours, theirs = (re.findall(r"\w+", text.casefold()) for text in (first, second))
-    return difflib.SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
+    first_words = re.findall(r"\w+", first.casefold())
+    second_words = re.findall(r"\w+", second.casefold())
+    return difflib.SequenceMatcher(None, first_words, second_words, autojunk=False).ratio()
 
 
-def _excusable(answer: str, reply: Reply) -> bool:
-    return reply.finish == "stop" and len(answer) < 400
+def _is_right(golden: Golden, answer: str) -> bool:
+    if golden.expect and not any(part.casefold() in answer.casefold() for part in golden.expect):
+        return False
+    return not golden.pattern or bool(re.search(golden.pattern, answer))
 
 
 def _is_json(answer: str) -> bool:
     def refuse(constant: str) -> None:
         raise ValueError(constant)
 
-    fenced = _FENCE.fullmatch(answer.strip())
+    if fenced := _FENCE.fullmatch(answer.strip()):
+        answer = fenced[1]
     try:
-        json.loads(fenced[1] if fenced else answer, parse_constant=refuse)
+        json.loads(answer, parse_constant=refuse)
     except (ValueError, RecursionError):
         return False
     return True

@@ -31,7 +31,7 @@ CONSTRAINT: dict[str, Any] = {
     "response_format": {"type": "json_schema", "json_schema": {"name": "capital", "schema": _SCHEMA}}
 }
 
-BLOCK = 10
+BLOCK_SENTENCES = 10
 """Sentences of filler that use each of these words once."""
 _PEOPLE = "baker farmer teacher sailor painter doctor tailor miller driver student".split()
 _DEEDS = "carried cleaned painted found moved repaired bought opened sold borrowed".split()
@@ -48,11 +48,14 @@ class Sentinel:
     def prompt(self, sentences: int) -> str:
         # Varied filler and a key said twice: with one line repeated, a sound small model recalls 1 of 6.
         # Each block has every word once, so all blocks have the same number of tokens in any tokeniser.
-        words = random.Random(self.key)
+        chance = random.Random(self.key)
         filler: list[str] = []
         while len(filler) < sentences:
-            block = (words.sample(kind, BLOCK) for kind in (_PEOPLE, _DEEDS, _THINGS, _PLACES))
-            filler += ["The {} {} the {} near the {}.".format(*parts) for parts in zip(*block, strict=True)]
+            shuffled = [
+                chance.sample(words, BLOCK_SENTENCES) for words in (_PEOPLE, _DEEDS, _THINGS, _PLACES)
+            ]
+            for person, deed, thing, place in zip(*shuffled, strict=True):
+                filler.append(f"The {person} {deed} the {thing} near the {place}.")
         del filler[sentences:]
         filler.insert(
             round(self.depth * sentences),

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from benchtrail.collect.guards.asking import Asker, GuardExchange
-from benchtrail.collect.guards.prompts import BLOCK, Sentinel
+from benchtrail.collect.guards.asking import Asker, GuardExchange, GuardKind
+from benchtrail.collect.guards.prompts import BLOCK_SENTENCES, Sentinel
 from benchtrail.collect.guards.spec import Golden
 
-ANSWER_TOKENS = 24
-_SHORT = 2
-"""Sentences of filler in a control."""
-_TOKENS_A_SENTENCE = 11
-"""An upper estimate, for a server that does not count."""
+_ANSWER_TOKENS = 24
+_CONTROL_SENTENCES = 2
+_SIZING_SENTINEL = Sentinel("4826", depth=1)
 
 
 @dataclass(frozen=True)
-class Trial:
+class _PromptSize:
+    """In tokens. The defaults are upper estimates, for a server that does not count."""
+
+    without_filler: float = 100
+    per_sentence: float = 11
+
+
+@dataclass(frozen=True)
+class SentinelTrial:
     long: GuardExchange
     control: GuardExchange | None
     """The same key in a short prompt, asked only after a miss."""
@@ -25,55 +32,51 @@ class Trial:
     def recalled(self) -> bool:
         return self.long.outcome == "ok"
 
-    @property
-    def breaks(self) -> bool:
-        return self.control is not None and self.control.outcome == "ok"
-
 
 class Sentinels:
     def __init__(self, asker: Asker, limit: int) -> None:
-        self.trials: list[Trial] = []
+        self.trials: list[SentinelTrial] = []
         self._asker = asker
         self._limit = limit
-        self._scale: tuple[float, float] | None = None
 
     def ask(self, sentinel: Sentinel) -> None:
         # The margin covers a last, partial block of filler, and a key that splits into more tokens.
-        room = 0.96 * self._limit - ANSWER_TOKENS - self._asker.reasoning_room
-        long = self._ask_at("sentinel", sentinel, room)
-        missed = long.outcome not in ("ok", "prompt_truncated")
-        self.trials.append(Trial(long, self._ask("control", sentinel, _SHORT) if missed else None))
+        prompt_tokens = 0.96 * self._limit - _ANSWER_TOKENS - self._asker.reasoning_tokens
+        long = self._ask_at_length(GuardKind.SENTINEL, sentinel, prompt_tokens, _ANSWER_TOKENS)
+        control = None
+        if long.outcome not in ("ok", "prompt_truncated"):
+            control = self._ask(GuardKind.CONTROL, sentinel, _CONTROL_SENTENCES, _ANSWER_TOKENS)
+        self.trials.append(SentinelTrial(long, control))
 
-    def overflow(self, sentinel: Sentinel) -> GuardExchange:
+    def overflow(self, sentinel: Sentinel) -> None:
         """Sends more than fits, to see whether the server refuses it or cuts it."""
-        return self._ask_at("overflow", sentinel, 1.4 * self._limit, budget=1)
+        self._ask_at_length(GuardKind.OVERFLOW, sentinel, 1.4 * self._limit, max_tokens=1)
 
-    def _ask_at(
-        self, kind: str, sentinel: Sentinel, tokens: float, budget: int = ANSWER_TOKENS
+    def _ask_at_length(
+        self, kind: GuardKind, sentinel: Sentinel, prompt_tokens: float, max_tokens: int
     ) -> GuardExchange:
-        fixed, each = self._scale = self._scale or self._measure()
-        sentences = max(_SHORT, int((tokens - fixed) / each))
-        exchange = self._ask(kind, sentinel, sentences, budget)
-        expected = exchange.expected_prompt_tokens = round(fixed + each * sentences)
-        if exchange.prompt_tokens and exchange.prompt_tokens < 0.9 * expected:
+        size = self._prompt_size
+        sentences = max(_CONTROL_SENTENCES, int((prompt_tokens - size.without_filler) / size.per_sentence))
+        exchange = self._ask(kind, sentinel, sentences, max_tokens)
+        exchange.expected_prompt_tokens = round(size.without_filler + size.per_sentence * sentences)
+        if exchange.prompt_tokens and exchange.prompt_tokens < 0.9 * exchange.expected_prompt_tokens:
             exchange.outcome = "prompt_truncated"
         return exchange
 
-    def _measure(self) -> tuple[float, float]:
-        """The tokens of a prompt without filler, and of each sentence of filler, by the server's count."""
+    @cached_property
+    def _prompt_size(self) -> _PromptSize:
+        """By the server's count, which takes two requests."""
         # They begin differently, since some servers leave a cached prefix out of their count.
-        short, longer = (self._ask("sizing", Sentinel("4826", 1), n, 1).prompt_tokens for n in (0, BLOCK))
+        short = self._ask(GuardKind.SIZING, _SIZING_SENTINEL, sentences=0, max_tokens=1).prompt_tokens
+        longer = self._ask(GuardKind.SIZING, _SIZING_SENTINEL, BLOCK_SENTENCES, max_tokens=1).prompt_tokens
         if not short or not longer or longer <= short:
-            return 100, _TOKENS_A_SENTENCE
-        return short, (longer - short) / BLOCK
+            return _PromptSize()
+        return _PromptSize(without_filler=short, per_sentence=(longer - short) / BLOCK_SENTENCES)
 
-    def _ask(
-        self, kind: str, sentinel: Sentinel, sentences: int, budget: int = ANSWER_TOKENS
-    ) -> GuardExchange:
+    def _ask(self, kind: GuardKind, sentinel: Sentinel, sentences: int, max_tokens: int) -> GuardExchange:
         # A request of one token is there for the count of its prompt, so it is expected to say nothing.
-        expect = [sentinel.key] if budget > 1 else []
-        exchange = self._asker.ask(
-            kind, Golden(prompt=sentinel.prompt(sentences), expect=expect, max_tokens=budget)
-        )
+        expect = [sentinel.key] if max_tokens > 1 else []
+        golden = Golden(prompt=sentinel.prompt(sentences), expect=expect, max_tokens=max_tokens)
+        exchange = self._asker.ask(kind, golden)
         exchange.depth = sentinel.depth
         return exchange

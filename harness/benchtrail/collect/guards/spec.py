@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 from benchtrail.collect.keys import Count, Seconds, Share, Tokens
 from benchtrail.collect.spec import Spec, WordList, Words
 
-LEAST_CONTEXT = 256
+LEAST_CONTEXT_TOKENS = 256
 """Below this there is no room for a sentinel that is longer than its control."""
 
 
@@ -48,7 +48,7 @@ class Guards(Spec):
     """`guards: false` is short for `enabled: false`."""
     sentinels: Count = Field(default=6, le=100)
     """Prompts near the context limit, each with a key to recall. Half come before the load, half after."""
-    sentinel_tokens: Tokens | None = Field(default=None, ge=LEAST_CONTEXT)
+    sentinel_tokens: Tokens | None = Field(default=None, ge=LEAST_CONTEXT_TOKENS)
     """Tests at this length where the context is longer, to save prefill time."""
     goldens: list[Golden] = Field(default=[])
     """Your own prompts. Unlike the built-in ones, each must be answered correctly."""

@@ -6,7 +6,7 @@ import base64
 import re
 from itertools import pairwise
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from benchtrail.collect.endpoint import tls_context
 from benchtrail.collect.engines import registry
@@ -16,33 +16,26 @@ from benchtrail.errors import UserError
 from benchtrail.runs import redact
 
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|cookie|password|auth|authorization|credentials?)$")
+_SECRET_FLAG = re.compile(r"(?i)api.key$|hf.token$")
+_API_PATH = re.compile(r"(/v1)?(/(chat/)?completions|/models)?$")
 
 
 def target_at(url: str, server: ServerSpec) -> Target:
     """What is known before the server has been asked anything. Its secrets are registered from here on."""
     parts = urlsplit(url)
-    headers = {name: from_environment(value).strip() for name, value in server.headers.items()}
-    if server.api_key_env:
-        headers["Authorization"] = f"Bearer {from_environment(f'${{{server.api_key_env}}}').strip()}"
-    elif parts.username:
-        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+    headers = _headers(server, parts)
     redact.register(unquote(parts.password or ""))
-    for name, value in headers.items():
-        if _SECRET_NAME.search(name) or VARIABLE.search(server.headers.get(name, "")):
-            redact.register(value.rpartition(" ")[2])
-        if not re.fullmatch(r"[ -~]*", value):
-            raise UserError(f"The header {name} holds a character that HTTP does not allow.", "Use ASCII.")
-    words = [part for word in [*server.command, *server.args] for part in word.split("=", 1)]
-    flags = [pair for pair in pairwise(words) if re.search(r"(?i)api.key$|hf.token$", pair[0])]
-    for name, value in [*server.env.items(), *flags]:
-        if _SECRET_NAME.search(name):
-            redact.register(from_environment(value))
-    path = re.sub(r"(/v1)?(/(chat/)?completions|/models)?$", "", parts.path.rstrip("/"))
-    ca = server.ca and str(Path(server.ca).expanduser().absolute())
+    _register_header_secrets(headers, server)
+    _register_launch_secrets(server)
+    ca = server.ca
+    if ca:
+        ca = str(Path(ca).expanduser().absolute())
+    # Raises now for a file that cannot be read, and not in the midst of a run.
     tls_context(ca)
+    host_and_port = parts.netloc.rpartition("@")[2]
+    path = _API_PATH.sub("", parts.path.rstrip("/"))
     target = Target(
-        f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}",
+        f"{parts.scheme}://{host_and_port}{path}",
         server.model or "",
         registry.named(server.engine),
         headers=headers,
@@ -51,6 +44,38 @@ def target_at(url: str, server: ServerSpec) -> Target:
         use_proxy=server.use_proxy,
     )
     # A bare name such as "vllm" is also an ordinary word in a log.
-    if not target.local and "." in (parts.hostname or ""):
-        redact.register(parts.hostname or "")
+    if not target.local and parts.hostname and "." in parts.hostname:
+        redact.register(parts.hostname)
     return target
+
+
+def _headers(server: ServerSpec, url: SplitResult) -> dict[str, str]:
+    headers = {name: from_environment(value).strip() for name, value in server.headers.items()}
+    if server.api_key_env:
+        key = from_environment("${" + server.api_key_env + "}").strip()
+        headers["Authorization"] = f"Bearer {key}"
+    elif url.username:
+        login = f"{unquote(url.username)}:{unquote(url.password or '')}"
+        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+    return headers
+
+
+def _register_header_secrets(headers: dict[str, str], server: ServerSpec) -> None:
+    """Also refuses a header that cannot be sent."""
+    for name, value in headers.items():
+        if _SECRET_NAME.search(name) or VARIABLE.search(server.headers.get(name, "")):
+            redact.register(value.rpartition(" ")[2])
+        if not re.fullmatch(r"[ -~]*", value):
+            raise UserError(f"The header {name} holds a character that HTTP does not allow.", "Use ASCII.")
+
+
+def _register_launch_secrets(server: ServerSpec) -> None:
+    for name, value in server.env.items():
+        if _SECRET_NAME.search(name):
+            redact.register(from_environment(value))
+    words = []
+    for word in [*server.command, *server.args]:
+        words += word.split("=", 1)
+    for flag, value in pairwise(words):
+        if _SECRET_FLAG.search(flag):
+            redact.register(from_environment(value))

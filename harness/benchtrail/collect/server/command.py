@@ -23,7 +23,7 @@ class Command:
     """None where only the running server can tell."""
 
     @property
-    def run_at(self) -> int | None:
+    def container_options_at(self) -> int | None:
         """Where the options of `docker run` or `podman run` begin."""
         for index, word in enumerate(self.words[:3]):
             if Path(word).name in ("docker", "podman") and "run" in self.words[index + 1 : index + 3]:
@@ -32,36 +32,45 @@ class Command:
 
     @property
     def simulated(self) -> bool:
-        return any(
-            Path(first).name == "benchtrail" and second == "mock" for first, second in pairwise(self.words)
-        )
+        for program, subcommand in pairwise(self.words):
+            if Path(program).name == "benchtrail" and subcommand == "mock":
+                return True
+        return False
 
     def option(self, *flags: str) -> str | None:
         """The last value given to any of these flags."""
-        words = [part for word in self.words for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+        words = []
+        for word in self.words:
+            if word.startswith("--"):
+                words += word.split("=", 1)
+            else:
+                words.append(word)
         values = [value for flag, value in pairwise(words) if flag in flags]
         return values[-1] if values else None
 
 
 def compose(spec: ServerSpec) -> Command:
     engine = registry.named(spec.engine) if spec.engine else _recognise(spec.command)
-    program = spec.command or list(engine.program if engine else ())
+    program = spec.command
+    if engine and not program:
+        program = list(engine.program)
     if not program:
         raise UserError(
             "this says neither where the server is nor how to start it.",
             f"Give a url, a command, or an engine ({', '.join(known.NAMES)}) and a model.",
         )
     written = Command([*program, *spec.args], dict(spec.env), engine)
-    if written.run_at and {"-d", "--detach"} & set(written.words[written.run_at :]):
+    options_at = written.container_options_at
+    if options_at and {"-d", "--detach"} & set(written.words[options_at:]):
         raise UserError("a detached container cannot be watched or stopped.", "Leave out --detach.")
 
     has_address = bool(spec.url) or any(PORT in word for word in [*written.words, *spec.env.values()])
-    if engine and engine.is_known and not written.run_at:
+    if engine and engine.is_known and not options_at:
         options = spec.launch_options
         words = written.words if has_address else engine.command(program, options)
         return Command(words, engine.environment(options) | written.env, engine)
     if not has_address:
-        example = "-p 127.0.0.1:{port}:8000" if written.run_at else "--port {port}"
+        example = "-p 127.0.0.1:{port}:8000" if options_at else "--port {port}"
         raise UserError(
             "the command has no place for the free port that benchtrail picks.",
             f'Add "{example}" to it, or give the url at which it will listen.',
@@ -72,7 +81,8 @@ def compose(spec: ServerSpec) -> Command:
 def _recognise(words: list[str]) -> Engine | None:
     # Only the program says what it is: a model's path may hold the name of any engine.
     runs_module = words[1:2] == ["-m"] and "python" in words[0]
-    program = " ".join(Path(word).name for word in words[: 3 if runs_module else 1])
+    program_words = words[:3] if runs_module else words[:1]
+    program = " ".join(Path(word).name for word in program_words)
     for engine in registry.KNOWN:
         if engine.program_pattern and re.search(engine.program_pattern, program):
             return engine

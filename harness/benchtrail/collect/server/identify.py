@@ -22,13 +22,17 @@ def identify(target: Target, stated: Engine | None) -> tuple[Target, Models]:
             f"{target.url} refuses the request with HTTP {answer.status}.",
             "Put its API key in an environment variable, and name that with --api-key-env or api_key_env.",
         )
-    models = {name: entry for entry in objects_at(answer.data, "data") if (name := text_at(entry, "id"))}
+    models = {}
+    for model in objects_at(answer.data, "data"):
+        if name := text_at(model, "id"):
+            models[name] = model
     engine = stated or _recognise(target.endpoint, models)
     return replace(target, engine=engine, simulated=answer.simulated), models
 
 
 def _recognise(endpoint: Endpoint, models: Models) -> Engine:
-    owner = text_at(next(iter(models.values()), {}), "owned_by")
+    first_model = next(iter(models.values()), {})
+    owner = text_at(first_model, "owned_by")
     for engine in registry.KNOWN:
         if owner and engine.owner == owner:
             return engine

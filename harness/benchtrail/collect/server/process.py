@@ -23,6 +23,8 @@ from benchtrail.collect.server.spec import from_environment
 
 LOG_BYTES = 2**19
 """Of a longer log, so much of the start and of the end is kept."""
+_DOCKER_TIMEOUT_S = 60
+_POLL_S = 0.02
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -37,26 +39,38 @@ class Process:
     def __init__(self, command: Command, port: int) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="benchtrail-", ignore_cleanup_errors=True)
         self.scratch = Path(self._folder.name)
+        self._log_file = self.scratch / "engine.log"
         self._port = port
         self._words = [self._fill(word) for word in command.words]
         self.env = {name: self._fill(value) for name, value in command.env.items()}
-        self.in_container = command.run_at is not None
+        self.in_container = command.container_options_at is not None
         self._remove_container: list[str] = []
-        if at := command.run_at:
-            # The container is no child of its client, so signals to the group do not end it.
-            name = command.option("--name") or f"benchtrail-{secrets.token_hex(4)}"
-            program = self._words[: at - 2 if self._words[at - 2] == "container" else at - 1]
-            # One that has the user's name already is not ours to remove. Docker will refuse to start a second.
-            if not (command.option("--name") and _container_exists(program, self._fill(name))):
-                self._remove_container = [*program, "rm", "--force", self._fill(name)]
-            options = [] if command.option("--name") else ["--name", name]
-            self._words[at:at] = [*options, *(word for variable in self.env for word in ("--env", variable))]
+        if options_at := command.container_options_at:
+            self._prepare_container(options_at, command.option("--name"))
         self._process: subprocess.Popen[bytes] | None = None
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._last_log: str | None = None
 
+    def _prepare_container(self, options_at: int, given_name: str | None) -> None:
+        """The container is no child of its client, so signals to the group do not end it. It needs a name."""
+        program = self._words[: options_at - 1]
+        if program[-1] == "container":
+            program.pop()
+        options = []
+        if given_name:
+            name = self._fill(given_name)
+        else:
+            name = f"benchtrail-{secrets.token_hex(4)}"
+            options += ["--name", name]
+        # One that has the user's name already is not ours to remove. Docker will refuse to start a second.
+        if not (given_name and _container_exists(program, name)):
+            self._remove_container = [*program, "rm", "--force", name]
+        for variable in self.env:
+            options += ["--env", variable]
+        self._words[options_at:options_at] = options
+
     def start(self) -> None:
-        with (self.scratch / "engine.log").open("ab") as log:
+        with self._log_file.open("ab") as log:
             self._process = subprocess.Popen(
                 self._words,
                 env={**os.environ, "PYTHONUNBUFFERED": "1", **self.env},
@@ -84,7 +98,9 @@ class Process:
         code = self._process.poll() if self._process else None
         if code is None:
             return None
-        return f"exited with code {code}" if code >= 0 else f"was ended by signal {-code}"
+        if code < 0:
+            return f"was ended by signal {-code}"
+        return f"exited with code {code}"
 
     def resident_mib(self) -> float:
         total = 0
@@ -96,17 +112,15 @@ class Process:
     def log(self) -> str:
         if self._last_log is not None:
             return self._last_log
-        with (self.scratch / "engine.log").open("ab+") as file:
+        with self._log_file.open("ab+") as file:
             size = file.tell()
             file.seek(0)
             content = file.read(2 * LOG_BYTES)
             if size > 2 * LOG_BYTES:
                 file.seek(size - LOG_BYTES)
                 # Whole lines, so that no secret is cut into a half that would escape redaction.
-                start, end = (
-                    content[:LOG_BYTES].rpartition(b"\n")[0],
-                    file.read(LOG_BYTES).partition(b"\n")[2],
-                )
+                start = content[:LOG_BYTES].rpartition(b"\n")[0]
+                end = file.read(LOG_BYTES).partition(b"\n")[2]
                 content = b"%b\n[%d bytes left out]\n%b" % (start, size - len(start) - len(end), end)
         return _COLOUR.sub("", content.decode(errors="replace")).replace(str(self.scratch), SCRATCH)
 
@@ -120,7 +134,9 @@ class Process:
                 self._wait(family, watchdog.GRACE_SECONDS)
             if self._remove_container:
                 with suppress(OSError, subprocess.TimeoutExpired):
-                    subprocess.run(self._remove_container, capture_output=True, timeout=60, check=False)
+                    subprocess.run(
+                        self._remove_container, capture_output=True, timeout=_DOCKER_TIMEOUT_S, check=False
+                    )
         if self._watchdog:
             self._watchdog.communicate(b"stopped")
         self._last_log = self.log()
@@ -150,7 +166,7 @@ class Process:
         while self.ended is None or any(map(_alive, family)):
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.02)
+            time.sleep(_POLL_S)
         return True
 
     def _fill(self, word: str) -> str:
@@ -161,11 +177,12 @@ class Process:
 def _container_exists(program: list[str], name: str) -> bool:
     inspect = [*program, "container", "inspect", "--format", "{{.Id}}", name]
     try:
-        return bool(subprocess.run(inspect, capture_output=True, timeout=60, check=False).stdout.strip())
+        result = subprocess.run(inspect, capture_output=True, timeout=_DOCKER_TIMEOUT_S, check=False)
     except OSError:
         return False
     except subprocess.TimeoutExpired:
         return True
+    return bool(result.stdout.strip())
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -29,6 +29,13 @@ from benchtrail.runs import findings, redact
 from benchtrail.runs.findings import FindingKind
 
 _FIRST_PROMPT = [{"role": "user", "content": "Say hello."}]
+_FIRST_REPLY_TOKENS = 8
+_LAUNCH_TIMEOUT_S = 600
+_ATTACH_TIMEOUT_S = 30
+_GENERATION_TIMEOUT_S = 600
+_MOST_REFUSALS = 10
+_QUOTED_LOG_LINES = 6
+_QUOTED_LINE_CHARACTERS = 300
 _MOST_METADATA_BYTES = 2**26
 """What a file of weights may hold besides its tensors."""
 
@@ -57,7 +64,8 @@ class Server:
         self._stated_engine = registry.named(spec.engine) if spec.engine else None
         if self.command:
             self._stated_engine = self.command.engine
-            self.facts.command, self.facts.env = self.command.words, self.command.env
+            self.facts.command = self.command.words
+            self.facts.env = self.command.env
             self.target = replace(self.target, simulated=self.command.simulated)
         else:
             self.facts.url = redact.url(self.target.url)
@@ -66,7 +74,7 @@ class Server:
         self._spec = spec
         self._progress = progress
         self._began = time.monotonic()
-        self._timeout_s = spec.ready_timeout or (600 if self.command else 30)
+        self._timeout_s = spec.ready_timeout or (_LAUNCH_TIMEOUT_S if self.command else _ATTACH_TIMEOUT_S)
 
     def start(self) -> None:
         """Returns once a real generation has succeeded. Raises NotReady."""
@@ -77,7 +85,8 @@ class Server:
         self.target, models = identify(self.target, self._stated_engine)
         imported = self._import_model()
         self.target = replace(self.target, model=imported or self._choose_model(models))
-        engine, model = self.target.engine, self.target.model
+        engine = self.target.engine
+        model = self.target.model
         # An unknown server may count requests, and has nothing to tell after one.
         if self.command or engine.is_known:
             self._await_generation(models)
@@ -91,9 +100,13 @@ class Server:
 
     def log_end(self) -> str:
         """The last lines of its log, as a sentence for a finding."""
-        lines = [line.strip() for line in (self.process.log() if self.process else "").splitlines()]
-        last = [redact.text(line)[:300] for line in list(filter(None, lines))[-6:]]
-        return "\n".join([" Its log ends:", *last]) if last else ""
+        if not self.process:
+            return ""
+        lines = [line.strip() for line in self.process.log().splitlines() if line.strip()]
+        if not lines:
+            return ""
+        quoted = [redact.text(line)[:_QUOTED_LINE_CHARACTERS] for line in lines[-_QUOTED_LOG_LINES:]]
+        return "\n".join([" Its log ends:", *quoted])
 
     def _hash_weights(self) -> None:
         named = self._spec.weights
@@ -113,14 +126,10 @@ class Server:
             raise NotReady(
                 "Engines can be launched on Linux and macOS only.", "Start it yourself, and give its url."
             )
-        if self._spec.url:
-            with (
-                suppress(OSError),
-                socket.create_connection((urlsplit(self.target.url).hostname, self._port), 2),
-            ):
-                raise NotReady(
-                    f"Another server already listens at {self.target.url}, and would be measured instead."
-                )
+        if self._spec.url and _is_listening(urlsplit(self.target.url).hostname, self._port):
+            raise NotReady(
+                f"Another server already listens at {self.target.url}, and would be measured instead."
+            )
         self._progress.begin(f"starting {Path(self.command.words[0]).name}", None)
         self.process = Process(self.command, self._port)
         self._began = time.monotonic()
@@ -130,11 +139,14 @@ class Server:
             raise NotReady(
                 f"{self.command.words[0]} cannot be run: {getattr(error, 'strerror', error)}."
             ) from error
-        self.target = replace(self.target, pid=None if self.process.in_container else self.process.pid)
+        if not self.process.in_container:
+            self.target = replace(self.target, pid=self.process.pid)
 
     def _await_routes(self) -> None:
-        # SGLang lists its model while it still warms up, and only /health says so.
-        routes = ("/v1/models", "/health") if self.process else ("/v1/models",)
+        routes = ["/v1/models"]
+        if self.process:
+            # SGLang lists its model while it still warms up, and only /health says so.
+            routes.append("/health")
         while True:
             try:
                 if all(self.target.endpoint.fetch(route).status != 503 for route in routes):
@@ -148,7 +160,8 @@ class Server:
 
     def _import_model(self) -> str | None:
         """Gives the model's name, if this engine must be handed its file."""
-        engine, options = self.target.engine, self._spec.launch_options
+        engine = self.target.engine
+        options = self._spec.launch_options
         if not self.process or not engine.imports(options):
             return None
         if not (files := weights.files_of(options.model)):
@@ -174,10 +187,11 @@ class Server:
     def _await_generation(self, models: Models) -> None:
         failures = 0
         while True:
-            left = self._timeout_s - (time.monotonic() - self._began) if self.process else 600
-            reply = ask(self.target, _FIRST_PROMPT, 8, timeout=max(left, 1))
+            timeout = max(self._timeout_s - self._waited_s, 1) if self.process else _GENERATION_TIMEOUT_S
+            reply = ask(self.target, _FIRST_PROMPT, _FIRST_REPLY_TOKENS, timeout=timeout)
             if not reply.error:
-                self.cold = reply if self.process else None
+                if self.process:
+                    self.cold = reply
                 return
             if reply.status in (401, 403):
                 raise NotReady(f"The server refuses to generate: {reply.error}", "Check the API key.")
@@ -189,45 +203,52 @@ class Server:
             # Waiting mends neither a refusal nor empty replies. The guards and the load will report them.
             if reply.status not in (429, 503) and not self.process:
                 return
-            if (reply.status in (400, 404, 422) or reply.finish in ("stop", "length")) and failures >= 10:
+            is_refused = reply.status in (400, 404, 422)
+            is_empty = reply.finish in ("stop", "length")
+            if (is_refused or is_empty) and failures >= _MOST_REFUSALS:
                 return
             if failure := self.target.engine.load_failure(reply.status):
                 raise NotReady(f"{failure}: {reply.error}")
             self._pause(f"Its last answer to a generation: {reply.error}")
 
+    @property
+    def _waited_s(self) -> float:
+        return time.monotonic() - self._began
+
     def _pause(self, state: str) -> None:
         if self.process and (ended := self.process.ended):
             raise NotReady(f"The engine {ended} before it was ready.")
-        if (waited := time.monotonic() - self._began) > self._timeout_s:
+        if self._waited_s > self._timeout_s:
             raise NotReady(f"The engine was not ready after {self._timeout_s:g} s (ready_timeout). {state}")
-        time.sleep(min(0.05 + waited / 100, 1))
+        time.sleep(min(0.05 + self._waited_s / 100, 1))
 
-    def _describe(self, told: Details) -> None:
-        spec, memory = self._spec, dict(told.memory)
+    def _describe(self, details: Details) -> None:
+        spec = self._spec
+        memory = dict(details.memory)
         if self.process:
-            self.observed.load_seconds = round(time.monotonic() - self._began, 3)
+            self.observed.load_seconds = round(self._waited_s, 3)
             if not self.process.in_container:
                 self.observed.resident_mib = self.process.resident_mib()
             memory |= self.target.engine.memory(self.process.log())
-        if told.tensor_bytes:
-            memory["weights_mib"] = told.tensor_bytes / 2**20
-        slots = told.slots or self._slots_of_launch() or spec.slots
+        if details.tensor_bytes:
+            memory["weights_mib"] = details.tensor_bytes / 2**20
+        slots = details.slots or self._slots_of_launch() or spec.slots
 
         # The sentinels go to the length that the profile promises, whatever the engine has made of it.
-        self.target = replace(self.target, context=spec.context or told.context, slots=slots)
-        if spec.context and told.context and told.context < spec.context:
+        self.target = replace(self.target, context=spec.context or details.context, slots=slots)
+        if spec.context and details.context and details.context < spec.context:
             self.findings[findings.CONTEXT_SMALLER] = (
-                f"The engine gives a request {told.context} tokens of context, not the {spec.context} stated."
+                f"The engine gives a request {details.context} tokens of context, not the {spec.context} stated."
             )
-        self._pin_weights(told)
+        self._pin_weights(details)
         self.facts = replace(
             self.facts,
             name=self.target.engine.name,
-            version=told.version,
-            context=told.context or spec.context,
+            version=details.version,
+            context=details.context or spec.context,
             slots=slots,
             memory={key: round(size, 2) for key, size in memory.items()},
-            settings=told.settings,
+            settings=details.settings,
         )
 
     def _slots_of_launch(self) -> int | None:
@@ -237,13 +258,13 @@ class Server:
         stated = self.command.env.get(engine.slots_variable or "") or self.command.option(engine.slots_option)
         return int(stated) if stated and stated.isdecimal() else None
 
-    def _pin_weights(self, told: Details) -> None:
+    def _pin_weights(self, details: Details) -> None:
         if not self.weights.sha256 and self.target.local:
             with suppress(OSError):
-                self.weights = _weights_named_by(told)
+                self.weights = _weights_named_by(details)
         launched_with = self.command.option("--revision") if self.command else None
-        self.weights.sha256 = self.weights.sha256 or told.sha256
-        self.weights.revision = self._spec.revision or told.revision or launched_with or None
+        self.weights.sha256 = self.weights.sha256 or details.sha256
+        self.weights.revision = self._spec.revision or details.revision or launched_with or None
         if not weights.is_pinned(self.weights) and not self.target.is_plain_mock:
             self.findings[findings.UNPINNED_MODEL] = (
                 "Neither a hash nor a commit of the weights is known, so a later run may get other weights under "
@@ -251,14 +272,22 @@ class Server:
             )
 
 
-def _weights_named_by(told: Details) -> Weights:
+def _is_listening(host: str | None, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=2).close()
+    except OSError:
+        return False
+    return True
+
+
+def _weights_named_by(details: Details) -> Weights:
     """The server's path may be relative to another folder, or lie in a container, so it must be borne out."""
-    files = weights.files_of(told.path)
+    files = weights.files_of(details.path)
     if not files or not weights.are_weights(files):
         return Weights()
-    if told.tensor_bytes:
-        spare = sum(file.stat().st_size for file in files) - told.tensor_bytes
+    if details.tensor_bytes:
+        spare = sum(file.stat().st_size for file in files) - details.tensor_bytes
         is_the_same = 0 <= spare < _MOST_METADATA_BYTES
     else:
-        is_the_same = Path(told.path or "").is_absolute()
+        is_the_same = Path(details.path or "").is_absolute()
     return weights.describe(files) if is_the_same else Weights()

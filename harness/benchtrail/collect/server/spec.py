@@ -23,7 +23,7 @@ else:
     EngineName = Literal[registry.NAMES]
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
-_SHELL = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>&1"}
+_SHELL_OPERATORS = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>&1"}
 
 
 def _split(command: object) -> object:
@@ -79,29 +79,27 @@ class ServerSpec(Spec):
     @field_validator("url")
     @classmethod
     def _is_address(cls, url: str | None) -> str | None:
-        if url is not None:
-            parts = urlsplit(url)
-            if (
-                parts.scheme not in ("http", "https")
-                or not parts.hostname
-                or re.search(r"[\s\x00-\x1f]", url)
-            ):
-                raise ValueError("this is not an HTTP address. Write it as http://127.0.0.1:8080")
-            if parts.query or parts.fragment:
-                raise ValueError("an address cannot have a query. Send a key as a header")
-            parts.port  # noqa: B018 (raises for a port that is not a number)
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s\x00-\x1f]", url):
+            raise ValueError("this is not an HTTP address. Write it as http://127.0.0.1:8080")
+        if parts.query or parts.fragment:
+            raise ValueError("an address cannot have a query. Send a key as a header")
+        parts.port  # noqa: B018 (raises for a port that is not a number)
         return url
 
     @field_validator("command", "args")
     @classmethod
     def _needs_no_shell(cls, words: list[str]) -> list[str]:
-        if found := [word for word in words if word in _SHELL or "\0" in word]:
-            raise ValueError(f'no shell runs this, so "{found[0]}" cannot work. Put it in a script')
+        for word in words:
+            if word in _SHELL_OPERATORS or "\0" in word:
+                raise ValueError(f'no shell runs this, so "{word}" cannot work. Put it in a script')
         return words
 
     @property
     def launch_options(self) -> LaunchOptions:
-        return LaunchOptions(**{each.name: getattr(self, each.name) for each in fields(LaunchOptions)})
+        return LaunchOptions(**{option.name: getattr(self, option.name) for option in fields(LaunchOptions)})
 
     @property
     def launches(self) -> bool:

@@ -23,8 +23,10 @@ def files_of(name: str | None) -> list[Path]:
     if path.is_dir():
         return sorted(file for file in path.glob("*") if file.suffix in _SUFFIXES and file.is_file())
     if shard := _SHARD.fullmatch(path.name):
-        named = (path.with_name(f"{shard[1]}-{n + 1:05}-of-{shard[2]}.gguf") for n in range(int(shard[2])))
-        return [file for file in named if file.is_file()]
+        stem, count = shard.groups()
+        shards = (path.with_name(f"{stem}-{index + 1:05}-of-{count}.gguf") for index in range(int(count)))
+        return [file for file in shards if file.is_file()]
+
     return [path] if path.is_file() else []
 
 

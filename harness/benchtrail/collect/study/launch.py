@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 from benchtrail.collect.endpoint import NotReady
 from benchtrail.collect.guards.report import GuardReport
-from benchtrail.collect.guards.session import GUARDS, GuardSession
+from benchtrail.collect.guards.session import GUARDS_FILE, GuardSession
 from benchtrail.collect.load.measure import measure
 from benchtrail.collect.load.recording import record_cold
 from benchtrail.collect.monitoring import Monitor, monitor
@@ -22,7 +22,7 @@ from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.findings import FindingKind
 from benchtrail.runs.writer import RunWriter
 
-LOG = "engine.log"
+LOG_FILE = "engine.log"
 
 
 class Launcher:
@@ -45,12 +45,12 @@ class Launcher:
         self._progress = progress
         self._server = Server(self._profile, progress)
         self._guards: GuardSession | None = None
-        self._guarded = False
+        self._guards_finished = False
         self._unsealed: list[RunWriter] = []
-        self._opened = 0
+        self._opened_count = 0
         self._log_holder: str | None = None
 
-    def carry_out(self, record_absence: bool) -> None:
+    def run(self, record_absence: bool) -> None:
         """Without `record_absence`, a server that is not there raises NotReady and leaves no run."""
         with ExitStack() as stack:
             stack.callback(self._seal)
@@ -60,16 +60,14 @@ class Launcher:
             except NotReady as error:
                 if not record_absence:
                     raise
-                self._block(
-                    findings.WOULD_NOT_START, f"{error.what} {error.remedy}".strip() + self._server.log_end()
-                )
+                reason = f"{error.what} {error.remedy}".strip()
+                self._block(findings.WOULD_NOT_START, reason + self._server.log_end())
                 return
             if shortfall := self._reserve_shortfall():
                 self._block(findings.GPU_RESERVE, shortfall)
                 return
-            self._measure(
-                stack.enter_context(monitor(self._profile.monitoring, self._server.target, self._progress))
-            )
+            with monitor(self._profile.monitoring, self._server.target, self._progress) as hardware:
+                self._measure(hardware)
 
     def _measure(self, hardware: Monitor) -> None:
         if self._profile.guards.enabled:
@@ -79,7 +77,7 @@ class Launcher:
             self._guards.before()
         for planned in self._launch.runs:
             run = self._open(planned)
-            if not self._died(run):
+            if not self._report_if_died(run):
                 self._load(run, planned, hardware)
             if hardware.halted:
                 self._progress.say(f"{hardware.halted} The profile's other runs are left out.")
@@ -87,11 +85,11 @@ class Launcher:
                 return
             if not self._guards and planned is not self._launch.runs[-1]:
                 self._seal()
-        if self._guards and not self._ended():
+        if self._guards and not self._engine_end():
             self._guards.after()
-            self._guarded = True
+            self._guards_finished = True
             for run in self._unsealed:
-                self._died(run)
+                self._report_if_died(run)
 
     def _load(self, run: RunWriter, planned: PlannedRun, hardware: Monitor) -> None:
         if len(self._launch.entry.workloads) > 1:
@@ -103,7 +101,7 @@ class Launcher:
         except BaseException as error:
             run.ended_by(error)
             raise
-        if not self._died(run) and (shortfall := self._reserve_shortfall()):
+        if not self._report_if_died(run) and (shortfall := self._reserve_shortfall()):
             run.add_finding(findings.GPU_RESERVE, shortfall)
         run.close_files()
         run.save()
@@ -113,9 +111,9 @@ class Launcher:
         self._unsealed.append(run)
         for kind, message in self._server.findings.items():
             run.add_finding(kind, message)
-        if self._server.cold and not self._opened:
+        if self._server.cold and not self._opened_count:
             record_cold(run, self._server.cold)
-        self._opened += 1
+        self._opened_count += 1
         # Written now as well as at the end, so that a crash keeps them.
         self._store_evidence(run)
         run.save()
@@ -130,11 +128,11 @@ class Launcher:
             self._open(planned).add_finding(kind, message)
             self._seal()
 
-    def _ended(self) -> str | None:
+    def _engine_end(self) -> str | None:
         return self._server.process.ended if self._server.process else None
 
-    def _died(self, run: RunWriter) -> bool:
-        if ended := self._ended():
+    def _report_if_died(self, run: RunWriter) -> bool:
+        if ended := self._engine_end():
             run.add_finding(
                 findings.ENGINE_DIED, f"The engine {ended} while it was in use.{self._server.log_end()}"
             )
@@ -143,7 +141,8 @@ class Launcher:
     def _reserve_shortfall(self) -> str | None:
         if (reserve := self._profile.gpu_reserve_mib) is None:
             return None
-        if not self._server.target.local or (free := free_gpu_memory()) is None:
+        free = free_gpu_memory() if self._server.target.local else None
+        if free is None:
             self._server.findings[findings.GPU_RESERVE_UNCHECKED] = (
                 "A reserve of GPU memory is set, but the engine's GPU cannot be read from here."
             )
@@ -162,19 +161,20 @@ class Launcher:
             # One log covers the whole launch, and can be a hundred times the size of a run's records.
             self._log_holder = self._log_holder or run.manifest.id
             if run.manifest.id == self._log_holder or run.status != "ok":
-                run.write(LOG, self._server.process.log())
+                run.write(LOG_FILE, self._server.process.log())
             if run.manifest.id != self._log_holder:
                 run.manifest.observed.log_in = self._log_holder
         if self._guards:
             run.close_files()
-            (run.folder / GUARDS).unlink(missing_ok=True)
-            run.append(GUARDS, (exchange.record for exchange in self._guards.asker.exchanges))
+            (run.folder / GUARDS_FILE).unlink(missing_ok=True)
+            run.append(GUARDS_FILE, (exchange.record for exchange in self._guards.asker.exchanges))
 
     def _seal(self) -> None:
         report = self._guards.report() if self._guards else None
-        if report and not self._guarded and not report.failures:
+        if report and not self._guards_finished and not report.failures:
             report.counts.passed = None
-        runs, self._unsealed = self._unsealed, []
+        runs = self._unsealed
+        self._unsealed = []
         for run in runs:
             if report:
                 self._add_guard_findings(run, report)
@@ -189,6 +189,6 @@ class Launcher:
             run.add_finding(kind, message)
         for kind, message in report.notes.items():
             run.add_finding(kind, message, tolerated=True)
-        if not self._guarded and run.status == "ok":
+        if not self._guards_finished and run.status == "ok":
             message = "The launch ended before its closing guards, so nothing vouches for this run."
             run.add_finding(findings.UNGUARDED, message)

@@ -21,5 +21,6 @@ def profile_name(server: Server, earlier: Sequence[StoredRun]) -> str:
     digest = identity.server_digest(would_be)
     for run in earlier:
         if run.labels.get("profile") == name and not run.manifest.observed.blocked:
-            return name if digest == identity.server_digest(run.manifest) else f"{name}-{digest[:6]}"
+            is_same_server = digest == identity.server_digest(run.manifest)
+            return name if is_same_server else f"{name}-{digest[:6]}"
     return name

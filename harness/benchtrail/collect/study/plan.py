@@ -48,60 +48,67 @@ def make_plan(
     name: str, study: StudyDefinition, only: Sequence[str] = (), earlier: Sequence[StoredRun] = ()
 ) -> Plan:
     """`earlier` are the stored runs to resume from, oldest first."""
-    plan = Plan(name, _chosen(study, only), study.baseline or None)
+    plan = Plan(name, _chosen_profiles(study, only), study.baseline or None)
     planned = _planned_runs(plan.entries)
     resumable = _Resumable(earlier)
-    for repeat, entry in _rounds(plan.entries):
-        attempt = resumable.attempt_of(entry.name)
-        left = []
-        for run in planned[entry.name]:
+    for repeat, named in _rounds(plan.entries):
+        attempt = resumable.attempt_of(named.name)
+        to_measure = []
+        for run in planned[named.name]:
             if stored := resumable.find(run, attempt, repeat):
                 plan.done.append(stored)
             else:
-                left.append(run)
-        if left:
-            plan.launches.append(Launch(entry, repeat, attempt, left))
+                to_measure.append(run)
+        if to_measure:
+            plan.launches.append(Launch(named, repeat, attempt, to_measure))
     return plan
 
 
-def _chosen(study: StudyDefinition, only: Sequence[str]) -> list[NamedProfile]:
+def _chosen_profiles(study: StudyDefinition, only: Sequence[str]) -> list[NamedProfile]:
+    profiles = study.entries
+    names = []
+    for named in profiles:
+        names += [named.name, named.family]
     for pattern in only:
-        if not any(entry.matches(pattern) for entry in study.entries):
-            known = [name for entry in study.entries for name in (entry.name, entry.family)]
-            raise UserError(f'there is no profile "{pattern}".', suggest(pattern, known), "--only")
-    entries = [entry for entry in study.entries if not only or any(map(entry.matches, only))]
+        if not any(named.matches(pattern) for named in profiles):
+            raise UserError(f'there is no profile "{pattern}".', suggest(pattern, names), "--only")
+    if only:
+        profiles = [named for named in profiles if any(map(named.matches, only))]
     # A reference profile's answers must be there before any are compared with them.
-    references = {entry.profile.guards.reference for entry in entries}
-    return sorted(entries, key=lambda entry: entry.name not in references)
+    references = {named.profile.guards.reference for named in profiles}
+    return sorted(profiles, key=lambda named: named.name not in references)
 
 
-def _planned_runs(entries: list[NamedProfile]) -> dict[str, list[PlannedRun]]:
+def _planned_runs(profiles: list[NamedProfile]) -> dict[str, list[PlannedRun]]:
     """Those of one repeat, by profile."""
-    planned, total = {}, 0
-    for entry in entries:
-        planned[entry.name] = list(_runs_of(entry))
-        total += len(planned[entry.name]) * entry.profile.repeats
+    planned = {}
+    total = 0
+    for named in profiles:
+        planned[named.name] = list(_runs_of(named))
+        total += len(planned[named.name]) * named.profile.repeats
         if total > MAX_RUNS:
             raise UserError(f"This study makes more than {MAX_RUNS:,} runs.", "Split it, or use --only.")
     return planned
 
 
-def _runs_of(entry: NamedProfile) -> Iterator[PlannedRun]:
-    profile = identity.profile_digest(entry.profile.model_dump(mode="json", exclude_defaults=True))
-    for name, workload in entry.workloads.items():
+def _runs_of(named: NamedProfile) -> Iterator[PlannedRun]:
+    profile_digest = identity.profile_digest(named.profile.model_dump(mode="json", exclude_defaults=True))
+    for name, workload in named.workloads.items():
         for level in workload.levels():
-            labels = {"workload": name, **entry.profile.labels, **level.labels}
-            digest = identity.plan_digest(entry.name, profile, labels, level.settings)
+            labels = {"workload": name, **named.profile.labels, **level.labels}
+            digest = identity.plan_digest(named.name, profile_digest, labels, level.settings)
             yield PlannedRun(labels, workload, level, digest)
 
 
-def _rounds(entries: list[NamedProfile]) -> Iterator[tuple[int, NamedProfile]]:
+def _rounds(profiles: list[NamedProfile]) -> Iterator[tuple[int, NamedProfile]]:
     """Every other round runs backwards, so that a steady drift cancels out over two."""
-    most = max(entry.profile.repeats for entry in entries)
-    for repeat in range(1, most + 1):
-        for entry in entries if repeat % 2 else reversed(entries):
-            if repeat <= entry.profile.repeats:
-                yield repeat, entry
+    most_repeats = max(named.profile.repeats for named in profiles)
+    for repeat in range(1, most_repeats + 1):
+        in_round = [named for named in profiles if repeat <= named.profile.repeats]
+        if repeat % 2 == 0:
+            in_round.reverse()
+        for named in in_round:
+            yield repeat, named
 
 
 class _Resumable:

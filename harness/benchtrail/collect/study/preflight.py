@@ -17,8 +17,8 @@ from benchtrail.errors import UserError
 def unmet_settings(plan: Plan) -> list[UserError]:
     """Variables that are not set and certificates that cannot be read. These keep a study from starting."""
     problems = []
-    for entry in plan.entries:
-        profile = entry.profile
+    for named in plan.entries:
+        profile = named.profile
         try:
             target_at(profile.url or "http://127.0.0.1", profile)
             for text in [*profile.command, *profile.args, *profile.env.values()]:
@@ -30,10 +30,13 @@ def unmet_settings(plan: Plan) -> list[UserError]:
 
 def missing_files(plan: Plan) -> Iterator[str]:
     """Programs and models that are not here. Their profiles will be blocked, and the others run."""
-    for entry in plan.entries:
-        if entry.profile.launches:
-            command, model = compose(entry.profile), entry.profile.model or ""
-            if "${" not in command.words[0] and not shutil.which(Path(command.words[0]).expanduser()):
-                yield f"The program {command.words[0]} is not found."
-            if model.endswith(".gguf") and not command.run_at and not weights.files_of(model):
-                yield f"The model {model} is not found."
+    for named in plan.entries:
+        if not named.profile.launches:
+            continue
+        command = compose(named.profile)
+        program = command.words[0]
+        if "${" not in program and not shutil.which(Path(program).expanduser()):
+            yield f"The program {program} is not found."
+        model = named.profile.model or ""
+        if model.endswith(".gguf") and not command.container_options_at and not weights.files_of(model):
+            yield f"The model {model} is not found."

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from benchtrail.analysis.records.manifest import PlaceInStudy
-from benchtrail.collect.guards.session import GUARDS
+from benchtrail.collect.guards.session import open_ended_answers
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.server.server import Server
+from benchtrail.collect.study.file.reader import NamedProfile
 from benchtrail.collect.study.launch import Launcher
 from benchtrail.collect.study.naming import profile_name
 from benchtrail.collect.study.plan import Launch, Plan, PlannedRun
@@ -39,29 +40,32 @@ class Runner:
         self._chosen_name: str | None = None
 
     def run(self) -> None:
-        ended: set[str] = set()
+        ended_profiles: set[str] = set()
         for number, launch in enumerate(self._plan.launches, 1):
-            entry = launch.entry
-            if entry.name in ended:
+            named = launch.entry
+            if named.name in ended_profiles:
                 continue
             if len(self._plan.launches) > 1:
-                repeat = f", repeat {launch.repeat}" if entry.profile.repeats > 1 else ""
-                self._progress.say(
-                    f"[{number}/{len(self._plan.launches)}] {entry.name or 'the server'}{repeat}"
-                )
-            launcher = Launcher(
-                launch, partial(self._open_run, launch), self._reference(launch), self._progress
-            )
+                self._announce(number, launch)
+            reference = self._reference_answers(named)
+            launcher = Launcher(launch, partial(self._open_run, launch), reference, self._progress)
             try:
                 # A mistyped URL with no name has no labels that a run could be stored under.
-                launcher.carry_out(record_absence=bool(entry.name or entry.profile.launches or self.runs))
+                launcher.run(record_absence=bool(named.name or named.profile.launches or self.runs))
             finally:
                 self.runs += launcher.sealed
             if launcher.ends_profile:
-                ended.add(entry.name)
+                ended_profiles.add(named.name)
+
+    def _announce(self, number: int, launch: Launch) -> None:
+        line = f"[{number}/{len(self._plan.launches)}] {launch.entry.name or 'the server'}"
+        if launch.entry.profile.repeats > 1:
+            line += f", repeat {launch.repeat}"
+        self._progress.say(line)
 
     def _open_run(self, launch: Launch, planned: PlannedRun, server: Server) -> RunWriter:
-        plan, name = self._plan, launch.entry.name
+        plan = self._plan
+        name = launch.entry.name
         if not name:
             name = self._chosen_name or profile_name(server, stored_runs(self._data, plan.study))
             self._chosen_name = name
@@ -77,20 +81,17 @@ class Runner:
             weights=server.weights,
             command=self._command(launch.entry.name),
             plan=PlaceInStudy(
-                profiles=[entry.name for entry in plan.entries], baseline=plan.baseline, digest=planned.digest
+                profiles=[named.name for named in plan.entries], baseline=plan.baseline, digest=planned.digest
             ),
         )
 
-    def _reference(self, launch: Launch) -> dict[str, str] | None:
+    def _reference_answers(self, named: NamedProfile) -> dict[str, str] | None:
         """The reference profile's newest answers from a launch that passed its guards."""
-        name = launch.entry.profile.guards.reference
-        if name in (None, launch.entry.name):
+        reference = named.profile.guards.reference
+        if reference in (None, named.name):
             return None
         for run in reversed(stored_runs(self._data, self._plan.study)):
             passed = run.manifest.observed.guards.passed
-            if run.labels.get("profile") == name and passed and not run.superseded:
-                asked = (
-                    line for line in run.lines(GUARDS) if line["kind"] == "open" and line["outcome"] == "ok"
-                )
-                return {line["prompt"]: line["reply"] for line in asked}
+            if run.labels.get("profile") == reference and passed and not run.superseded:
+                return open_ended_answers(run)
         return {}

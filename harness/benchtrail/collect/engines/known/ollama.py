@@ -25,7 +25,7 @@ from benchtrail.errors import UserError
 _MODEL = "benchtrail:latest"
 _MODELS_FOLDER = "models"
 _MEMORY_LINE = re.compile(rf'msg="(model weights|kv cache)" device=(\S+) size="{memory.NUMBER} ([KMG])iB"')
-_MIB = {"K": 1 / 1024, "M": 1, "G": 1024}
+_MIB_BY_PREFIX = {"K": 1 / 1024, "M": 1, "G": 1024}
 
 
 class Ollama(Engine):
@@ -90,8 +90,7 @@ class Ollama(Engine):
         return bool(_version(endpoint)) and "models" in endpoint.describe("/api/ps")
 
     def details(self, endpoint: Endpoint, model: str, listed: Json) -> Details:
-        running = objects_at(endpoint.describe("/api/ps"), "models")
-        loaded = next((entry for entry in running if entry.get("name") in (model, f"{model}:latest")), {})
+        loaded = _loaded_model(endpoint, model)
         details = Details(version=_version(endpoint), context=count_at(loaded, "context_length"))
         modelfile = str(endpoint.describe("/api/show", {"model": model}).get("modelfile"))
         if blob := re.search(r"^FROM .*sha256[-:]([0-9a-f]{64})$", modelfile, re.MULTILINE):
@@ -104,12 +103,19 @@ class Ollama(Engine):
     def memory(self, log: str) -> dict[str, float]:
         latest = {}
         for kind, device, size, prefix in _MEMORY_LINE.findall(log):
-            latest[kind, device] = (kind, device, float(size) * _MIB[prefix])
+            latest[kind, device] = memory.Buffer(kind, device, float(size) * _MIB_BY_PREFIX[prefix])
         return memory.from_ggml_log(log) or memory.by_place(latest.values())
 
 
 def _version(endpoint: Endpoint) -> str | None:
     return text_at(endpoint.describe("/api/version"), "version")
+
+
+def _loaded_model(endpoint: Endpoint, model: str) -> Json:
+    for loaded in objects_at(endpoint.describe("/api/ps"), "models"):
+        if loaded.get("name") in (model, f"{model}:latest"):
+            return loaded
+    return {}
 
 
 def _link_blob(file: WeightsFile, blobs: Path) -> None:

@@ -6,13 +6,15 @@ import itertools
 import math
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from benchtrail.collect.engines.engine import PORT, SCRATCH
 from benchtrail.collect.spec import listed, spelled
-from benchtrail.collect.study.file.document import Place
+from benchtrail.collect.study.file.document import Place, Where
 from benchtrail.errors import UserError, suggest
 
 MAX_PROFILES = 1000
@@ -20,8 +22,10 @@ KEYS_IN_MATRIX = ("engine", "model", "context", "slots", "revision")
 """An option of a matrix that has one of these names also sets that key."""
 
 _PLACEHOLDER = re.compile(r"(?<![${])\{([^\W\d]\w*)\}")
+_ESCAPED_PLACEHOLDER = re.compile(r"\{(\{\w+\})\}")
+_WHOLE_NUMBER = re.compile(r"0|[1-9]\d{0,15}")
 _TEMPLATED = ("model", "weights", "url", "command", "args", "env", "labels", "parameters", "body")
-_AT_LAUNCH = {"port": "{port}", "scratch": "{scratch}"}
+_FILLED_AT_LAUNCH = {"port": PORT, "scratch": SCRATCH}
 _NOT_INHERITED = ("extends", "abstract")
 
 
@@ -34,7 +38,9 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Draft:
+class LayeredProfile:
+    """A profile whose keys have not been merged yet."""
+
     name: str
     family: str
     """The name in the file, which the profiles of one matrix share."""
@@ -45,104 +51,99 @@ class Draft:
         """Where the value that counts was written."""
         for depth in (2, 1):
             for layer in reversed(self.layers):
-                if len(place) >= depth and _holds(layer.fields, place[:depth]):
+                if len(place) >= depth and _has_key_at(layer.fields, place[:depth]):
                     return (*layer.place, *place)
         return ("profiles", self.family)
 
 
+@dataclass(frozen=True)
+class _MatrixValue:
+    label: str
+    """Also its part of the profile's name."""
+    layers: list[Layer]
+
+
 class Resolver:
-    def __init__(self, shared: Layer, written: dict[str, Any], where: Callable[[Place], str]) -> None:
+    def __init__(self, shared: Layer, written: dict[str, Any], where: Where) -> None:
         self._shared = shared
         self._written = written
         self._where = where
 
-    def drafts(self, family: str) -> Iterator[Draft]:
-        draft = Draft(family, family, [self._shared, *self._lineage(family)])
-        matrix = self._mapping(_merge(draft.layers).get("matrix"), draft.origin(("matrix",)))
-        options = [
-            self._choices(name, values, draft.origin(("matrix", name))) for name, values in matrix.items()
-        ]
+    def expand(self, family: str) -> Iterator[LayeredProfile]:
+        """One profile for each combination of its matrix."""
+        base = LayeredProfile(family, family, [self._shared, *self._lineage(family)])
+        matrix_place = base.origin(("matrix",))
+        matrix = self._mapping(_merge(base.layers).get("matrix"), matrix_place)
+        options = []
+        for option, values in matrix.items():
+            options.append(self._matrix_values(option, values, base.origin(("matrix", option))))
         if math.prod(map(len, options)) > MAX_PROFILES:
-            where = self._where(draft.origin(("matrix",)))
-            raise UserError(
-                f"this matrix makes more than {MAX_PROFILES} profiles.", "Split the study.", where
-            )
-        for chosen in itertools.product(*options):
-            name = "-".join(filter(None, [family, *(value for value, _ in chosen)]))
-            yield Draft(name, family, [*draft.layers, *(layer for _, layers in chosen for layer in layers)])
+            what = f"this matrix makes more than {MAX_PROFILES} profiles."
+            raise UserError(what, "Split the study.", self._where(matrix_place))
+        for combination in itertools.product(*options):
+            name_parts = [family]
+            layers = list(base.layers)
+            for value in combination:
+                name_parts.append(value.label)
+                layers += value.layers
+            yield LayeredProfile("-".join(part for part in name_parts if part), family, layers)
 
-    def fields(self, draft: Draft) -> dict[str, Any]:
-        fields = _merge(draft.layers)
+    def fields(self, profile: LayeredProfile) -> dict[str, Any]:
+        fields = _merge(profile.layers)
         fields.pop("matrix", None)
-        known: dict[str, Any] = {
-            **_AT_LAUNCH,
-            **self._mapping(fields.get("labels"), draft.origin(("labels",))),
-        }
-        known |= {key: fields[key] for key in KEYS_IN_MATRIX if key in fields}
-        for key in _TEMPLATED:
+        labels = self._mapping(fields.get("labels"), profile.origin(("labels",)))
+        placeholders = _FILLED_AT_LAUNCH | labels
+        for key in KEYS_IN_MATRIX:
             if key in fields:
-                fields[key] = self._fill(fields[key], known, self._where(draft.origin((key,))))
-                known |= {key: fields[key]} if key == "model" else {}
+                placeholders[key] = fields[key]
+        for key in _TEMPLATED:
+            if key not in fields:
+                continue
+            fields[key] = _fill(fields[key], placeholders, self._where(profile.origin((key,))))
+            if key == "model":
+                placeholders[key] = fields[key]
         return fields
 
     def _lineage(self, family: str) -> list[Layer]:
+        """The profile's own keys, after those of the profiles that it extends."""
         layers: list[Layer] = []
         names = [family]
         while True:
             place: Place = ("profiles", names[-1])
             fields = self._mapping(self._written[names[-1]], place)
-            kept = {k: v for k, v in fields.items() if len(names) == 1 or k not in _NOT_INHERITED}
-            layers.insert(0, Layer(place, kept))
-            if fields.get("extends") is None:
+            extends = fields.get("extends")
+            if len(names) > 1:
+                fields = {key: value for key, value in fields.items() if key not in _NOT_INHERITED}
+            layers.insert(0, Layer(place, fields))
+            if extends is None:
                 return layers
-            parent, where = str(spelled(fields["extends"])), self._where((*place, "extends"))
+            parent = str(spelled(extends))
+            where = self._where((*place, "extends"))
             if parent not in self._written:
                 raise UserError(f'there is no profile "{parent}".', suggest(parent, self._written), where)
             if parent in names:
-                raise UserError(
-                    f"these extend each other: {' → '.join([*names, parent])}.", "Break the ring.", where
-                )
+                ring = " → ".join([*names, parent])
+                raise UserError(f"these extend each other: {ring}.", "Break the ring.", where)
             names.append(parent)
 
-    def _choices(self, option: str, values: object, place: Place) -> list[tuple[str, list[Layer]]]:
-        """For each value, its part of the profile's name and the keys that it brings."""
-        added = values if isinstance(values, dict) else {}
-        written = list(added) or listed(values)
-        assert isinstance(written, list)
-        texts = [spelled(value) for value in written]
+    def _matrix_values(self, option: str, written: object, place: Place) -> list[_MatrixValue]:
+        keys_by_value = written if isinstance(written, dict) else {}
+        values = list(keys_by_value) or listed(written)
+        texts = [spelled(value) for value in values]
         if not texts or not all(isinstance(text, str) and text for text in texts):
             remedy = "Write a list, such as [f16, q8_0], or give each value its own keys."
             raise UserError(
                 f'the option "{option}" has no values that can be read.', remedy, self._where(place)
             )
-        choices = []
-        for value, text in zip(written, map(str, texts), strict=True):
+        matrix_values = []
+        for value, text in zip(values, map(str, texts), strict=True):
             label = PurePath(text).name.removesuffix(".gguf") if option == "model" else text
-            sets = {option: value} if option in KEYS_IN_MATRIX and not added.get(text) else {}
-            own = Layer((*place, text), self._mapping(added.get(text), (*place, text)))
-            choices.append((label, [Layer(place, {"labels": {option: label}, **sets}), own]))
-        return choices
-
-    def _fill(self, value: Any, known: dict[str, Any], where: str) -> Any:
-        def look_up(match: re.Match[str]) -> Any:
-            if match[1] not in known:
-                remedy = f"{suggest(match[1], known)} For the braces themselves, write {{{match[0]}}}."
-                raise UserError(f'"{match[0]}" has no value.', remedy, where)
-            return known[match[1]]
-
-        if isinstance(value, list):
-            return [self._fill(item, known, where) for item in value]
-        if isinstance(value, dict):
-            # Without quotes, YAML reads {name} as a mapping. Only a known name is taken to be meant.
-            if list(value.values()) == [None] and next(iter(value)) in known:
-                return self._fill(spelled(value), known, where)
-            return {key: self._fill(item, known, where) for key, item in value.items()}
-        if not isinstance(value, str):
-            return value
-        if (whole := _PLACEHOLDER.fullmatch(value)) and re.fullmatch(r"0|[1-9]\d{0,15}", str(look_up(whole))):
-            return int(look_up(whole))
-        filled = _PLACEHOLDER.sub(lambda match: str(spelled(look_up(match))), value)
-        return re.sub(r"\{(\{\w+\})\}", r"\1", filled)
+            stated = self._mapping(keys_by_value.get(text), (*place, text))
+            implied: dict[str, Any] = {"labels": {option: label}}
+            if option in KEYS_IN_MATRIX and not stated:
+                implied[option] = value
+            matrix_values.append(_MatrixValue(label, [Layer(place, implied), Layer((*place, text), stated)]))
+        return matrix_values
 
     def _mapping(self, value: object, place: Place) -> dict[str, Any]:
         if value is not None and not isinstance(value, dict):
@@ -152,37 +153,66 @@ class Resolver:
         return value or {}
 
 
+def _fill(value: Any, placeholders: dict[str, Any], where: str) -> Any:
+    if isinstance(value, list):
+        return [_fill(item, placeholders, where) for item in value]
+    if isinstance(value, dict):
+        # Without quotes, YAML reads {name} as a mapping. Only a known name is taken to be meant.
+        if list(value.values()) == [None] and next(iter(value)) in placeholders:
+            return _fill(spelled(value), placeholders, where)
+        return {key: _fill(item, placeholders, where) for key, item in value.items()}
+    if isinstance(value, str):
+        return _fill_text(value, placeholders, where)
+    return value
+
+
+def _fill_text(text: str, placeholders: dict[str, Any], where: str) -> str | int:
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in placeholders:
+            remedy = f"{suggest(match[1], placeholders)} For the braces themselves, write {{{match[0]}}}."
+            raise UserError(f'"{match[0]}" has no value.', remedy, where)
+        return str(spelled(placeholders[match[1]]))
+
+    filled = _PLACEHOLDER.sub(look_up, text)
+    if _PLACEHOLDER.fullmatch(text) and _WHOLE_NUMBER.fullmatch(filled):
+        return int(filled)
+    return _ESCAPED_PLACEHOLDER.sub(r"\1", filled)
+
+
 def _merge(layers: list[Layer]) -> dict[str, Any]:
     """Mappings are merged key by key, `args` add up, anything else is replaced, and a null takes a key out."""
     merged: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.fields.items():
             before = merged.pop(key, None)
-            if key in ("command", "args"):
-                value = _words(value)
-            if key == "guards" and value is not None:
-                value = {"enabled": True, **value} if isinstance(value, dict) else {"enabled": value}
-            if isinstance(value, dict):
-                both = {**before, **value} if isinstance(before, dict) else value
-                value = (
-                    both if key == "body" or not before else {k: v for k, v in both.items() if v is not None}
-                )
-            elif key == "args" and isinstance(value, list) and isinstance(before, list):
-                value = [*before, *value]
             if value is not None:
-                merged[key] = value
+                merged[key] = _merge_value(key, before, _long_form(key, value))
     return merged
 
 
-def _words(command: object) -> object:
-    """Split before placeholders are filled in, so that a path with a space stays one argument."""
-    try:
-        return shlex.split(command) if isinstance(command, str) else command
-    except ValueError:
-        return command
+def _merge_value(key: str, before: object, value: object) -> object:
+    if key == "args" and isinstance(value, list) and isinstance(before, list):
+        return [*before, *value]
+    if not isinstance(value, dict) or not before:
+        return value
+    both = before | value if isinstance(before, dict) else value
+    # In a body a null must stay, since it takes a field out of the request.
+    if key == "body":
+        return both
+    return {name: item for name, item in both.items() if item is not None}
 
 
-def _holds(fields: object, place: Place) -> bool:
+def _long_form(key: str, value: object) -> object:
+    if key == "guards":
+        return {"enabled": True, **value} if isinstance(value, dict) else {"enabled": value}
+    if key in ("command", "args") and isinstance(value, str):
+        # Split before placeholders are filled in, so that a path with a space stays one argument.
+        with suppress(ValueError):
+            return shlex.split(value)
+    return value
+
+
+def _has_key_at(fields: object, place: Place) -> bool:
     for part in place:
         if not isinstance(fields, dict) or part not in fields:
             return False

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from benchtrail.collect.load.workload import LABELS, Workload
 from benchtrail.collect.server.command import compose
-from benchtrail.collect.study.file.document import Place, YamlDocument
-from benchtrail.collect.study.file.profiles import MAX_PROFILES, Draft, Layer, Resolver
+from benchtrail.collect.study.file.document import Place, Where, YamlDocument
+from benchtrail.collect.study.file.profiles import MAX_PROFILES, Layer, LayeredProfile, Resolver
 from benchtrail.collect.study.file.spec import Profile, Shared, StudyFile, StudyWorkload
 from benchtrail.collect.study.file.validation import validate
 from benchtrail.errors import Problems, UserError, suggest
 from benchtrail.runs.disk import citation
 
-Where = Callable[[Place], str]
-
 _MAX_PROBLEMS = 20
+_MAX_NAME_CHARACTERS = 200
+_FLAGS = "--"
+"""Begins the place of a key that a flag gave."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,10 @@ class StudyDefinition:
 
 def from_flags(profile: dict[str, Any], workload: dict[str, Any], name: str, where: Where) -> StudyDefinition:
     load = validate(Workload, workload, where, Path())
-    entry = NamedProfile(name, name, validate(Profile, profile, where, Path()), {load.default_name: load})
-    _check_labels(entry, where(("labels",)))
-    return StudyDefinition([entry])
+    checked_profile = validate(Profile, profile, where, Path())
+    named = NamedProfile(name, name, checked_profile, {load.default_name: load})
+    _check_labels(named, where(("labels",)))
+    return StudyDefinition([named])
 
 
 def from_file(path: Path, overrides: dict[str, Any], flag: Where) -> StudyDefinition:
@@ -60,9 +62,11 @@ def from_file(path: Path, overrides: dict[str, Any], flag: Where) -> StudyDefini
         )
 
     def where(place: Place) -> str:
-        return flag(place[1:]) if place[:1] == ("--",) else document.where(place)
+        if place[:1] == (_FLAGS,):
+            return flag(place[1:])
+        return document.where(place)
 
-    study = _Reader(data, Layer(("--",), overrides), where, path.parent).read()
+    study = _Reader(data, Layer((_FLAGS,), overrides), where, path.parent).read()
     citation.read(path, document.where(("source",)))
     return study
 
@@ -74,121 +78,134 @@ class _Reader:
         self._where = where
         self._folder = folder
         self._problems: list[UserError] = []
+        self._profiles: dict[str, NamedProfile] = {}
+        self._workloads: dict[str, StudyWorkload] = {}
 
     def read(self) -> StudyDefinition:
-        shared = {key: value for key, value in self._data.items() if key in Shared.model_fields}
-        own = {
-            key: value for key, value in self._data.items() if key not in (*shared, "profiles", "workloads")
-        }
+        shared = {}
+        top_only = {}
+        for key, value in self._data.items():
+            if key in Shared.model_fields:
+                shared[key] = value
+            elif key not in ("profiles", "workloads"):
+                top_only[key] = value
         with self._collecting():
-            top = validate(StudyFile, own, self._where, self._folder)
-        workloads = self._workloads()
-        written = self._named("profiles") or ({"": {}} if shared or "workloads" in self._data else {})
-        resolver = Resolver(Layer((), shared), written, self._where)
-        entries: dict[str, NamedProfile] = {}
-        for family in written:
-            with self._collecting():
-                for draft in resolver.drafts(family):
-                    self._add(entries, resolver, Draft(draft.name, family, [*draft.layers, self._overrides]))
+            top = validate(StudyFile, top_only, self._where, self._folder)
+        self._read_workloads()
+        self._read_profiles(shared)
         if self._problems:
             raise Problems(self._problems)
-        self._check_names(StudyDefinition(list(entries.values()), top.baseline), workloads)
-        assigned = [self._assign(entry, workloads) for entry in entries.values()]
-        return StudyDefinition(assigned, top.baseline or next(iter(entries), None))
+        self._check_references(top.baseline)
+        for named in self._profiles.values():
+            self._assign_workloads(named)
+        first_name = next(iter(self._profiles), None)
+        return StudyDefinition(list(self._profiles.values()), top.baseline or first_name)
 
-    def _named(self, key: str) -> dict[str, Any]:
-        found = self._data.get(key, {})
-        if not isinstance(found, dict):
+    def _read_workloads(self) -> None:
+        written = self._section("workloads") or {"": {}}
+        for name, fields in written.items():
+            with self._collecting():
+                self._add_workload(name, fields or {})
+
+    def _read_profiles(self, shared: dict[str, Any]) -> None:
+        written = self._section("profiles")
+        if not written and (shared or "workloads" in self._data):
+            written = {"": {}}
+        resolver = Resolver(Layer((), shared), written, self._where)
+        for family in written:
+            with self._collecting():
+                for layered in resolver.expand(family):
+                    self._add_profile(resolver, layered)
+
+    def _section(self, key: str) -> dict[str, Any]:
+        section = self._data.get(key, {})
+        if not isinstance(section, dict):
             remedy = f"Write each below its name:\n{key}:\n  name:\n    key: value"
             raise UserError(f'"{key}" should hold names, each with its keys.', remedy, self._where((key,)))
-        for name in found:
-            if not name.strip() or len(name) > 200:
-                raise UserError("a name has 1 to 200 characters.", where=self._where((key, name)))
-        return found
+        for name in section:
+            if not name.strip() or len(name) > _MAX_NAME_CHARACTERS:
+                what = f"a name has 1 to {_MAX_NAME_CHARACTERS} characters."
+                raise UserError(what, where=self._where((key, name)))
+        return section
 
-    def _workloads(self) -> dict[str, StudyWorkload]:
-        workloads = {}
-        for name, fields in (self._named("workloads") or {"": {}}).items():
-            with self._collecting():
-                if not isinstance(fields := fields or {}, dict):
-                    remedy = "Give each workload a name, with its keys below it."
-                    raise UserError(f'"{name}" is not a workload.', remedy, self._where(("workloads", name)))
+    def _add_workload(self, name: str, fields: object) -> None:
+        if not isinstance(fields, dict):
+            remedy = "Give each workload a name, with its keys below it."
+            raise UserError(f'"{name}" is not a workload.', remedy, self._where(("workloads", name)))
 
-                def where(place: Place, name: str = name, own: dict[str, Any] = fields) -> str:
-                    inherited = place[:1] == ("slo",) and "slo" not in own
-                    return self._where(place if inherited else ("workloads", name, *place))
-
-                slo = {"slo": self._data["slo"]} if "slo" in self._data else {}
-                workload = validate(StudyWorkload, slo | fields, where, self._folder)
-                workloads[name or workload.default_name] = workload
-        return workloads
-
-    def _add(self, entries: dict[str, NamedProfile], resolver: Resolver, draft: Draft) -> None:
         def where(place: Place) -> str:
-            return self._where(draft.origin(place))
+            if place[:1] == ("slo",) and "slo" not in fields:
+                return self._where(place)
+            return self._where(("workloads", name, *place))
 
-        if any(layer.fields.get("abstract") is True for layer in draft.layers):
+        inherited = {"slo": self._data["slo"]} if "slo" in self._data else {}
+        workload = validate(StudyWorkload, inherited | fields, where, self._folder)
+        self._workloads[name or workload.default_name] = workload
+
+    def _add_profile(self, resolver: Resolver, written: LayeredProfile) -> None:
+        layered = replace(written, layers=[*written.layers, self._overrides])
+
+        def where(place: Place) -> str:
+            return self._where(layered.origin(place))
+
+        if any(layer.fields.get("abstract") is True for layer in layered.layers):
             # Its placeholders may get their values only in the profiles that extend it.
-            for key in draft.layers[-2].fields.keys() - Profile.model_fields.keys():
+            if unknown := written.layers[-1].fields.keys() - Profile.model_fields.keys():
+                key = next(iter(unknown))
                 raise UserError(
                     f'"{key}" is not a key here.', suggest(key, Profile.model_fields), where((key,))
                 )
             return
-        profile = validate(Profile, resolver.fields(draft), where, self._folder)
+        profile = validate(Profile, resolver.fields(layered), where, self._folder)
         if profile.abstract:
             return
-        if draft.name in entries:
-            raise UserError(f'two profiles are named "{draft.name}".', "Rename one.", where(()))
-        if len(entries) >= MAX_PROFILES:
+        if layered.name in self._profiles:
+            raise UserError(f'two profiles are named "{layered.name}".', "Rename one.", where(()))
+        if len(self._profiles) >= MAX_PROFILES:
             raise UserError(
                 f"a study may have {MAX_PROFILES} profiles.", "Split it.", self._where(("profiles",))
             )
         try:
-            if profile.launches:
-                compose(profile)
-            elif unused := {"args", "env", "parameters", "template"} & profile.model_fields_set:
-                raise UserError(
-                    f'"{min(unused)}" is for an engine that benchtrail starts, and this one runs already.',
-                    f"Replace the url with a command, or write {min(unused)}: null here.",
-                )
+            _check_server(profile)
         except UserError as error:
             raise UserError(error.what, error.remedy, where(())) from error
-        entries[draft.name] = NamedProfile(draft.name, draft.family, profile, {})
+        self._profiles[layered.name] = NamedProfile(layered.name, layered.family, profile, {})
 
-    def _assign(self, entry: NamedProfile, workloads: dict[str, StudyWorkload]) -> NamedProfile:
-        asked = entry.profile.workloads
-        for name in asked or ():
-            if name not in workloads:
-                where = self._where(("profiles", entry.family, "workloads"))
-                raise UserError(f'there is no workload "{name}".', suggest(name, workloads), where)
-        for name, workload in workloads.items():
-            if (asked is None or name in asked) and any(map(entry.matches, workload.profiles or ["*"])):
-                fields = {key: getattr(workload, key) for key in Workload.model_fields}
-                entry.workloads[name] = Workload.model_construct(
-                    workload.model_fields_set - {"profiles"}, **fields
-                )
-        if not entry.workloads:
-            where = self._where(("profiles", entry.family))
+    def _assign_workloads(self, named: NamedProfile) -> None:
+        place = ("profiles", named.family)
+        wanted = named.profile.workloads
+        for name in wanted or ():
+            if name not in self._workloads:
+                where = self._where((*place, "workloads"))
+                raise UserError(f'there is no workload "{name}".', suggest(name, self._workloads), where)
+        for name, workload in self._workloads.items():
+            is_wanted = wanted is None or name in wanted
+            if is_wanted and any(map(named.matches, workload.profiles or ["*"])):
+                named.workloads[name] = _without_profiles(workload)
+        if not named.workloads:
+            remedy = "Give it one, or make it abstract."
+            raise UserError(f'no workload applies to "{named.name}".', remedy, self._where(place))
+        _check_labels(named, self._where((*place, "labels")))
+
+    def _check_references(self, baseline: str | None) -> None:
+        """Wherever the file names a profile, there must be one."""
+        self._require_profile(baseline, ("baseline",))
+        written = self._section("profiles")
+        for named in self._profiles.values():
+            place: Place = ("guards",)
+            if "guards" in (written.get(named.family) or {}):
+                place = ("profiles", named.family, "guards")
+            self._require_profile(named.profile.guards.reference, place)
+        for name, workload in self._workloads.items():
+            for pattern in workload.profiles or ():
+                if not any(named.matches(pattern) for named in self._profiles.values()):
+                    self._require_profile(pattern, ("workloads", name, "profiles"))
+
+    def _require_profile(self, name: str | None, place: Place) -> None:
+        if name is not None and name not in self._profiles:
             raise UserError(
-                f'no workload applies to "{entry.name}".', "Give it one, or make it abstract.", where
+                f'there is no profile "{name}".', suggest(name, self._profiles), self._where(place)
             )
-        _check_labels(entry, self._where(("profiles", entry.family, "labels")))
-        return entry
-
-    def _check_names(self, study: StudyDefinition, workloads: dict[str, StudyWorkload]) -> None:
-        names = [entry.name for entry in study.entries]
-        wanted: list[tuple[str | None, Place]] = [(study.baseline, ("baseline",))]
-        for entry in study.entries:
-            own = "guards" in (self._named("profiles").get(entry.family) or {})
-            wanted.append(
-                (entry.profile.guards.reference, ("profiles", entry.family, "guards") if own else ("guards",))
-            )
-        for key, workload in workloads.items():
-            unmatched = (p for p in workload.profiles or () if not any(e.matches(p) for e in study.entries))
-            wanted += [(pattern, ("workloads", key, "profiles")) for pattern in unmatched]
-        for name, place in wanted:
-            if name is not None and name not in names:
-                raise UserError(f'there is no profile "{name}".', suggest(name, names), self._where(place))
 
     @contextmanager
     def _collecting(self) -> Iterator[None]:
@@ -200,6 +217,21 @@ class _Reader:
                 raise Problems(self._problems[:_MAX_PROBLEMS]) from error
 
 
-def _check_labels(entry: NamedProfile, where: str) -> None:
-    if taken := entry.profile.labels.keys() & set(LABELS.values()):
+def _check_server(profile: Profile) -> None:
+    if profile.launches:
+        compose(profile)
+    elif unused := {"args", "env", "parameters", "template"} & profile.model_fields_set:
+        raise UserError(
+            f'"{min(unused)}" is for an engine that benchtrail starts, and this one runs already.',
+            f"Replace the url with a command, or write {min(unused)}: null here.",
+        )
+
+
+def _without_profiles(workload: StudyWorkload) -> Workload:
+    fields = {key: getattr(workload, key) for key in Workload.model_fields}
+    return Workload.model_construct(workload.model_fields_set - {"profiles"}, **fields)
+
+
+def _check_labels(named: NamedProfile, where: str) -> None:
+    if taken := named.profile.labels.keys() & set(LABELS.values()):
         raise UserError(f'workloads use the label "{min(taken)}".', "Choose another name.", where)
