@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from benchtrail.analysis.records.settings import GateSettings
-from benchtrail.collect.cooling.control import Controller, Event, controlled
-from benchtrail.collect.cooling.redfish import Bmc, Chassis
+from benchtrail.collect.cooling.control import AirflowEvent, Controller, controlled
+from benchtrail.collect.cooling.redfish import Bmc, ChassisSensors
 from benchtrail.collect.cooling.spec import AirflowSpec, BmcSpec
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.spec import Spec
 from benchtrail.collect.target import Target
 from benchtrail.collect.telemetry import waits
-from benchtrail.collect.telemetry.gate import HEAT
-from benchtrail.collect.telemetry.recorder import MissedErrors, Recorder
+from benchtrail.collect.telemetry.gate import HEAT_FINDINGS
+from benchtrail.collect.telemetry.recorder import MissedErrors, TelemetryRecorder
 from benchtrail.collect.telemetry.sampler import Sample, Sampler
 from benchtrail.collect.telemetry.sensor_plan import CHASSIS, GPU, for_server
 from benchtrail.collect.telemetry.spec import CooldownSpec, GateSpec, TelemetrySpec
@@ -27,7 +27,8 @@ from benchtrail.runs.writer import RunWriter
 
 _CHASSIS_INTERVAL_S = 5
 """A BMC takes a second or so to answer, and updates its sensors no faster than this."""
-_TOLD: weakref.WeakKeyDictionary[Progress, set[str]] = weakref.WeakKeyDictionary()
+_SIMULATED_CHASSIS_INTERVAL_S = 0.5
+_ALREADY_SAID: weakref.WeakKeyDictionary[Progress, set[str]] = weakref.WeakKeyDictionary()
 
 
 class Monitoring(Spec):
@@ -57,10 +58,12 @@ class Monitor:
         self.halted: str | None = None
         """Why no further load should be sent to this server."""
         self.sampler = sampler
-        self._spec, self._progress, self._controller = spec, progress, controller
+        self._spec = spec
+        self._progress = progress
+        self._controller = controller
         self._simulated_bmc = simulated_bmc
-        self._missed = MissedErrors()
-        sampler.listen(self._missed)
+        self._missed_errors = MissedErrors()
+        sampler.add_listener(self._missed_errors)
         self._idle = waits.idle_baseline(sampler, spec.telemetry.idle, progress)
 
     @contextmanager
@@ -77,26 +80,26 @@ class Monitor:
             run.manifest.observed.cooldown_s = round(time.monotonic() - began, 1)
         run.save()
         with ExitStack() as stack:
-            recorder = stack.enter_context(
-                closing(Recorder(run, stop, self._spec.gate, self.sampler.sources))
-            )
+            recorder = TelemetryRecorder(run, stop, self._spec.gate, self.sampler.sources)
+            stack.callback(recorder.close)
             recorder.write(self._idle, "idle")
             stack.callback(self._conclude, recorder)
-            stack.enter_context(self.sampler.listening(recorder, instead_of=self._missed))
-            for sample in self._missed.take():
+            stack.enter_context(self.sampler.listening(recorder, instead_of=self._missed_errors))
+            for sample in self._missed_errors.take():
                 recorder.sample(sample)
             stack.enter_context(self._marking_airflow(run, recorder))
             self._take_sample(recorder)
             yield
             self._take_sample(recorder)
 
-    def _take_sample(self, recorder: Recorder) -> None:
+    def _take_sample(self, recorder: TelemetryRecorder) -> None:
         self.sampler.sample_now()
         if trouble := self.sampler.trouble:
             recorder.lost(trouble)
 
     def _describe(self, run: RunWriter) -> None:
-        spec, manifest = self._spec, run.manifest
+        spec = self._spec
+        manifest = run.manifest
         settings = manifest.settings.monitoring
         if self.sampler.gpus:
             manifest.host.gpus = self.sampler.gpus
@@ -115,8 +118,8 @@ class Monitor:
             )
 
     @contextmanager
-    def _marking_airflow(self, run: RunWriter, recorder: Recorder) -> Iterator[None]:
-        def mark(event: Event) -> None:
+    def _marking_airflow(self, run: RunWriter, recorder: TelemetryRecorder) -> Iterator[None]:
+        def mark(event: AirflowEvent) -> None:
             if event.setting:
                 recorder.write([Sample(time.monotonic_ns(), {"airflow_change": event.setting.lfm or 0})])
             else:
@@ -129,8 +132,12 @@ class Monitor:
         finally:
             observers.remove(mark)
 
-    def _conclude(self, recorder: Recorder) -> None:
-        if (trip := recorder.stopped_by) and not (trip.kind in HEAT and self._spec.cooldown):
+    def _conclude(self, recorder: TelemetryRecorder) -> None:
+        trip = recorder.stopped_by
+        if not trip:
+            return
+        cooling_down_mends_it = trip.kind in HEAT_FINDINGS and self._spec.cooldown
+        if not cooling_down_mends_it:
             self.halted = f"The gate stopped the run. {trip.what}."
 
 
@@ -139,22 +146,33 @@ def monitor(spec: Monitoring, target: Target, progress: Progress) -> Iterator[Mo
     """Surrounds everything that is done with one ready, idle server."""
     if spec.airflow and not spec.bmc:
         raise UserError("Airflow control needs a BMC.", "Give its address with --bmc, or as bmc.url.")
-    plan, controller, bmc = for_server(spec.telemetry, target), None, None
+    plan = for_server(spec.telemetry, target)
+    bmc = None
+    controller = None
     with ExitStack() as stack:
         if spec.bmc:
-            bmc = stack.enter_context(closing(_reach(spec.bmc, target)))
-            arguments = {**spec.bmc.model_dump(), "url": bmc.url, "slot": spec.airflow and spec.airflow.slot}
-            plan.add(CHASSIS, Chassis, 0.5 if bmc.simulated else _CHASSIS_INTERVAL_S, **arguments)
+            bmc = stack.enter_context(closing(_connect_to_bmc(spec.bmc, target)))
+            interval = _SIMULATED_CHASSIS_INTERVAL_S if bmc.simulated else _CHASSIS_INTERVAL_S
+            slot = spec.airflow.slot if spec.airflow else None
+            plan.add(
+                CHASSIS,
+                ChassisSensors,
+                interval,
+                url=bmc.url,
+                ca=spec.bmc.ca,
+                insecure=spec.bmc.insecure,
+                slot=slot,
+            )
         sampler = stack.enter_context(Sampler(plan, spec.gate.stall, spec.telemetry.gpus))
         if why := sampler.absent.get(GPU):
             _say_once(progress, f"No GPU is sampled: {why}. So there is no thermal gate and no energy.")
         if bmc and spec.airflow:
             controller = stack.enter_context(controlled(bmc, spec.airflow, progress.say))
             stack.enter_context(controller.following(sampler))
-        yield Monitor(spec, sampler, progress, controller, bool(bmc and bmc.simulated))
+        yield Monitor(spec, sampler, progress, controller, simulated_bmc=bool(bmc and bmc.simulated))
 
 
-def _reach(spec: BmcSpec, target: Target) -> Bmc:
+def _connect_to_bmc(spec: BmcSpec, target: Target) -> Bmc:
     if spec.url == "mock" and not target.simulated:
         raise UserError("The BMC is given as mock, but the server is a real one.", "Give the BMC's address.")
     bmc = Bmc(target.url if spec.url == "mock" else spec.url, spec.ca, spec.insecure)
@@ -174,6 +192,7 @@ def _reach(spec: BmcSpec, target: Target) -> Bmc:
 
 
 def _say_once(progress: Progress, message: str) -> None:
-    if message not in (told := _TOLD.setdefault(progress, set())):
-        told.add(message)
+    said = _ALREADY_SAID.setdefault(progress, set())
+    if message not in said:
+        said.add(message)
         progress.say(message)

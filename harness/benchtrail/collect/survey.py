@@ -21,7 +21,10 @@ from benchtrail.collect.telemetry.sensors.sensor import Row
 from benchtrail.collect.telemetry.spec import TelemetrySpec
 
 _GPU_READINGS = [name for name in BY_NAME if name.startswith("gpu_") and BY_NAME[name].kind == "distribution"]
-_COUNTED = {
+_WAIT_S = 5
+_SECOND_SAMPLE_S = 2
+_POLL_S = 0.05
+_COLUMNS_BY_COUNTED_METRIC = {
     "prefix_hit_rate": {"prefix_query_counter"},
     "draft_acceptance": {"draft_counter", "draft_accept_gauge"},
     "preemptions": {"preemption_counter"},
@@ -38,40 +41,54 @@ class Check:
 
 def server(spec: TelemetrySpec, target: Target | None) -> Iterator[Check]:
     """Without a server, this machine's GPUs alone."""
-    plan = for_server(spec, target) if target else SensorPlan()
-    if not target:
+    if target:
+        plan = for_server(spec, target)
+    else:
+        plan = SensorPlan()
         plan.add_local_gpus(spec.interval)
-    with Sampler(plan, stall_s=5) as sampler:
-        sampler.wait_for(sampler.sources, 0, 5)
-        # CPU time needs a second look.
-        deadline = time.monotonic() + 2
-        while PROCESS in sampler.sources and PROCESS not in sampler.latest and time.monotonic() < deadline:
-            time.sleep(0.05)
+    sampler = _sample_once(plan)
     if why := sampler.absent.get(GPU):
         yield Check("GPU", "Sampling", False, f"{why}: runs go on, with no thermal gate and no energy")
     for gpu in sampler.gpus:
-        yield from _gpu(gpu, sampler.latest.get(GPU, {}).get(gpu.index, {}))
-    if not target:
-        return
-    row = {**sampler.latest.get(METRICS, {}).get(None, {}), **sampler.latest.get(PROCESS, {}).get(None, {})}
+        yield from _gpu(gpu, _latest_row(sampler, GPU, gpu.index))
+    if target:
+        yield from _engine(sampler)
+
+
+def _sample_once(plan: SensorPlan) -> Sampler:
+    with Sampler(plan, stall_s=_WAIT_S) as sampler:
+        sampler.wait_for(sampler.sources, 0, _WAIT_S)
+        # CPU time needs a second look.
+        deadline = time.monotonic() + _SECOND_SAMPLE_S
+        while PROCESS in sampler.sources and PROCESS not in sampler.latest and time.monotonic() < deadline:
+            time.sleep(_POLL_S)
+    return sampler
+
+
+def _latest_row(sampler: Sampler, source: str, gpu: int | None = None) -> Row:
+    return sampler.latest.get(source, {}).get(gpu, {})
+
+
+def _engine(sampler: Sampler) -> Iterator[Check]:
     if why := sampler.absent.get(METRICS):
         yield Check("Engine", "Prometheus metrics", False, why)
     else:
+        row = _latest_row(sampler, METRICS)
         yield from _readings("Engine", ("kv_cache_usage", "engine_running", "engine_waiting"), row)
-        for name, columns in _COUNTED.items():
-            found = not columns.isdisjoint(row)
-            yield Check("Engine", BY_NAME[name].title, found, "counted" if found else "not reported")
+        for name, columns in _COLUMNS_BY_COUNTED_METRIC.items():
+            yield _has_any("Engine", BY_NAME[name].title, columns, row, yes="counted", no="not reported")
     if why := sampler.absent.get(PROCESS):
         yield Check("Engine", "CPU and RAM", False, why)
     else:
-        yield from _readings("Engine", ("engine_cpu", "engine_memory"), row)
+        yield from _readings("Engine", ("engine_cpu", "engine_memory"), _latest_row(sampler, PROCESS))
 
 
 def chassis(spec: BmcSpec | None) -> Iterator[Check]:
     """Only reads."""
     if spec:
         with closing(Bmc(spec.url, spec.ca, spec.insecure)) as bmc:
-            sensors, slots = bmc.sensors(), bmc.slots()
+            sensors = bmc.sensors()
+            slots = bmc.slots()
         part = "Chassis (simulated)" if bmc.simulated else "Chassis"
         yield from _readings(part, ("inlet_temp", "exhaust_temp", "chassis_fan"), sensors)
         for number, slot in sorted(slots.items()):
@@ -85,22 +102,35 @@ def chassis(spec: BmcSpec | None) -> Iterator[Check]:
 
 
 def _gpu(gpu: Gpu, row: Row) -> Iterator[Check]:
-    driver = f", driver {gpu.driver}" if gpu.driver else ""
-    part = f"GPU {gpu.index}: {gpu.name or 'unnamed'}{driver}"
+    part = f"GPU {gpu.index}: {gpu.name or 'unnamed'}"
+    if gpu.driver:
+        part += f", driver {gpu.driver}"
     yield from _readings(part, _GPU_READINGS, row)
-    method = energy.COUNTER if "energy_counter" in row else energy.INTEGRAL if "gpu_power" in row else ""
-    yield Check(part, "Energy", bool(method), f"by {method}" if method else "neither a counter nor power")
+    if "energy_counter" in row:
+        yield Check(part, "Energy", True, f"by {energy.COUNTER}")
+    elif "gpu_power" in row:
+        yield Check(part, "Energy", True, f"by {energy.INTEGRAL}")
+    else:
+        yield Check(part, "Energy", False, "neither a counter nor power")
     slowdown = f"; it slows down at {gpu.slowdown_temp:g} °C" if gpu.slowdown_temp else ""
     for what, columns, yes, no in (
-        ("Thermal flags", {"clock_reasons"}, f"the gate sees them{slowdown}", "give the gate a --max-temp"),
-        ("Throttle counters", {*THERMAL_COUNTERS}, "the gate sees between samples", "it sees samples only"),
-        ("Xid errors", {"xid"}, "the gate sees them", "the gate cannot see them"),
+        ("Thermal flags", ["clock_reasons"], f"the gate sees them{slowdown}", "give the gate a --max-temp"),
+        ("Throttle counters", THERMAL_COUNTERS, "the gate sees between samples", "it sees samples only"),
+        ("Xid errors", ["xid"], "the gate sees them", "the gate cannot see them"),
     ):
-        found = not columns.isdisjoint(row)
-        yield Check(part, what, found, yes if found else f"not reported: {no}")
+        yield _has_any(part, what, columns, row, yes=yes, no=f"not reported: {no}")
+
+
+def _has_any(part: str, what: str, columns: Iterable[str], row: Row, *, yes: str, no: str) -> Check:
+    if row.keys().isdisjoint(columns):
+        return Check(part, what, False, no)
+    return Check(part, what, True, yes)
 
 
 def _readings(part: str, names: Iterable[str], row: Row) -> Iterator[Check]:
     for name in names:
-        detail = f"{row[name]:,.6g} {BY_NAME[name].unit}".strip() if name in row else "not reported"
-        yield Check(part, BY_NAME[name].title, name in row, detail)
+        metric = BY_NAME[name]
+        if name in row:
+            yield Check(part, metric.title, True, f"{row[name]:,.6g} {metric.unit}".strip())
+        else:
+            yield Check(part, metric.title, False, "not reported")

@@ -6,7 +6,7 @@ from itertools import groupby
 import httpx
 import pytest
 
-from benchtrail.collect.cooling.ladder import Ladder
+from benchtrail.collect.cooling.control_law import ControlLaw
 from benchtrail.collect.cooling.redfish import Setting
 from benchtrail.collect.cooling.spec import ControlSpec
 from benchtrail.errors import CheckFailed, UserError
@@ -25,8 +25,8 @@ def custom(lfm):
 
 def settings(temperatures):
     """What the control law asks for, at one temperature a second."""
-    ladder = Ladder(Setting("Automatic"), 1000, ControlSpec())
-    return [lfm for lfm, _ in groupby(ladder.decide(t, temp).lfm for t, temp in enumerate(temperatures))]
+    law = ControlLaw(Setting("Automatic"), 1000, ControlSpec())
+    return [lfm for lfm, _ in groupby(law.decide(t, temp).lfm for t, temp in enumerate(temperatures))]
 
 
 def test_the_loop_climbs_a_step_at_a_time_and_comes_down_only_after_a_long_calm():

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from benchtrail.collect import signals
-from benchtrail.collect.cooling.ladder import Ladder
-from benchtrail.collect.cooling.lease import lease
+from benchtrail.collect.cooling.control_law import ControlLaw
+from benchtrail.collect.cooling.lease import restoring
 from benchtrail.collect.cooling.redfish import Bmc, Setting
 from benchtrail.collect.cooling.spec import AirflowSpec
 from benchtrail.collect.telemetry.gate import Gate
@@ -25,20 +25,28 @@ _RECHECK_S = 60
 
 
 @dataclass(frozen=True)
-class Event:
+class AirflowEvent:
     message: str
     setting: Setting | None
     """What the slot now has; None if the BMC failed."""
 
 
+@dataclass(frozen=True)
+class _Decision:
+    setting: Setting
+    why: str
+
+
 class Controller(Listener):
     """Decides as each sample comes, and writes from a thread of its own, since the BMC is slow."""
 
-    def __init__(self, bmc: Bmc, slot: int, lowest: Setting, ladder: Ladder | None) -> None:
+    def __init__(self, bmc: Bmc, slot: int, lowest: Setting, law: ControlLaw | None) -> None:
         self.setting = lowest
-        self.observers: list[Callable[[Event], None]] = []
-        self._bmc, self._slot, self._ladder = bmc, slot, ladder
-        self._wanted = lowest, "to hold the floor"
+        self.observers: list[Callable[[AirflowEvent], None]] = []
+        self._bmc = bmc
+        self._slot = slot
+        self._law = law
+        self._decision = _Decision(lowest, "to hold the floor")
         self._temperatures: dict[int, float] = {}
         self._gate = Gate(None)
         self._clock_speed = 1.0
@@ -59,16 +67,17 @@ class Controller(Listener):
         if "gpu_temp" in sample.row:
             self._temperatures[sample.row["gpu"]] = sample.row["gpu_temp"]
             hottest = max(self._temperatures.values())
-            self._decide(hottest, slowed, "on a thermal slowdown" if slowed else f"at {hottest:g} °C")
+            why = "on a thermal slowdown" if slowed else f"at {hottest:g} °C"
+            self._decide(hottest, alarm=slowed, why=why)
 
     def lost(self, reason: str) -> None:
-        self._decide(math.inf, True, f"because {reason}")
+        self._decide(math.inf, alarm=True, why=f"because {reason}")
 
     def _decide(self, temperature: float, alarm: bool, why: str) -> None:
-        if self._ladder:
-            setting = self._ladder.decide(time.monotonic() * self._clock_speed, temperature, alarm)
-            if setting != self._wanted[0]:
-                self._wanted = setting, why
+        if self._law:
+            setting = self._law.decide(time.monotonic() * self._clock_speed, temperature, alarm)
+            if setting != self._decision.setting:
+                self._decision = _Decision(setting, why)
                 self._wake.set()
 
     @contextmanager
@@ -91,21 +100,26 @@ class Controller(Listener):
             self._wake.clear()
             if self._closing:
                 return
-            setting, why = self._wanted
+            decision = self._decision
             try:
                 if failing or not woken:
                     self.setting = self._bmc.slot(self._slot).setting
-                if setting != self.setting:
-                    self._bmc.set(self._slot, setting)
-                    self.setting = setting
-                    self._tell(Event(f"The airflow of slot {self._slot} went to {setting} {why}.", setting))
+                if decision.setting != self.setting:
+                    self._write(decision)
                 failing = False
             except UserError as error:
                 if not failing:
-                    self._tell(Event(f"The airflow could not be held at {setting}. {error.what}", None))
+                    message = f"The airflow could not be held at {decision.setting}. {error.what}"
+                    self._notify(AirflowEvent(message, None))
                 failing = True
 
-    def _tell(self, event: Event) -> None:
+    def _write(self, decision: _Decision) -> None:
+        self._bmc.set(self._slot, decision.setting)
+        self.setting = decision.setting
+        message = f"The airflow of slot {self._slot} went to {decision.setting} {decision.why}."
+        self._notify(AirflowEvent(message, decision.setting))
+
+    def _notify(self, event: AirflowEvent) -> None:
         for observe in list(self.observers):
             # A closed terminal must not end the cooling.
             with suppress(OSError):
@@ -126,15 +140,20 @@ def controlled(bmc: Bmc, spec: AirflowSpec, say: Callable[[str], None]) -> Itera
         say(f"The BMC sees no third-party card in slot {spec.slot}, and may refuse to set its airflow.")
     with ExitStack() as stack:
         with signals.deferred():
-            earlier = stack.enter_context(lease(bmc, spec.slot, say))
-            # A floor never takes away air that the slot already had.
-            lowest = Setting("Custom", max(spec.floor, earlier.lfm or 0)) if spec.floor else earlier
+            earlier = stack.enter_context(restoring(bmc, spec.slot, say))
+            lowest = earlier
+            if spec.floor:
+                # A floor never takes away air that the slot already had.
+                lowest = Setting("Custom", max(spec.floor, earlier.lfm or 0))
             if lowest != slot.setting:
                 bmc.set(spec.slot, lowest)
-            ladder = Ladder(lowest, slot.maximum or 0, spec.control) if spec.control else None
-            follows = f", and follows the GPU's temperature up to {slot.maximum} LFM" if ladder else ""
+            law = None
+            follows = ""
+            if spec.control:
+                law = ControlLaw(lowest, slot.maximum or 0, spec.control)
+                follows = f", and follows the GPU's temperature up to {slot.maximum} LFM"
             say(f"The airflow of slot {spec.slot} is at {lowest}{follows}.")
-            controller = Controller(bmc, spec.slot, lowest, ladder)
+            controller = Controller(bmc, spec.slot, lowest, law)
             controller.observers.append(lambda event: say(event.message))
             stack.enter_context(controller.writing())
         yield controller

@@ -32,7 +32,7 @@ def saved_settings() -> list[Path]:
 
 
 @contextmanager
-def lease(bmc: Bmc, slot: int, say: Callable[[str], None]) -> Iterator[Setting]:
+def restoring(bmc: Bmc, slot: int, say: Callable[[str], None]) -> Iterator[Setting]:
     """Gives the earlier setting, and restores it however the block ends."""
     with _exclusive(bmc, slot) as path:
         if (earlier := _load(path)) is not None:
@@ -78,12 +78,12 @@ def _exclusive(bmc: Bmc, slot: int) -> Iterator[Path]:
     name = f"airflow-{hashlib.sha256(bmc.url.encode()).hexdigest()[:16]}-slot{slot}"
     _folder().mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(_folder() / f"{name}.lock", blocking=False).acquire()
+        lock = FileLock(_folder() / f"{name}.lock", blocking=False).acquire()
     except Timeout as error:
         raise CheckFailed(
             f"Another benchtrail process controls the airflow of slot {slot}.", "End that one first."
         ) from error
-    with held:
+    with lock:
         yield _folder() / f"{name}.json"
 
 

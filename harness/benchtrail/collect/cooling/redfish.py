@@ -12,13 +12,16 @@ from typing import Any
 
 import httpx
 
+from benchtrail.analysis.records.codec import Json
+from benchtrail.collect.endpoint import is_from_mock
 from benchtrail.collect.telemetry.sensors.sensor import Row
 from benchtrail.errors import CheckFailed, UserError
 
-USER, PASSWORD = "BENCHTRAIL_BMC_USER", "BENCHTRAIL_BMC_PASSWORD"
+_USER_VARIABLE = "BENCHTRAIL_BMC_USER"
+_PASSWORD_VARIABLE = "BENCHTRAIL_BMC_PASSWORD"
 
 # Firmware before 5 has only the second, and iDRAC10 only the first.
-_ATTRIBUTES = (
+_ATTRIBUTE_PATHS = (
     "/redfish/v1/Managers/iDRAC.Embedded.1/Oem/Dell/DellAttributes/System.Embedded.1",
     "/redfish/v1/Managers/System.Embedded.1/Attributes",
 )
@@ -50,18 +53,22 @@ class Slot:
 class Bmc:
     def __init__(self, url: str, ca: str | None = None, insecure: bool = False) -> None:
         address = _address(url)
-        user, password = os.environ.get(USER), os.environ.get(PASSWORD)
-        if address.scheme == "https" and not (user and password):
-            raise UserError("The BMC needs a login.", f"Set {USER} and {PASSWORD} in the environment.")
+        user = os.environ.get(_USER_VARIABLE)
+        password = os.environ.get(_PASSWORD_VARIABLE)
+        login = (user, password) if user and password else None
+        if address.scheme == "https" and not login:
+            raise UserError(
+                "The BMC needs a login.", f"Set {_USER_VARIABLE} and {_PASSWORD_VARIABLE} in the environment."
+            )
         self.url = f"{address.scheme}://{address.netloc.decode()}"
         self.simulated = False
         """Known once it has answered."""
         self._host = address.host
-        self._attributes = list(_ATTRIBUTES)
+        self._attribute_paths = list(_ATTRIBUTE_PATHS)
         self._client = httpx.Client(
             base_url=self.url,
-            auth=(user, password) if user and password else None,
-            verify=_trust(ca) if address.scheme == "https" and not insecure else False,
+            auth=login,
+            verify=_tls_context(ca) if address.scheme == "https" and not insecure else False,
             trust_env=False,
             timeout=httpx.Timeout(30, connect=5),
         )
@@ -70,39 +77,47 @@ class Bmc:
         self._client.close()
 
     def slots(self) -> dict[int, Slot]:
-        while (answer := self._request("GET", self._attributes[0])) is None and len(self._attributes) > 1:
-            self._attributes.pop(0)
-        attributes = (answer or {}).get("Attributes")
+        attributes = self._attributes()
         slots = {}
-        for key, mode in attributes.items() if isinstance(attributes, dict) else ():
+        for key, mode in attributes.items():
             if match := re.fullmatch(r"(PCIeSlotLFM\.(\d+))\.LFMMode", key):
-                lfm, maximum, third_party = (
-                    (attributes or {}).get(f"{match[1]}.{name}")
-                    for name in ("CustomLFM", "MaxLFM", "3rdPartyCard")
+                prefix, number = match.groups()
+                lfm = _whole_number(attributes.get(f"{prefix}.CustomLFM")) if mode == "Custom" else None
+                slots[int(number)] = Slot(
+                    Setting(str(mode), lfm),
+                    maximum=_whole_number(attributes.get(f"{prefix}.MaxLFM")),
+                    third_party=attributes.get(f"{prefix}.3rdPartyCard") == "Yes",
                 )
-                setting = Setting(str(mode), _whole(lfm) if mode == "Custom" else None)
-                slots[int(match[2])] = Slot(setting, _whole(maximum), third_party == "Yes")
         return slots
 
+    def _attributes(self) -> Json:
+        """A path that this firmware lacks is not tried again."""
+        answer = self._request("GET", self._attribute_paths[0])
+        while answer is None and len(self._attribute_paths) > 1:
+            self._attribute_paths.pop(0)
+            answer = self._request("GET", self._attribute_paths[0])
+        attributes = (answer or {}).get("Attributes")
+        return attributes if isinstance(attributes, dict) else {}
+
     def slot(self, number: int) -> Slot:
-        if number not in (slots := self.slots()):
-            raise UserError(
-                f"The BMC has no airflow setting for slot {number}.",
-                f"It has slots {', '.join(map(str, sorted(slots)))}."
-                if slots
-                else "It has none at all. Airflow control needs a Dell iDRAC9 or newer.",
-            )
-        return slots[number]
+        slots = self.slots()
+        if number in slots:
+            return slots[number]
+        remedy = "It has none at all. Airflow control needs a Dell iDRAC9 or newer."
+        if slots:
+            remedy = f"It has slots {', '.join(map(str, sorted(slots)))}."
+        raise UserError(f"The BMC has no airflow setting for slot {number}.", remedy)
 
     def set(self, number: int, setting: Setting) -> None:
         """Mode and value go in one request, since the BMC refuses a value while the mode is not Custom."""
         attributes: dict[str, object] = {f"PCIeSlotLFM.{number}.LFMMode": setting.mode}
         if setting.lfm is not None:
             attributes[f"PCIeSlotLFM.{number}.CustomLFM"] = setting.lfm
-        self._request("PATCH", self._attributes[0], {"Attributes": attributes})
-        if (found := self.slot(number).setting) != setting:
+        self._request("PATCH", self._attribute_paths[0], {"Attributes": attributes})
+        read_back = self.slot(number).setting
+        if read_back != setting:
             raise CheckFailed(
-                f"The BMC accepted {setting} for slot {number}, but reads back {found}.",
+                f"The BMC accepted {setting} for slot {number}, but reads back {read_back}.",
                 "See whether another tool also sets it, or a job is pending on the BMC.",
             )
 
@@ -110,20 +125,21 @@ class Bmc:
         thermal = self._request("GET", f"{_CHASSIS}/Thermal")
         if thermal is None:
             return self._newer_sensors()
-        by_name = {entry.get("Name"): entry for entry in thermal.get("Temperatures", ())}
-        found = {
-            column: by_name.get(name, {}).get("ReadingCelsius") for column, name in _TEMPERATURES.items()
-        }
+        by_name = {sensor.get("Name"): sensor for sensor in thermal.get("Temperatures", ())}
+        temperatures = {}
+        for column, name in _TEMPERATURES.items():
+            temperatures[column] = by_name.get(name, {}).get("ReadingCelsius")
         speeds = [fan.get("Reading") for fan in thermal.get("Fans", ()) if fan.get("ReadingUnits") == "RPM"]
-        return _row(found, speeds)
+        return _row(temperatures, speeds)
 
     def _newer_sensors(self) -> Row:
-        found = {
-            column: (self._request("GET", f"{_CHASSIS}/Sensors/{name.replace(' ', '')}") or {}).get("Reading")
-            for column, name in _TEMPERATURES.items()
-        }
+        temperatures = {}
+        for column, name in _TEMPERATURES.items():
+            sensor = self._request("GET", f"{_CHASSIS}/Sensors/{name.replace(' ', '')}") or {}
+            temperatures[column] = sensor.get("Reading")
         fans = self._request("GET", f"{_CHASSIS}/ThermalSubsystem/Fans?$expand=*($levels=1)") or {}
-        return _row(found, [fan.get("SpeedPercent", {}).get("SpeedRPM") for fan in fans.get("Members", ())])
+        speeds = [fan.get("SpeedPercent", {}).get("SpeedRPM") for fan in fans.get("Members", ())]
+        return _row(temperatures, speeds)
 
     def _request(self, method: str, path: str, body: object = None) -> dict[str, Any] | None:
         """None for a resource that is not there. No message names the host, since findings are published."""
@@ -137,13 +153,14 @@ class Bmc:
                     "Name its CA with --bmc-ca (bmc.ca), or accept any with --bmc-insecure (bmc.insecure).",
                 ) from error
             raise CheckFailed(f"The BMC does not answer: {reason}", "Check its address.") from error
-        self.simulated = response.headers.get("server") == "benchtrail-mock"
+        self.simulated = is_from_mock(response)
         if response.status_code == 404 and method == "GET":
             return None
         if response.status_code in (401, 403):
             raise CheckFailed(
                 f"The BMC refused the login (HTTP {response.status_code}).",
-                f"Check {USER} and {PASSWORD}. To set the airflow, the user must be allowed to configure.",
+                f"Check {_USER_VARIABLE} and {_PASSWORD_VARIABLE}. "
+                "To set the airflow, the user must be allowed to configure.",
             )
         answer = None
         with suppress(ValueError):
@@ -157,12 +174,13 @@ class Bmc:
         return answer
 
 
-class Chassis:
+class ChassisSensors:
     """The BMC's sensors as a source for the sampling process."""
 
     def __init__(self, url: str, ca: str | None, insecure: bool, slot: int | None) -> None:
         self.facts: list[dict[str, Any]] = []
-        self._bmc, self._slot = Bmc(url, ca, insecure), slot
+        self._bmc = Bmc(url, ca, insecure)
+        self._slot = slot
 
     def read(self) -> list[Row]:
         row: Row = {}
@@ -175,20 +193,26 @@ class Chassis:
 
 def _address(url: str) -> httpx.URL:
     remedy = "Write it as https://idrac.example.org."
+    url = url.strip()
+    if "://" not in url:
+        url = f"https://{url}"
     try:
-        address = httpx.URL(url.strip() if "://" in url else f"https://{url.strip()}")
+        address = httpx.URL(url)
     except httpx.InvalidURL as error:
         raise UserError("The BMC's address cannot be read.", remedy) from error
     if address.scheme not in ("http", "https") or not address.host or (address.port or 0) > 65535:
         raise UserError("The BMC's address cannot be read.", remedy)
     if address.userinfo:
-        raise UserError("The BMC's address holds a login.", f"Take it out, and set {USER} and {PASSWORD}.")
+        raise UserError(
+            "The BMC's address holds a login.",
+            f"Take it out, and set {_USER_VARIABLE} and {_PASSWORD_VARIABLE}.",
+        )
     if address.scheme == "http" and not re.fullmatch(r"localhost|::1|127(\.\d+){3}", address.host):
         raise UserError("Plain HTTP would send the BMC's password in the clear.", remedy)
     return address
 
 
-def _trust(ca: str | None) -> ssl.SSLContext:
+def _tls_context(ca: str | None) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=ca)
     except OSError as error:
@@ -196,20 +220,23 @@ def _trust(ca: str | None) -> ssl.SSLContext:
 
 
 def _refusal(status: int, answer: Any) -> CheckFailed:
-    code, words = "", ""
-    with suppress(LookupError, TypeError):
+    try:
         detail = answer["error"]["@Message.ExtendedInfo"][0]
-        code, words = str(detail["MessageId"]).rpartition(".")[2], f": {str(detail['Message'])[:300]}"
-    return CheckFailed(
-        f"The BMC answered HTTP {status} {code}".strip() + (words or "."), _REMEDIES.get(code, "")
-    )
+        code = str(detail["MessageId"]).rpartition(".")[2]
+        message = str(detail["Message"])[:300]
+    except (LookupError, TypeError):
+        return CheckFailed(f"The BMC answered HTTP {status}.")
+    status_and_code = f"{status} {code}".strip()
+    return CheckFailed(f"The BMC answered HTTP {status_and_code}: {message}", _REMEDIES.get(code, ""))
 
 
-def _whole(value: object) -> int | None:
+def _whole_number(value: object) -> int | None:
     return int(str(value)) if str(value).isdecimal() else None
 
 
-def _row(temperatures: dict[str, Any], speeds: list[Any]) -> Row:
+def _row(temperatures: Json, speeds: list[Any]) -> Row:
+    row = {column: reading for column, reading in temperatures.items() if isinstance(reading, int | float)}
     speeds = [speed for speed in speeds if isinstance(speed, int | float)]
-    found = {**temperatures, "chassis_fan": round(statistics.fmean(speeds)) if speeds else None}
-    return {column: reading for column, reading in found.items() if isinstance(reading, int | float)}
+    if speeds:
+        row["chassis_fan"] = round(statistics.fmean(speeds))
+    return row

@@ -16,21 +16,23 @@ from benchtrail.collect.telemetry.sensors.metrics_endpoint import SimulatedGpus
 from benchtrail.collect.telemetry.spec import GateSpec, TelemetrySpec
 from benchtrail.errors import CheckFailed
 
-_LOOK_S = 0.2
+_POLL_S = 0.2
 _RESTART_S = 30
 
 
 def cool(bmc: Bmc, airflow: AirflowSpec, telemetry: TelemetrySpec, say: Callable[[str], None]) -> None:
     """Goes on until a signal comes, and lets that act only once the earlier setting is back."""
-    with signals.deferred() as received, controlled(bmc, airflow, say) as controller:
-        while not received:
+    with signals.deferred() as signals_received, controlled(bmc, airflow, say) as controller:
+        while not signals_received:
             if airflow.control:
-                _follow(controller, _plan(bmc, telemetry.interval), telemetry.gpus, received)
+                _follow(controller, _plan(bmc, telemetry.interval), telemetry.gpus, signals_received)
             else:
-                time.sleep(_LOOK_S)
+                time.sleep(_POLL_S)
 
 
-def _follow(controller: Controller, plan: SensorPlan, gpus: list[int] | None, received: list[int]) -> None:
+def _follow(
+    controller: Controller, plan: SensorPlan, gpus: list[int] | None, signals_received: list[int]
+) -> None:
     """For the life of one sampler. While there is no temperature to follow, the airflow is at its maximum."""
     sampler = Sampler(plan, GateSpec().stall, gpus)
     with ExitStack() as stack:
@@ -39,14 +41,14 @@ def _follow(controller: Controller, plan: SensorPlan, gpus: list[int] | None, re
             stack.enter_context(controller.following(sampler))
         except CheckFailed:
             controller.lost("the sampler did not start")
-        while sampler.gpus and not sampler.trouble and not received:
-            time.sleep(_LOOK_S)
-        if not received:
+        while sampler.gpus and not sampler.trouble and not signals_received:
+            time.sleep(_POLL_S)
+        if not signals_received:
             controller.lost(sampler.trouble or "there is no GPU temperature to follow")
         # A stall may pass by itself. Otherwise a new process also opens the driver anew.
         deadline = time.monotonic() + _RESTART_S
-        while time.monotonic() < deadline and not received:
-            time.sleep(_LOOK_S)
+        while time.monotonic() < deadline and not signals_received:
+            time.sleep(_POLL_S)
 
 
 def _plan(bmc: Bmc, interval: float) -> SensorPlan:

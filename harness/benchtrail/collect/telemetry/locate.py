@@ -25,26 +25,36 @@ def locate(target: Target, same_host: bool | None) -> Location:
     if same_host is False:
         return Location("the server is on another host")
     address = urlsplit(target.url)
-    if not (same_host or target.pid or target.local or _is_own(address.hostname or "")):
+    if not (same_host or target.pid or target.local or _is_this_machine(address.hostname or "")):
         return Location("the server is on another host")
     if target.pid:
         return Location(pid=target.pid)
+    default_port = 443 if address.scheme == "https" else 80
     with suppress(psutil.Error):
-        if listener := _listener(address.port or (443 if address.scheme == "https" else 80)):
-            if (name := listener.name().removesuffix(".exe")) not in _TUNNELS:
-                # Docker's proxy listens for an engine that is on this machine, but is not that engine.
-                return Location(pid=None if name == "docker-proxy" else listener.pid)
-            if not same_host:
-                return Location(f"the server is behind a tunnel ({name}), so probably on another host")
+        if listener := _listener(address.port or default_port):
+            return _location_of(listener, same_host)
     return Location()
 
 
-def _is_own(host: str) -> bool:
-    own = {address.address for addresses in psutil.net_if_addrs().values() for address in addresses}
+def _location_of(listener: psutil.Process, same_host: bool | None) -> Location:
+    name = listener.name().removesuffix(".exe")
+    if name in _TUNNELS and not same_host:
+        return Location(f"the server is behind a tunnel ({name}), so probably on another host")
+    # Docker's proxy listens for an engine that is on this machine, but is not that engine.
+    if name in _TUNNELS or name == "docker-proxy":
+        return Location()
+    return Location(pid=listener.pid)
+
+
+def _is_this_machine(host: str) -> bool:
+    local_addresses: set[str] = set()
+    for interface in psutil.net_if_addrs().values():
+        local_addresses.update(address.address for address in interface)
     try:
-        return any(found[4][0] in own for found in socket.getaddrinfo(host, None))
+        resolved = socket.getaddrinfo(host, None)
     except (OSError, UnicodeError):
         return False
+    return any(socket_address[0] in local_addresses for *_, socket_address in resolved)
 
 
 def _listener(port: int) -> psutil.Process | None:

@@ -23,21 +23,19 @@ from benchtrail.runs.writer import RunWriter
 _COLUMNS = {GPU: GPU_COLUMNS, METRICS: ENGINE_COLUMNS, PROCESS: ENGINE_COLUMNS, CHASSIS: CHASSIS_COLUMNS}
 
 
-class Recorder(Listener):
+class TelemetryRecorder(Listener):
     def __init__(
         self, run: RunWriter, stop: threading.Event, gate: GateSpec, sources: Collection[str]
     ) -> None:
         self.stopped_by: Trip | None = None
-        self._run, self._stop = run, stop
+        self._run = run
+        self._stop = stop
         self._gate = Gate(gate.max_temp)
-        self._acts = gate.action == "stop" and GPU in sources
+        self._may_stop = gate.action == "stop" and GPU in sources
         self._noted: set[FindingKind] = set()
         self._lock = threading.Lock()
-        columns = dict.fromkeys(column for name in _COLUMNS if name in sources for column in _COLUMNS[name])
         self._file = (run.folder / TELEMETRY).open("w", encoding="utf-8", newline="")
-        self._csv = csv.DictWriter(
-            self._file, ["time", "phase", "gpu", *columns], extrasaction="ignore", lineterminator="\n"
-        )
+        self._csv = csv.DictWriter(self._file, _columns(sources), extrasaction="ignore", lineterminator="\n")
         self._csv.writeheader()
 
     def write(self, samples: Iterable[Sample], phase: str = "") -> None:
@@ -47,7 +45,7 @@ class Recorder(Listener):
             try:
                 for sample in samples:
                     cells = {column: _spell(cell) for column, cell in sample.row.items()}
-                    self._csv.writerow({**cells, "time": self._clock(sample), "phase": phase})
+                    self._csv.writerow({**cells, "time": self._run_time_us(sample), "phase": phase})
                 self._file.flush()
             except OSError as error:
                 self.lost(f"{TELEMETRY} cannot be written ({error.strerror})")
@@ -68,9 +66,10 @@ class Recorder(Listener):
         if trip.kind in self._noted:
             return
         self._noted.add(trip.kind)
-        time = self._clock(sample) if sample else self._run.now()
-        message = f"{trip.what}, {abs(time) / 1e6:.1f} s {'before' if time < 0 else 'into'} the run."
-        stops = self._acts and not self.stopped_by
+        time = self._run_time_us(sample) if sample else self._run.now()
+        relation = "before" if time < 0 else "into"
+        message = f"{trip.what}, {abs(time) / 1e6:.1f} s {relation} the run."
+        stops = self._may_stop and not self.stopped_by
         if stops:
             self.stopped_by = trip
             message += " The gate stopped it."
@@ -82,8 +81,16 @@ class Recorder(Listener):
         if stops:
             self._stop.set()
 
-    def _clock(self, sample: Sample) -> int:
-        return (sample.time - self._run.started_ns) // 1000
+    def _run_time_us(self, sample: Sample) -> int:
+        return (sample.time_ns - self._run.started_ns) // 1000
+
+
+def _columns(sources: Collection[str]) -> list[str]:
+    columns = ["time", "phase", "gpu"]
+    for source, source_columns in _COLUMNS.items():
+        if source in sources:
+            columns += source_columns
+    return list(dict.fromkeys(columns))
 
 
 def _spell(cell: object) -> object:
@@ -98,7 +105,8 @@ class MissedErrors(Listener):
 
     def sample(self, sample: Sample) -> None:
         if sample.row.get("xid", "0") != "0":
-            self._samples.append(Sample(sample.time, {key: sample.row[key] for key in ("gpu", "xid")}))
+            row = {"gpu": sample.row["gpu"], "xid": sample.row["xid"]}
+            self._samples.append(Sample(sample.time_ns, row))
 
     def take(self) -> list[Sample]:
         return [self._samples.popleft() for _ in range(len(self._samples))]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import subprocess
 import sys
 import threading
@@ -10,23 +9,34 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO, Any, Self
+from typing import IO, Self
 
 from benchtrail.analysis.records import codec
 from benchtrail.analysis.records.system import Gpu
 from benchtrail.collect import signals
+from benchtrail.collect.telemetry.messages import (
+    SamplerMessage,
+    SourceAbsent,
+    SourceOpened,
+    SourceRead,
+    decode_message,
+    encode_plan,
+)
 from benchtrail.collect.telemetry.sensor_plan import GPU, METRICS, SensorPlan
 from benchtrail.collect.telemetry.sensors.sensor import Row
 from benchtrail.errors import CheckFailed, UserError
 
 _START_S = 60
 """A driver that is not kept loaded takes seconds for each GPU."""
+_STOP_S = 5
+_DEFAULT_INTERVAL_S = 0.5
+"""Stands for the GPUs' interval where none is sampled."""
 _GATED_ON = ("gpu_temp", "clock_reasons")
 
 
 @dataclass(frozen=True)
 class Sample:
-    time: int
+    time_ns: int
     """On `time.monotonic_ns`."""
     row: Row
 
@@ -51,12 +61,13 @@ class Sampler:
         self.latest: dict[str, dict[int | None, Row]] = {}
         """The last row of each source and device."""
         self.process: subprocess.Popen[str] | None = None
-        self._wanted = gpus
-        self._interval: float = plan.sources.get(GPU, {}).get("interval", 0.5)
-        self._overdue_s = self._interval + stall_s
+        self._wanted_gpus = gpus
+        self._interval_s = plan.sources[GPU].interval_s if GPU in plan.sources else _DEFAULT_INTERVAL_S
+        self._overdue_s = self._interval_s + stall_s
         self._listeners: list[Listener] = []
-        self._asked: dict[str, int] = {}
-        self._heard: dict[tuple[int, str], float] = {}
+        self._last_read_ns: dict[str, int] = {}
+        self._last_heard: dict[tuple[int | None, str], float] = {}
+        """When each GPU last gave each of the readings that the gate needs."""
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._ended = False
@@ -68,11 +79,11 @@ class Sampler:
         try:
             with signals.deferred():
                 self._start()
-            # Through the pipe and not as arguments, since the plan holds the server's API key.
-            self._tell(json.dumps(self.plan.sources))
+            # Through the pipe and not as arguments, since_ns the plan holds the server's API key.
+            self._send(encode_plan(self.plan.sources))
             if not self.wait_for([GPU], 0, _START_S):
                 raise CheckFailed("The GPU's sampler did not start.", "Try benchtrail doctor and nvidia-smi.")
-            self._check_choice()
+            self._check_wanted_gpus()
         except BaseException:
             self.__exit__()
             raise
@@ -102,7 +113,7 @@ class Sampler:
                 self.process.stdin.close()
             # A process that is stuck in the driver outlives even this.
             with suppress(subprocess.TimeoutExpired):
-                self.process.wait(5)
+                self.process.wait(_STOP_S)
                 for thread in self._threads:
                     thread.join()
                 self.process.stdout.close()
@@ -110,10 +121,6 @@ class Sampler:
     @property
     def sources(self) -> list[str]:
         return [name for name in self.plan.sources if name not in self.absent]
-
-    @property
-    def ended(self) -> bool:
-        return self._ended
 
     def highest(self, column: str) -> float | None:
         """Of the GPUs' last samples."""
@@ -127,52 +134,58 @@ class Sampler:
         with self._changed:
             if self._ended:
                 return "the sampler's process ended"
-            if self._heard:
-                (gpu, _), when = min(self._heard.items(), key=lambda item: item[1])
+            if self._last_heard:
+                (gpu, _), when = min(self._last_heard.items(), key=lambda item: item[1])
                 if time.monotonic() - when > self._overdue_s:
                     return f"GPU {gpu} gave no reading for more than {self._overdue_s:g} s"
         return None
 
-    def listen(self, listener: Listener | None, instead_of: Listener | None = None) -> None:
-        """The exchange falls between two samples, so that none is lost or heard twice."""
+    def add_listener(self, listener: Listener) -> None:
         with self._changed:
-            self._listeners = [
-                each for each in (*self._listeners, listener) if each and each is not instead_of
-            ]
+            self._listeners.append(listener)
 
     @contextmanager
     def listening(self, listener: Listener, instead_of: Listener | None = None) -> Iterator[None]:
-        self.listen(listener, instead_of)
+        self._swap_listener(instead_of, listener)
         try:
             yield
         finally:
-            self.listen(instead_of, listener)
+            self._swap_listener(listener, instead_of)
+
+    def _swap_listener(self, old: Listener | None, new: Listener | None) -> None:
+        """The swap falls between two samples, so that none is lost or heard twice."""
+        with self._changed:
+            self._listeners = [listener for listener in self._listeners if listener is not old]
+            if new:
+                self._listeners.append(new)
 
     def sample_now(self) -> None:
         """Waits for a sample from after this call, so that the counters enclose what lies between two calls."""
         now = time.monotonic_ns()
         names = [name for name in (GPU, METRICS) if name in self.sources]
         for name in names:
-            self._tell(name)
+            self._send(name)
         if not self.trouble:
             self.wait_for(names, now, self._overdue_s)
 
-    def wait_for(self, names: Collection[str], since: int, seconds: float) -> bool:
-        """Until each of these sources has been read after `since`, or has turned out to be absent."""
+    def wait_for(self, names: Collection[str], since_ns: int, seconds: float) -> bool:
+        """Until each of these sources has been read after `since_ns`, or has turned out to be absent."""
 
         def done() -> bool:
-            return all(self._asked.get(name, -1) >= since for name in names if name in self.sources)
+            return all(self._last_read_ns.get(name, -1) >= since_ns for name in names if name in self.sources)
 
         with self._changed:
             self._changed.wait_for(lambda: done() or self._ended, seconds)
             return done()
 
-    def _check_choice(self) -> None:
-        found = [gpu.index for gpu in self.gpus]
-        if GPU in self.sources and (unknown := set(self._wanted or ()) - set(found)):
+    def _check_wanted_gpus(self) -> None:
+        if GPU not in self.sources or not self._wanted_gpus:
+            return
+        present = {gpu.index for gpu in self.gpus}
+        if unknown := set(self._wanted_gpus) - present:
             raise UserError(f"There is no GPU {min(unknown)}.", "benchtrail doctor lists the GPUs.")
 
-    def _tell(self, line: str) -> None:
+    def _send(self, line: str) -> None:
         if self.process and self.process.stdin:
             with suppress(OSError):
                 print(line, file=self.process.stdin, flush=True)
@@ -182,7 +195,7 @@ class Sampler:
             for line in lines:
                 if line.endswith("\n"):
                     with self._changed:
-                        self._take(json.loads(line))
+                        self._take(decode_message(line))
                         self._changed.notify_all()
         finally:
             with self._changed:
@@ -190,29 +203,35 @@ class Sampler:
                 self._changed.notify_all()
             self._report_trouble()
 
-    def _take(self, message: dict[str, Any]) -> None:
-        name = message["name"]
-        if "absent" in message:
-            self.absent[name] = message["absent"]
-        elif "facts" in message:
-            if name == GPU:
-                found = [codec.decode(Gpu, facts) for facts in message["facts"]]
-                self.gpus = [gpu for gpu in found if self._chosen(gpu.index)]
-        else:
-            self._asked[name] = message["asked"]
-            for row in message["rows"]:
-                if self._chosen(gpu := row.get("gpu")):
-                    self.latest.setdefault(name, {})[gpu] = row
-                    self._heard |= {(gpu, column): time.monotonic() for column in _GATED_ON if column in row}
-                    for listener in self._listeners:
-                        listener.sample(Sample(message["time"], row))
+    def _take(self, message: SamplerMessage) -> None:
+        match message:
+            case SourceAbsent():
+                self.absent[message.source] = message.reason
+            case SourceOpened() if message.source == GPU:
+                gpus = [codec.decode(Gpu, facts) for facts in message.facts]
+                self.gpus = [gpu for gpu in gpus if self._is_wanted(gpu.index)]
+            case SourceRead():
+                self._last_read_ns[message.source] = message.began_ns
+                for row in message.rows:
+                    self._take_sample(message.source, Sample(message.time_ns, row))
 
-    def _chosen(self, gpu: int | None) -> bool:
-        return gpu is None or self._wanted is None or gpu in self._wanted
+    def _take_sample(self, source: str, sample: Sample) -> None:
+        gpu = sample.row.get("gpu")
+        if not self._is_wanted(gpu):
+            return
+        self.latest.setdefault(source, {})[gpu] = sample.row
+        for column in _GATED_ON:
+            if column in sample.row:
+                self._last_heard[gpu, column] = time.monotonic()
+        for listener in self._listeners:
+            listener.sample(sample)
+
+    def _is_wanted(self, gpu: int | None) -> bool:
+        return gpu is None or self._wanted_gpus is None or gpu in self._wanted_gpus
 
     def _watch(self) -> None:
         suspected = False
-        while not self._closing.wait(min(self._interval, 1) / 2):
+        while not self._closing.wait(min(self._interval_s, 1) / 2):
             # If it is this process that was held up, the samples are waiting in the pipe: look twice.
             if suspected:
                 self._report_trouble()

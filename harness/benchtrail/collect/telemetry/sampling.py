@@ -6,7 +6,6 @@ took. A further line on stdin asks for a sample now, and the end of stdin ends i
 
 from __future__ import annotations
 
-import json
 import os
 import pkgutil
 import queue
@@ -14,37 +13,47 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
+from benchtrail.collect.telemetry.messages import (
+    PlannedSource,
+    SamplerMessage,
+    SourceAbsent,
+    SourceOpened,
+    SourceRead,
+    decode_plan,
+    encode_message,
+)
 from benchtrail.collect.telemetry.sensors.sensor import Absent, Sensor
 
-_Send = Callable[[dict[str, Any]], None]
 
-
-def _sample(name: str, entry: dict[str, Any], wake: threading.Event, send: _Send) -> None:
+def _sample(
+    name: str, source: PlannedSource, wake: threading.Event, send: Callable[[SamplerMessage], None]
+) -> None:
     try:
-        source: Sensor = pkgutil.resolve_name(entry["source"])(**entry["arguments"])
+        sensor: Sensor = pkgutil.resolve_name(source.sensor)(**source.arguments)
     except Absent as reason:
-        send({"name": name, "absent": str(reason)})
+        send(SourceAbsent(name, str(reason)))
         return
-    send({"name": name, "facts": source.facts})
-    interval, due = entry["interval"], time.monotonic()
+    send(SourceOpened(name, sensor.facts))
+    due = time.monotonic()
     while True:
         wake.clear()
-        before = time.monotonic_ns()
-        rows = source.read()
-        send({"name": name, "asked": before, "time": (before + time.monotonic_ns()) // 2, "rows": rows})
+        began_ns = time.monotonic_ns()
+        rows = sensor.read()
+        middle_ns = (began_ns + time.monotonic_ns()) // 2
+        send(SourceRead(name, began_ns, middle_ns, rows))
         # Samples keep to a grid, so that the time spent reading does not add up.
         now = time.monotonic()
         if now >= due:
-            due += interval * (1 + (now - due) // interval)
+            missed = (now - due) // source.interval_s
+            due += source.interval_s * (1 + missed)
         wake.wait(due - now)
 
 
-def _write(messages: queue.SimpleQueue[dict[str, Any]]) -> None:
+def _write(messages: queue.SimpleQueue[SamplerMessage]) -> None:
     """From a thread of its own, so that a slow reader never delays a sample."""
     while True:
-        print(json.dumps(messages.get()), flush=True)
+        print(encode_message(messages.get()), flush=True)
 
 
 def main() -> None:
@@ -53,12 +62,12 @@ def main() -> None:
         os._exit(1)
 
     threading.excepthook = fail
-    plan = json.loads(sys.stdin.readline() or "{}")
-    messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    plan = decode_plan(sys.stdin.readline() or "{}")
+    messages: queue.SimpleQueue[SamplerMessage] = queue.SimpleQueue()
     wakes = {name: threading.Event() for name in plan}
     threading.Thread(target=_write, args=[messages], daemon=True).start()
-    for name, entry in plan.items():
-        threading.Thread(target=_sample, args=[name, entry, wakes[name], messages.put], daemon=True).start()
+    for name, source in plan.items():
+        threading.Thread(target=_sample, args=[name, source, wakes[name], messages.put], daemon=True).start()
     for line in sys.stdin:
         wakes[line.strip()].set()
     # A call into a wedged driver never returns, and must not keep this process alive.

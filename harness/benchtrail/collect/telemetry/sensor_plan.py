@@ -7,9 +7,10 @@ from typing import Any
 
 from benchtrail.collect.target import Target
 from benchtrail.collect.telemetry.locate import locate
-from benchtrail.collect.telemetry.sensors.metrics_endpoint import Metrics, SimulatedGpus
+from benchtrail.collect.telemetry.messages import PlannedSource
+from benchtrail.collect.telemetry.sensors.metrics_endpoint import EngineMetrics, SimulatedGpus
 from benchtrail.collect.telemetry.sensors.process import EngineProcess
-from benchtrail.collect.telemetry.sensors.sensor import Absent
+from benchtrail.collect.telemetry.sensors.sensor import Absent, Sensor
 from benchtrail.collect.telemetry.spec import TelemetrySpec
 
 GPU, METRICS, PROCESS, CHASSIS = "gpu", "metrics", "process", "chassis"
@@ -20,49 +21,54 @@ _ENGINE_INTERVAL_S = 0.5
 
 @dataclass
 class SensorPlan:
-    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    sources: dict[str, PlannedSource] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
     """Why there is none, for each source that is left out."""
 
-    def add(self, name: str, source: type | str, interval: float, **arguments: Any) -> None:
-        path = source if isinstance(source, str) else f"{source.__module__}:{source.__name__}"
-        self.sources[name] = {"source": path, "interval": interval, "arguments": arguments}
+    def add(self, name: str, sensor: type[Sensor], interval: float, **arguments: Any) -> None:
+        self.sources[name] = PlannedSource(f"{sensor.__module__}:{sensor.__name__}", interval, arguments)
 
     def add_if_there(
-        self, name: str, source: type[Metrics | SimulatedGpus], interval: float, **arguments: Any
+        self, name: str, sensor: type[EngineMetrics | SimulatedGpus], interval: float, **arguments: Any
     ) -> None:
         """Asks once from here, which spares a process where there is nothing to sample."""
         try:
-            source(**arguments).close()
-            self.add(name, source, interval, **arguments)
+            sensor(**arguments).close()
+            self.add(name, sensor, interval, **arguments)
         except Absent as reason:
             self.absent[name] = str(reason)
 
     def add_local_gpus(self, interval: float) -> None:
         # By name, so that only the sampling process ever loads the driver's library.
-        self.add(GPU, "benchtrail.collect.telemetry.sensors.nvml:Gpus", interval)
+        self.sources[GPU] = PlannedSource("benchtrail.collect.telemetry.sensors.nvml:NvmlGpus", interval, {})
 
 
 def for_server(spec: TelemetrySpec, target: Target) -> SensorPlan:
-    plan, interval = SensorPlan(), spec.interval
-    slower = max(interval, _ENGINE_INTERVAL_S)
+    plan = SensorPlan()
+    interval = spec.interval
+    engine_interval = max(interval, _ENGINE_INTERVAL_S)
     server = {"url": target.url, "headers": target.headers, "ca": target.ca}
     if target.simulated:
         plan.add_if_there(GPU, SimulatedGpus, interval, **server)
         plan.absent[PROCESS] = "the server is simulated"
     elif (location := locate(target, spec.same_host)).elsewhere:
-        plan.absent |= dict.fromkeys((GPU, PROCESS), location.elsewhere)
+        plan.absent[GPU] = location.elsewhere
+        plan.absent[PROCESS] = location.elsewhere
     else:
         plan.add_local_gpus(interval)
         if location.pid:
-            plan.add(PROCESS, EngineProcess, slower, pid=location.pid)
+            plan.add(PROCESS, EngineProcess, engine_interval, pid=location.pid)
         else:
             plan.absent[PROCESS] = "the engine's process cannot be found"
     if spec.gpus == []:
         plan.sources.pop(GPU, None)
         plan.absent[GPU] = "none was chosen"
-    if spec.engine_metrics and (target.simulated or target.engine.metric_names):
-        plan.add_if_there(METRICS, Metrics, slower, model=target.model, use_proxy=target.use_proxy, **server)
+    if not spec.engine_metrics:
+        plan.absent[METRICS] = "they are turned off"
+    elif target.simulated or target.engine.metric_names:
+        plan.add_if_there(
+            METRICS, EngineMetrics, engine_interval, model=target.model, use_proxy=target.use_proxy, **server
+        )
     else:
-        plan.absent[METRICS] = "this engine has none" if spec.engine_metrics else "they are turned off"
+        plan.absent[METRICS] = "this engine has none"
     return plan

@@ -10,7 +10,7 @@ from benchtrail.collect.progress import Progress
 from benchtrail.collect.telemetry.sampler import Listener, Sample, Sampler
 from benchtrail.collect.telemetry.spec import CooldownSpec
 
-_LOOK_S = 0.05
+_POLL_S = 0.05
 _SETTLE_S = 10
 
 
@@ -31,8 +31,9 @@ def idle_baseline(sampler: Sampler, seconds: float | None, progress: Progress) -
     # Loading the model and the first generation keep the GPU busy for a moment longer.
     deadline = time.monotonic() + min(_SETTLE_S, 2 * seconds)
     while (sampler.highest("gpu_util") or 0) > IDLE_UTILISATION and time.monotonic() < deadline:
-        time.sleep(_LOOK_S)
-    with sampler.listening(collector := _Collector()):
+        time.sleep(_POLL_S)
+    collector = _Collector()
+    with sampler.listening(collector):
         sampler.sample_now()
         time.sleep(seconds)
         sampler.sample_now()
@@ -41,14 +42,15 @@ def idle_baseline(sampler: Sampler, seconds: float | None, progress: Progress) -
 
 def cool_down(sampler: Sampler, spec: CooldownSpec, stop: threading.Event, progress: Progress) -> str | None:
     """Waits, and says what is wrong if it had to give up."""
-    deadline, announced = time.monotonic() + spec.timeout, False
+    deadline = time.monotonic() + spec.timeout
+    announced = False
     sampler.sample_now()
     while (temperature := sampler.highest("gpu_temp")) is not None and temperature > spec.temp:
         if not announced:
             progress.begin(f"cooling from {temperature:g} °C to {spec.temp:g} °C", None)
             announced = True
         progress.update(round(temperature), "°C")
-        if sampler.trouble or stop.wait(_LOOK_S):
+        if sampler.trouble or stop.wait(_POLL_S):
             return None
         if time.monotonic() > deadline:
             return (

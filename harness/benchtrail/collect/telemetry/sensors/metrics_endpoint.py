@@ -6,6 +6,7 @@ import math
 import ssl
 import statistics
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import httpx
@@ -14,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchtrail.collect.engines import registry
 from benchtrail.collect.telemetry.sensors.sensor import Absent, Row
 
-_SHARES = ("kv_cache_usage", "draft_accept_gauge")
+_SHARE_COLUMNS = ("kv_cache_usage", "draft_accept_gauge")
 
 
 def _names_by_column() -> dict[str, list[str]]:
@@ -26,40 +27,56 @@ def _names_by_column() -> dict[str, list[str]]:
     return by_column
 
 
-_NAMES = _names_by_column()
-_WANTED = tuple(name for names in _NAMES.values() for name in names)
+_NAMES_BY_COLUMN = _names_by_column()
+_WANTED_NAMES = tuple(chain.from_iterable(_NAMES_BY_COLUMN.values()))
 
 
 def parse_metrics(text: str, model: str = "") -> Row:
     """Replicas of one model are added up, or averaged where they give a share."""
+    values_by_name = _values_by_name(text, model)
+    row: Row = {}
+    for column, names in _NAMES_BY_COLUMN.items():
+        exported = [name for name in names if name in values_by_name]
+        if not exported:
+            continue
+        values = values_by_name[exported[0]]
+        if column in _SHARE_COLUMNS:
+            row[column] = round(100 * statistics.fmean(values), 2)
+        else:
+            row[column] = sum(values)
+    return row
+
+
+def _values_by_name(text: str, model: str) -> dict[str, list[float]]:
     # vLLM exports thousands of histogram lines, and parsing them would hold up the GPU's samples.
-    wanted = "".join(f"{line}\n" for line in text.split("\n") if line.startswith(_WANTED))
-    samples = [sample for family in text_string_to_metric_families(wanted) for sample in family.samples]
+    wanted = "".join(f"{line}\n" for line in text.split("\n") if line.startswith(_WANTED_NAMES))
+    samples = []
+    for family in text_string_to_metric_families(wanted):
+        samples += family.samples
     if any(sample.labels.get("model_name") == model for sample in samples):
         samples = [sample for sample in samples if sample.labels.get("model_name", model) == model]
-    found: dict[str, list[float]] = {}
+    values: dict[str, list[float]] = {}
     for sample in samples:
         if math.isfinite(sample.value):
-            found.setdefault(sample.name, []).append(sample.value)
-    row: Row = {}
-    for column, names in _NAMES.items():
-        if values := next((found[name] for name in names if name in found), None):
-            row[column] = round(100 * statistics.fmean(values), 2) if column in _SHARES else sum(values)
-    return row
+            values.setdefault(sample.name, []).append(sample.value)
+    return values
 
 
 def _connect(url: str, headers: Mapping[str, str], ca: str | None, use_proxy: bool) -> httpx.Client:
     # Loading the system's certificates takes longer than everything else here, and plain HTTP needs none.
-    verify = (ssl.create_default_context(cafile=ca) if ca else True) if url.startswith("https") else False
+    verify: ssl.SSLContext | bool = url.startswith("https")
+    if verify and ca:
+        verify = ssl.create_default_context(cafile=ca)
     return httpx.Client(base_url=url, headers=dict(headers), verify=verify, trust_env=use_proxy, timeout=3)
 
 
-class Metrics:
+class EngineMetrics:
     def __init__(
         self, url: str, model: str, headers: Mapping[str, str], ca: str | None, use_proxy: bool
     ) -> None:
         self.facts: list[dict[str, Any]] = []
-        self._client, self._model = _connect(url, headers, ca, use_proxy), model
+        self._client = _connect(url, headers, ca, use_proxy)
+        self._model = model
         if not self.read():
             self.close()
             raise Absent("the engine exports none at /metrics")

@@ -55,7 +55,7 @@ _FACTS: dict[str, Callable[[Any], object]] = {
         gpu, pynvml.NVML_TEMPERATURE_THRESHOLD_SLOWDOWN
     ),
 }
-_NEVER = (
+_PERMANENT_ERRORS = (
     pynvml.NVML_ERROR_NOT_SUPPORTED,
     pynvml.NVML_ERROR_NO_PERMISSION,
     pynvml.NVML_ERROR_FUNCTION_NOT_FOUND,
@@ -64,7 +64,7 @@ _NEVER = (
 _NO_DRIVER = (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
 
 
-class Gpus:
+class NvmlGpus:
     def __init__(self) -> None:
         self._handles = _open()
         self._fields = {index: _probe(handle) for index, handle in self._handles.items()}
@@ -81,30 +81,29 @@ class Gpus:
         self.facts = [{"index": index, **_describe(handle)} for index, handle in self._handles.items()]
 
     def read(self) -> list[Row]:
-        rows, xids = [], self._xids()
+        xids = self._xids()
+        rows = []
         for index, handle in self._handles.items():
             row: Row = {"gpu": index}
             for column, read in self._fields[index].items():
                 with suppress(pynvml.NVMLError):
                     row[column] = read(handle)
-            with suppress(pynvml.NVMLError):
-                for field in pynvml.nvmlDeviceGetFieldValues(handle, list(_COUNTERS)):
-                    if field.nvmlReturn == pynvml.NVML_SUCCESS and field.valueType < len(_VALUE_MEMBERS):
-                        nanoseconds = getattr(field.value, _VALUE_MEMBERS[field.valueType])
-                        row[_COUNTERS[field.fieldId]] = int(nanoseconds) // 1000
+            row |= _counters_us(handle)
             if index in self._watched:
                 row["xid"] = " ".join(map(str, xids.get(_address(handle), [0])))
             rows.append(row)
         return rows
 
     def _xids(self) -> dict[int | None, list[int]]:
-        found: dict[int | None, list[int]] = {}
+        xids: dict[int | None, list[int]] = {}
+        if not self._watched:
+            return xids
         # An empty queue answers with a timeout.
         with suppress(pynvml.NVMLError):
-            for _ in range(_MOST_EVENTS if self._watched else 0):
+            for _ in range(_MOST_EVENTS):
                 event = pynvml.nvmlEventSetWait_v2(self._events, 0)
-                found.setdefault(_address(event.device), []).append(event.eventData)
-        return found
+                xids.setdefault(_address(event.device), []).append(event.eventData)
+        return xids
 
 
 def free_gpu_memory() -> int | None:
@@ -147,12 +146,22 @@ def _probe(handle: Any) -> dict[str, _Read]:
             except AttributeError:
                 continue
             except pynvml.NVMLError as error:
-                if error.value not in _NEVER:
+                if error.value not in _PERMANENT_ERRORS:
                     working[column] = read
                 continue
             working[column] = read
             break
     return working
+
+
+def _counters_us(handle: Any) -> Row:
+    counters = {}
+    with suppress(pynvml.NVMLError):
+        for field in pynvml.nvmlDeviceGetFieldValues(handle, list(_COUNTERS)):
+            if field.nvmlReturn == pynvml.NVML_SUCCESS and field.valueType < len(_VALUE_MEMBERS):
+                nanoseconds = getattr(field.value, _VALUE_MEMBERS[field.valueType])
+                counters[_COUNTERS[field.fieldId]] = int(nanoseconds) // 1000
+    return counters
 
 
 def _describe(handle: Any) -> dict[str, object]:

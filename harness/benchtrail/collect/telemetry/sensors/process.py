@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import psutil
@@ -14,33 +15,46 @@ _SHORTEST_S = 0.2
 """The system counts CPU time in hundredths of a second, which over less than this is mostly rounding."""
 
 
+@dataclass(frozen=True)
+class _Usage:
+    time: float
+    cpu_seconds_by_pid: dict[int, float]
+    resident_bytes: int
+
+
 class EngineProcess:
     def __init__(self, pid: int) -> None:
         self.facts: list[dict[str, Any]] = []
         try:
             self._root = psutil.Process(pid)
-            self._last = time.monotonic(), self._usage()[0]
+            self._last = self._usage()
         except psutil.Error as error:
             raise Absent("the engine's process cannot be read") from error
 
     def read(self) -> list[Row]:
-        now, (then, before) = time.monotonic(), self._last
-        if now - then < _SHORTEST_S:
+        before = self._last
+        if time.monotonic() - before.time < _SHORTEST_S:
             return []
         try:
-            seconds, resident = self._usage()
+            usage = self._usage()
         except psutil.Error:
             return []
-        self._last = now, seconds
-        spent = sum(total - before.get(pid, 0) for pid, total in seconds.items())
-        return [{"engine_cpu": round(100 * spent / (now - then), 1), "engine_memory": resident >> 20}]
+        self._last = usage
+        cpu_seconds = 0.0
+        for pid, seconds in usage.cpu_seconds_by_pid.items():
+            cpu_seconds += seconds - before.cpu_seconds_by_pid.get(pid, 0)
+        cpu_percent = round(100 * cpu_seconds / (usage.time - before.time), 1)
+        return [{"engine_cpu": cpu_percent, "engine_memory": usage.resident_bytes >> 20}]
 
-    def _usage(self) -> tuple[dict[int, float], int]:
-        seconds, resident = {}, 0
+    def _usage(self) -> _Usage:
+        now = time.monotonic()
+        cpu_seconds = {}
+        resident_bytes = 0
         for process in [self._root, *self._root.children(recursive=True)]:
             with suppress(psutil.Error), process.oneshot():
-                seconds[process.pid] = sum(process.cpu_times()[:2])
-                resident += process.memory_info().rss
-        if not resident:
+                times = process.cpu_times()
+                cpu_seconds[process.pid] = times.user + times.system
+                resident_bytes += process.memory_info().rss
+        if not resident_bytes:
             raise psutil.NoSuchProcess(self._root.pid)
-        return seconds, resident
+        return _Usage(now, cpu_seconds, resident_bytes)
