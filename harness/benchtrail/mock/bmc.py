@@ -11,7 +11,10 @@ from benchtrail.mock.server import Mock
 ATTRIBUTES = "/redfish/v1/Managers/iDRAC.Embedded.1/Oem/Dell/DellAttributes/System.Embedded.1"
 THERMAL = "/redfish/v1/Chassis/System.Embedded.1/Thermal"
 
-_GPU_SLOT, _OWN_SLOT = "PCIeSlotLFM.1", "PCIeSlotLFM.2"
+_GPU_SLOT = "PCIeSlotLFM.1"
+_DELL_SLOT = "PCIeSlotLFM.2"
+_MODE_KEY = f"{_GPU_SLOT}.LFMMode"
+_LFM_KEY = f"{_GPU_SLOT}.CustomLFM"
 _FULL_RPM = 18_000
 
 
@@ -21,7 +24,7 @@ class SimulatedBmc:
     def __init__(self, mock: Mock, machine: Machine) -> None:
         self._machine = machine
         self.attributes: dict[str, Any] = {}
-        for slot, third_party in ((_GPU_SLOT, "Yes"), (_OWN_SLOT, "No")):
+        for slot, third_party in ((_GPU_SLOT, "Yes"), (_DELL_SLOT, "No")):
             self.attributes |= {
                 f"{slot}.LFMMode": "Automatic",
                 f"{slot}.CustomLFM": 0,
@@ -43,25 +46,26 @@ class SimulatedBmc:
         except (ValueError, LookupError, TypeError):
             changes = {}
         if refusal := self._refusal(changes):
-            detail = {"MessageId": f"IDRAC.2.9.{refusal[0]}", "Message": refusal[1]}
+            code, message = refusal
+            detail = {"MessageId": f"IDRAC.2.9.{code}", "Message": message}
             exchange.answer({"error": {"@Message.ExtendedInfo": [detail]}}, 400)
             return
         self.attributes |= changes
         self.writes.append(changes)
-        custom = self.attributes[f"{_GPU_SLOT}.LFMMode"] == "Custom"
-        self._machine.floor = self.attributes[f"{_GPU_SLOT}.CustomLFM"] if custom else 0
+        is_custom = self.attributes[_MODE_KEY] == "Custom"
+        self._machine.floor = self.attributes[_LFM_KEY] if is_custom else 0
         exchange.answer({"@Message.ExtendedInfo": [{"MessageId": "IDRAC.2.9.SYS413"}]})
 
     def _refusal(self, changes: dict[str, Any]) -> tuple[str, str] | None:
-        mode_key, value_key = f"{_GPU_SLOT}.LFMMode", f"{_GPU_SLOT}.CustomLFM"
-        if any(str(key).startswith(_OWN_SLOT) for key in changes):
+        if any(str(key).startswith(_DELL_SLOT) for key in changes):
             return "PCI3022", "The card in this slot is not a third-party card."
-        mode, value = changes.get(mode_key, self.attributes[mode_key]), changes.get(value_key, 0)
-        in_range = type(value) is int and 0 <= value <= self.attributes[f"{_GPU_SLOT}.MaxLFM"]
-        known = changes and changes.keys() <= {mode_key, value_key}
+        mode = changes.get(_MODE_KEY, self.attributes[_MODE_KEY])
+        lfm = changes.get(_LFM_KEY, 0)
+        in_range = type(lfm) is int and 0 <= lfm <= self.attributes[f"{_GPU_SLOT}.MaxLFM"]
+        known = changes and changes.keys() <= {_MODE_KEY, _LFM_KEY}
         if not known or not in_range or mode not in ("Automatic", "Custom", "Disabled"):
             return "SYS426", "An attribute or its value is not valid."
-        if value_key in changes and mode != "Custom":
+        if _LFM_KEY in changes and mode != "Custom":
             return "PCI3021", "A custom airflow needs the mode Custom."
         return None
 

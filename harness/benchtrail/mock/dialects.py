@@ -9,6 +9,11 @@ from typing import Any
 
 from benchtrail.mock.http import Exchange
 
+_EVENT = b"data: %b\n\n"
+_ODD_EVENT = b": ping\r\n\r\ndata:%b\r\n\r\n"
+_MULTI_BYTE_START = b"\xe2"
+"""The first byte of U+2028 and of €."""
+
 
 @dataclass(frozen=True)
 class Ending:
@@ -20,13 +25,16 @@ class Ending:
     decode_seconds: float
 
 
-class Chat:
+class ChatDialect:
     """OpenAI's chat completions."""
 
     content_type = "text/event-stream"
+    keep_alive = b":\n\n"
 
     def __init__(self, exchange: Exchange, model: str, faults: Mapping[str, int]) -> None:
-        self.exchange, self.model, self.faults = exchange, model, faults
+        self.exchange = exchange
+        self.model = model
+        self.faults = faults
         self.body = self.as_openai(exchange.json())
         self.streamed = bool(self.body.get("stream"))
         self._said: dict[str, str] = {}
@@ -52,8 +60,9 @@ class Chat:
         return {"choices": [self.choice(message)]}
 
     def choice(self, message: dict[str, str], finish: str | None = None) -> dict[str, Any]:
-        whole = {"message": {"role": "assistant", **message}}
-        return {"index": 0, **({"delta": message} if self.streamed else whole), "finish_reason": finish}
+        if self.streamed:
+            return {"index": 0, "delta": message, "finish_reason": finish}
+        return {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
 
     def finish(self, ending: Ending) -> None:
         last = {"choices": [self.choice(self._said, ending.finish)]}
@@ -64,8 +73,9 @@ class Chat:
 
     def close(self, ending: Ending) -> None:
         """What follows the finish in a stream."""
-        if (self.body.get("stream_options") or {}).get("include_usage") and self._usage(ending):
-            self.frame({"choices": [], **self._usage(ending)})
+        options = self.body.get("stream_options") or {}
+        if options.get("include_usage") and (usage := self._usage(ending)):
+            self.frame({"choices": [], **usage})
         if "no-done" not in self.faults:
             self.send(b"[DONE]")
 
@@ -73,14 +83,17 @@ class Chat:
         self.send(json.dumps({"model": self.model, **fields}, ensure_ascii=False).encode(errors="replace"))
 
     def send(self, data: bytes) -> None:
-        odd = "odd-framing" in self.faults
-        framed = b": ping\r\n\r\ndata:%b\r\n\r\n" % data if odd else b"data: %b\n\n" % data
-        if "split-bytes" in self.faults and (cut := framed.find(b"\xe2") + 1):
+        event = _ODD_EVENT if "odd-framing" in self.faults else _EVENT
+        framed = event % data
+        if "split-bytes" in self.faults and _MULTI_BYTE_START in framed:
+            cut = framed.index(_MULTI_BYTE_START) + 1
             self.exchange.send(framed[:cut])
             framed = framed[cut:]
         self.exchange.send(framed)
 
     def _usage(self, ending: Ending) -> dict[str, Any]:
+        if "no-usage" in self.faults:
+            return {}
         usage: dict[str, Any] = {
             "prompt_tokens": ending.prompt_tokens,
             "completion_tokens": ending.output_tokens,
@@ -88,10 +101,10 @@ class Chat:
         }
         if ending.cached_tokens is not None:
             usage["prompt_tokens_details"] = {"cached_tokens": ending.cached_tokens}
-        return {} if "no-usage" in self.faults else {"usage": usage}
+        return {"usage": usage}
 
 
-class Completions(Chat):
+class CompletionsDialect(ChatDialect):
     def open(self) -> None:
         pass
 
@@ -99,11 +112,13 @@ class Completions(Chat):
         return {"index": 0, "text": "".join(message.values()), "finish_reason": finish}
 
 
-class OllamaChat(Chat):
+class OllamaDialect(ChatDialect):
     content_type = "application/x-ndjson"
+    keep_alive = b"\n"
 
     def as_openai(self, body: dict[str, Any]) -> dict[str, Any]:
-        fields = {"stream": True, **body, "max_tokens": (body.get("options") or {}).get("num_predict")}
+        options = body.get("options") or {}
+        fields = {"stream": True, **body, "max_tokens": options.get("num_predict")}
         if isinstance(body.get("format"), dict):
             fields["response_format"] = {"type": "json_schema", "json_schema": {"schema": body["format"]}}
         return fields
@@ -112,8 +127,11 @@ class OllamaChat(Chat):
         pass
 
     def chunk(self, message: dict[str, str]) -> dict[str, Any]:
-        renamed = {"content" if field == "content" else "thinking": text for field, text in message.items()}
-        return {"message": {"role": "assistant", "content": "", **renamed}, "done": False}
+        renamed = {"role": "assistant", "content": ""}
+        for field, text in message.items():
+            name = "content" if field == "content" else "thinking"
+            renamed[name] = text
+        return {"message": renamed, "done": False}
 
     def finish(self, ending: Ending) -> None:
         last = self.chunk(self._said) | {

@@ -19,14 +19,19 @@ from benchtrail.analysis.readers.telemetry.telemetry_file import HARDWARE_THERMA
 from benchtrail.mock.http import Exchange
 from benchtrail.mock.server import Mock
 
-IDLE_POWER = 12
-_IDLE = 0x1
+_IDLE_WATTS = 12
+_IDLE_REASON = 0x1
 _TICK_S = 0.01
-_FULL_LOAD = 8
+_FULL_LOAD_STREAMS = 8
 """Streams that take the card to its power limit. One stream draws four fifths of that."""
-_SPIKE_KELVIN, _SPIKE_SECONDS = (1.0, 3.4), (0.5, 2.0)
+_SPIKE_KELVIN = (1.0, 3.4)
+_SPIKE_SECONDS = (0.5, 2.0)
+_UTILISATION_LAG_S = 0.05
 _CLOCK_MHZ = 2700
-_PACE = {0: 1.0, SOFTWARE_THERMAL: 0.85, HARDWARE_THERMAL: 0.5}
+_IDLE_CLOCK_MHZ = 210
+_MEMORY_CLOCK_MHZ = 14000
+_IDLE_MEMORY_CLOCK_MHZ = 405
+_CLOCK_SHARE = {0: 1.0, SOFTWARE_THERMAL: 0.85, HARDWARE_THERMAL: 0.5}
 """The share of its clock that the card keeps."""
 
 
@@ -43,9 +48,11 @@ class Design:
 
 class Card:
     def __init__(self, index: int, design: Design, model: Model) -> None:
-        self.index, self._design, self._model = index, design, model
-        self.core = design.start_temp or model.settle(Settings(power=IDLE_POWER)).core
-        self.power = float(IDLE_POWER)
+        self.index = index
+        self._design = design
+        self._model = model
+        self.core = design.start_temp or model.settle(Settings(power=_IDLE_WATTS)).core
+        self.power = float(_IDLE_WATTS)
         self.joules = 0.0
         self.slowed = 0
         """The thermal bit of the clock-event reasons, if any."""
@@ -54,59 +61,84 @@ class Card:
         self._busy = 0.0
         self._throttled_s = {SOFTWARE_THERMAL: 0.0, HARDWARE_THERMAL: 0.0}
         self._chance = random.Random(f"{design.seed}/{index}")
-        self._spike = self._spike_left = 0.0
-        self._next_spike = self._wait()
+        self._spike_kelvin = 0.0
+        self._spike_left_s = 0.0
+        self._next_spike_s = self._seconds_to_next_spike()
 
     def spike(self, kelvin: float, seconds: float) -> None:
         """Lifts the reading for so many simulated seconds, as a hot spot does before the heatsink follows."""
-        self._spike, self._spike_left = kelvin, seconds
+        self._spike_kelvin = kelvin
+        self._spike_left_s = seconds
 
     def advance(self, seconds: float, streams: int, floor: float) -> None:
         """Accounts for the time that has passed in the state that it was in, and then takes up the new load."""
-        simulated = seconds * self._design.clock_speed
+        simulated_s = seconds * self._design.clock_speed
         self.joules += self.power * seconds
         if self.slowed:
             self._throttled_s[self.slowed] += seconds
-        self.core = self._model.step(self.core, Settings(power=self.power, floor=floor), simulated)
-        self._busy += (bool(self._streams) - self._busy) * min(seconds / 0.05, 1)
-        if self._spike_left <= 0:
-            self._spike = 0
-        self._next_spike -= simulated if self._streams else 0
-        if self._next_spike <= 0:
-            self.spike(self._chance.uniform(*_SPIKE_KELVIN), self._chance.uniform(*_SPIKE_SECONDS))
-            self._next_spike = self._wait()
-        self._spike_left -= simulated
+        self.core = self._model.step(self.core, Settings(power=self.power, floor=floor), simulated_s)
+        self._busy += (bool(self._streams) - self._busy) * min(seconds / _UTILISATION_LAG_S, 1)
+        self._advance_spikes(simulated_s)
 
-        # The sensor reads whole degrees, and the driver acts a little before the card's own circuit does.
-        over = self.core + self._spike - self._model.slowdown
-        self.slowed = HARDWARE_THERMAL if over >= -0.3 else SOFTWARE_THERMAL if over >= -0.5 else 0
+        self.slowed = self._thermal_reason()
         self._streams = streams
-        load = 0.8 + 0.2 * min((streams - 1) / (_FULL_LOAD - 1), 1)
-        self.power = self._design.power * load * (1 + _PACE[self.slowed]) / 2 if streams else IDLE_POWER
+        self.power = self._power()
+
+    def _advance_spikes(self, simulated_s: float) -> None:
+        if self._spike_left_s <= 0:
+            self._spike_kelvin = 0
+        if self._streams:
+            self._next_spike_s -= simulated_s
+        if self._next_spike_s <= 0:
+            self.spike(self._chance.uniform(*_SPIKE_KELVIN), self._chance.uniform(*_SPIKE_SECONDS))
+            self._next_spike_s = self._seconds_to_next_spike()
+        self._spike_left_s -= simulated_s
+
+    def _thermal_reason(self) -> int:
+        # The sensor reads whole degrees, and the driver acts a little before the card's own circuit does.
+        kelvin_over = self.core + self._spike_kelvin - self._model.slowdown
+        if kelvin_over >= -0.3:
+            return HARDWARE_THERMAL
+        if kelvin_over >= -0.5:
+            return SOFTWARE_THERMAL
+        return 0
+
+    def _power(self) -> float:
+        if not self._streams:
+            return _IDLE_WATTS
+        load = 0.8 + 0.2 * min((self._streams - 1) / (_FULL_LOAD_STREAMS - 1), 1)
+        return self._design.power * load * (1 + _CLOCK_SHARE[self.slowed]) / 2
+
+    def _clock_reasons(self) -> int:
+        if not self._streams:
+            return self.slowed | _IDLE_REASON
+        if self._streams >= _FULL_LOAD_STREAMS and not self.slowed:
+            return POWER_CAP
+        return self.slowed
 
     def sample(self) -> dict[str, Any]:
-        capped = self._streams >= _FULL_LOAD and not self.slowed
-        xids, self.xids = self.xids, []
+        xids = self.xids
+        self.xids = []
         return {
             "gpu": self.index,
-            "gpu_temp": math.floor(self.core + self._spike + 0.5),
+            "gpu_temp": math.floor(self.core + self._spike_kelvin + 0.5),
             "gpu_power": round(self.power, 1),
             "gpu_util": round(100 * self._busy),
             "gpu_memory": 9216 + 80 * min(self._streams, 80),
-            "gpu_clock": round(_CLOCK_MHZ * _PACE[self.slowed]) if self._streams else 210,
-            "gpu_memory_clock": 14000 if self._streams else 405,
+            "gpu_clock": round(_CLOCK_MHZ * _CLOCK_SHARE[self.slowed]) if self._streams else _IDLE_CLOCK_MHZ,
+            "gpu_memory_clock": _MEMORY_CLOCK_MHZ if self._streams else _IDLE_MEMORY_CLOCK_MHZ,
             "gpu_fan": round(75 * self._model.fan_speed(self.core)),
-            "clock_reasons": self.slowed | (POWER_CAP if capped else 0) | (0 if self._streams else _IDLE),
+            "clock_reasons": self._clock_reasons(),
             "energy_counter": round(self.joules, 3),
             "sw_thermal_counter": round(self._throttled_s[SOFTWARE_THERMAL] * 1e6),
             "hw_thermal_counter": round(self._throttled_s[HARDWARE_THERMAL] * 1e6),
             "xid": " ".join(map(str, xids or [0])),
         }
 
-    def _wait(self) -> float:
-        return (
-            self._chance.expovariate(1 / self._design.spike_every) if self._design.spike_every else math.inf
-        )
+    def _seconds_to_next_spike(self) -> float:
+        if not self._design.spike_every:
+            return math.inf
+        return self._chance.expovariate(1 / self._design.spike_every)
 
 
 class Machine:
@@ -117,9 +149,10 @@ class Machine:
         self.cards = [Card(index, design, self.model) for index in range(cards)]
         self.floor = 0.0
         """The LFM that the BMC has been asked for."""
-        self._mock, self._design = mock, design
+        self._mock = mock
+        self._design = design
         self._lock = threading.Lock()
-        self._then = time.monotonic()
+        self._advanced_at = time.monotonic()
         self._slowdown = 1.0
         if cards:
             mock.routes["GET", "/gpu"] = self._describe
@@ -151,9 +184,9 @@ class Machine:
     def _advance(self) -> None:
         now = time.monotonic()
         for card in self.cards:
-            card.advance(now - self._then, self._mock.active, self.floor)
-        self._then = now
-        slowdown = 1 / min(_PACE[card.slowed] for card in self.cards)
+            card.advance(now - self._advanced_at, self._mock.active, self.floor)
+        self._advanced_at = now
+        slowdown = 1 / min(_CLOCK_SHARE[card.slowed] for card in self.cards)
         self._mock.slowdown *= slowdown / self._slowdown
         self._slowdown = slowdown
 

@@ -14,6 +14,7 @@ import httptools
 
 SERVER_NAME = "benchtrail-mock"
 MAX_BODY_BYTES = 64 * 2**20
+_READ_BYTES = 2**20
 
 
 @dataclass
@@ -34,13 +35,19 @@ class Exchange:
 
     def answer(self, body: object, status: int = 200, headers: dict[str, str] | None = None) -> None:
         """A whole response: text as it is, anything else as JSON."""
-        data = (body if isinstance(body, str) else json.dumps(body)).encode()
-        kind = "text/plain" if isinstance(body, str) else "application/json"
-        self._head(status, {"Content-Type": kind, "Content-Length": str(len(data)), **(headers or {})})
+        if isinstance(body, str):
+            data = body.encode()
+            content_type = "text/plain"
+        else:
+            data = json.dumps(body).encode()
+            content_type = "application/json"
+        self._head(
+            status, {"Content-Type": content_type, "Content-Length": str(len(data)), **(headers or {})}
+        )
         self.writer.write(data)
 
-    def begin_stream(self, kind: str = "text/event-stream") -> None:
-        self._head(200, {"Content-Type": kind, "Transfer-Encoding": "chunked"})
+    def begin_stream(self, content_type: str = "text/event-stream") -> None:
+        self._head(200, {"Content-Type": content_type, "Transfer-Encoding": "chunked"})
 
     def send(self, data: bytes) -> None:
         """One chunk of a stream; an empty one ends it."""
@@ -78,7 +85,8 @@ async def serve_connection(
             exchange = Exchange(writer)
             parser = httptools.HttpRequestParser(exchange)
             while exchange.arrived is None:
-                if not (data := await reader.read(2**20)) or len(exchange.body) > MAX_BODY_BYTES:
+                data = await reader.read(_READ_BYTES)
+                if not data or len(exchange.body) > MAX_BODY_BYTES:
                     return
                 parser.feed_data(data)
             exchange.method = parser.get_method().decode()

@@ -6,89 +6,136 @@ The routes and log lines of vLLM and SGLang follow their documentation and sourc
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from benchtrail.mock.http import Exchange, Handler
     from benchtrail.mock.server import Mock
 
-ENGINES = ("llamacpp", "ollama", "vllm", "sglang")
 VERSION = "0.0.0+simulated"
 
-LOGS = {
-    "llamacpp": (
-        "load_tensors:   CPU_Mapped model buffer size =   512.00 MiB\n"
+_Answers = dict[tuple[str, str], object]
+"""JSON, by method and path."""
+
+
+@dataclass(frozen=True)
+class Imitation:
+    owner: str
+    """The `owned_by` of its model."""
+    answers: Callable[[Mock, int], _Answers]
+    """Those of the engine's own routes, for a mock and its context size."""
+    log: str = ""
+    lists_context: bool = True
+    """Its model has a `max_model_len`."""
+    has_health_route: bool = True
+
+
+def _llamacpp(mock: Mock, context: int) -> _Answers:
+    props = {
+        "default_generation_settings": {"n_ctx": context},
+        "total_slots": mock.timing.slots,
+        "build_info": VERSION,
+    }
+    return {("GET", "/props"): props}
+
+
+def _ollama(mock: Mock, context: int) -> _Answers:
+    loaded = {"name": mock.model, "size": 5632 * 2**20, "size_vram": 5120 * 2**20, "context_length": context}
+    blob = hashlib.sha256(mock.model.encode()).hexdigest()
+    return {
+        ("GET", "/api/version"): {"version": VERSION},
+        ("GET", "/api/ps"): {"models": [loaded]},
+        ("POST", "/api/show"): {"modelfile": f"FROM blobs/sha256-{blob}\n"},
+    }
+
+
+def _vllm(mock: Mock, context: int) -> _Answers:
+    return {("GET", "/version"): {"version": VERSION}}
+
+
+def _sglang(mock: Mock, context: int) -> _Answers:
+    info = {
+        "version": VERSION,
+        "model_path": mock.model,
+        "context_length": None,
+        "max_running_requests": mock.timing.slots,
+        "max_total_num_tokens": 32768,
+        "kv_cache_dtype": "auto",
+        "download_dir": "/srv/private/models",
+    }
+    return {("GET", "/server_info"): info}
+
+
+IMITATIONS = {
+    "llamacpp": Imitation(
+        owner="llamacpp",
+        answers=_llamacpp,
+        lists_context=False,
+        log="load_tensors:   CPU_Mapped model buffer size =   512.00 MiB\n"
         "load_tensors:        CUDA0 model buffer size =  4096.00 MiB\n"
-        "llama_kv_cache:      CUDA0 KV buffer size =  1024.00 MiB"
+        "llama_kv_cache:      CUDA0 KV buffer size =  1024.00 MiB",
     ),
-    "ollama": (
-        'level=INFO msg="model weights" device=CUDA0 size="4.0 GiB"\n'
+    "ollama": Imitation(
+        owner="library",
+        answers=_ollama,
+        lists_context=False,
+        has_health_route=False,
+        log='level=INFO msg="model weights" device=CUDA0 size="4.0 GiB"\n'
         'level=INFO msg="model weights" device=CPU size="512.0 MiB"\n'
-        'level=INFO msg="kv cache" device=CUDA0 size="1.0 GiB"'
+        'level=INFO msg="kv cache" device=CUDA0 size="1.0 GiB"',
     ),
-    "vllm": (
-        "INFO Model loading took 4.00 GiB memory and 1.0 seconds\n"
+    "vllm": Imitation(
+        owner="vllm",
+        answers=_vllm,
+        log="INFO Model loading took 4.00 GiB memory and 1.0 seconds\n"
         "INFO Available KV cache memory: 1.00 GiB\n"
-        "INFO GPU KV cache size: 32,768 tokens"
+        "INFO GPU KV cache size: 32,768 tokens",
     ),
-    "sglang": (
-        "Load weight end. type=SimulatedForCausalLM, avail mem=11.00 GB, mem usage=4.00 GB.\n"
-        "KV Cache is allocated. #tokens: 32768, K size: 0.50 GB, V size: 0.50 GB"
+    "sglang": Imitation(
+        owner="sglang",
+        answers=_sglang,
+        log="Load weight end. type=SimulatedForCausalLM, avail mem=11.00 GB, mem usage=4.00 GB.\n"
+        "KV Cache is allocated. #tokens: 32768, K size: 0.50 GB, V size: 0.50 GB",
     ),
 }
+ENGINES = tuple(IMITATIONS)
+LOGS = {engine: imitation.log for engine, imitation in IMITATIONS.items()}
+
+_ITSELF = Imitation(owner="benchtrail-mock", answers=lambda mock, context: {})
 
 
 def dress(mock: Mock, engine: str | None, context: int) -> None:
     """With no engine, it only tells its context size."""
-    name, slots = mock.model, mock.timing.slots
-    entry = {"id": name, "object": "model", "owned_by": engine or "benchtrail-mock"}
-    routes: dict[str, Any] = {}
-    if engine == "llamacpp":
-        settings = {"n_ctx": context}
-        routes["/props"] = {
-            "default_generation_settings": settings,
-            "total_slots": slots,
-            "build_info": VERSION,
-        }
-    elif engine == "ollama":
-        entry["owned_by"] = "library"
-        loaded = {"name": name, "size": 5632 * 2**20, "size_vram": 5120 * 2**20, "context_length": context}
-        routes |= {"/api/version": {"version": VERSION}, "/api/ps": {"models": [loaded]}}
-        blob = hashlib.sha256(name.encode()).hexdigest()
-        mock.routes["POST", "/api/show"] = _answering({"modelfile": f"FROM blobs/sha256-{blob}\n"})
+    imitation = IMITATIONS[engine] if engine else _ITSELF
+    model: dict[str, object] = {"id": mock.model, "object": "model", "owned_by": imitation.owner}
+    if imitation.lists_context:
+        model["max_model_len"] = context
+    mock.routes["GET", "/v1/models"] = _answering({"object": "list", "data": [model]})
+    for route, body in imitation.answers(mock, context).items():
+        mock.routes[route] = _answering(body)
+    if not imitation.has_health_route:
         del mock.routes["GET", "/health"]
-    elif engine == "vllm":
-        routes["/version"] = {"version": VERSION}
-    elif engine == "sglang":
-        routes["/server_info"] = {
-            "version": VERSION,
-            "model_path": name,
-            "context_length": None,
-            "max_running_requests": slots,
-            "max_total_num_tokens": 32768,
-            "kv_cache_dtype": "auto",
-            "download_dir": "/srv/private/models",
-        }
-    limit = {} if engine in ("llamacpp", "ollama") else {"max_model_len": context}
-    routes["/v1/models"] = {"object": "list", "data": [entry | limit]}
-    mock.routes |= {("GET", path): _answering(body) for path, body in routes.items()}
 
 
 def require_key(mock: Mock, key: str) -> None:
+    for (method, path), handler in list(mock.routes.items()):
+        if path.startswith("/v1/"):
+            mock.routes[method, path] = _checking_key(handler, key)
+
+
+def _checking_key(handler: Handler, key: str) -> Handler:
     """Its refusal repeats what it was sent, as some servers' do."""
 
-    def guarded(handler: Handler) -> Handler:
-        async def handle(exchange: Exchange) -> None:
-            if (sent := exchange.headers.get("authorization", "")) == f"Bearer {key}":
-                await handler(exchange)
-            else:
-                exchange.answer({"error": {"message": f"Incorrect API key: {sent.rpartition(' ')[2]}"}}, 401)
+    async def handle(exchange: Exchange) -> None:
+        sent = exchange.headers.get("authorization", "")
+        if sent == f"Bearer {key}":
+            await handler(exchange)
+        else:
+            exchange.answer({"error": {"message": f"Incorrect API key: {sent.rpartition(' ')[2]}"}}, 401)
 
-        return handle
-
-    mock.routes |= {
-        route: guarded(handler) for route, handler in mock.routes.items() if route[1].startswith("/v1/")
-    }
+    return handle
 
 
 def _answering(body: object) -> Handler:

@@ -31,32 +31,41 @@ class FaultyModel:
     def __init__(self, context: int, faults: Collection[str], *, cuts: bool, warm_after: float = 0) -> None:
         self._context = context
         self._faults = faults
-        self._kept = context // 2 if "truncates" in faults else context if cuts else None
+        self._kept_tokens = None
+        if "truncates" in faults:
+            self._kept_tokens = context // 2
+        elif cuts:
+            self._kept_tokens = context
         self._warm_at = time.monotonic() + warm_after
         self._corrupt = "garbage" in faults
 
     def complete(self, body: dict[str, Any], max_tokens: int) -> Completion:
         if time.monotonic() < self._warm_at:
             raise Refusal(503, "the engine is still capturing CUDA graphs")
-        prompt, has = replies.prompt_text(body), self._faults
+        faults = self._faults
+        prompt = self._fit_to_context(replies.prompt_text(body), max_tokens)
         length = len(prompt.split())
-        if self._kept and length > self._kept:
-            prompt, length = " ".join(prompt.split()[-self._kept :]), self._kept
-        elif not self._kept and length + max_tokens > self._context:
-            raise Refusal(
-                400, f"{length + max_tokens} tokens exceed the maximum context length of {self._context}"
-            )
-        long = length > self._context // 2
-        self._corrupt |= long and "stays-corrupt" in has
-        if self._corrupt or (long and "long-garbage" in has):
+        is_long = length > self._context // 2
+        if is_long and "stays-corrupt" in faults:
+            self._corrupt = True
+        if self._corrupt or (is_long and "long-garbage" in faults):
             return Completion(length, [","] * max_tokens)
-        if "empty" in has:
+        if "empty" in faults:
             return Completion(length, [], "stop")
-        if "forgetful" in has or (long and "long-forgetful" in has):
+        if "forgetful" in faults or (is_long and "long-forgetful" in faults):
             prompt = re.sub(r"secret code is \w+", "", prompt)
-        if "wrong" in has:
+        if "wrong" in faults:
             prompt += " Anyway."
         completion = replace(replies.complete({"prompt": prompt}, max_tokens), prompt_tokens=length)
-        if "bad-json" in has:
+        if "bad-json" in faults:
             return replace(completion, tokens=[token.replace("}", "") for token in completion.tokens])
         return completion
+
+    def _fit_to_context(self, prompt: str, max_tokens: int) -> str:
+        words = prompt.split()
+        if self._kept_tokens and len(words) > self._kept_tokens:
+            return " ".join(words[-self._kept_tokens :])
+        needed = len(words) + max_tokens
+        if not self._kept_tokens and needed > self._context:
+            raise Refusal(400, f"{needed} tokens exceed the maximum context length of {self._context}")
+        return prompt

@@ -36,22 +36,26 @@ class Refusal(Exception):
 
 
 def prompt_text(body: dict[str, Any]) -> str:
-    return str(body["prompt"]) if "prompt" in body else "\n".join(str(m["content"]) for m in body["messages"])
+    if "prompt" in body:
+        return str(body["prompt"])
+    return "\n".join(str(message["content"]) for message in body["messages"])
 
 
 def complete(body: dict[str, Any], max_tokens: int) -> Completion:
     """A word is a token, in the prompt and in the reply. Only a question that it knows ends early."""
     prompt = prompt_text(body)
+    prompt_tokens = len(prompt.split())
     if answer := _answer(prompt):
-        return saying(answer, len(prompt.split()), max_tokens)
-    return Completion(
-        len(prompt.split()), [f" {word}" for word in random.Random(prompt).choices(_WORDS, k=max_tokens)]
-    )
+        return saying(answer, prompt_tokens, max_tokens)
+    words = random.Random(prompt).choices(_WORDS, k=max_tokens)
+    return Completion(prompt_tokens, [f" {word}" for word in words])
 
 
 def saying(text: str, prompt_tokens: int, max_tokens: int) -> Completion:
     tokens = [f" {word}" for word in text.split()]
-    return Completion(prompt_tokens, tokens[:max_tokens], "length" if len(tokens) > max_tokens else "stop")
+    if len(tokens) > max_tokens:
+        return Completion(prompt_tokens, tokens[:max_tokens], "length")
+    return Completion(prompt_tokens, tokens, "stop")
 
 
 def _answer(prompt: str) -> str | None:

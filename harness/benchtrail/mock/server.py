@@ -22,9 +22,9 @@ class Mock(Serving):
         self.services: list[Callable[[], AbstractContextManager[object]]] = []
         """Entered once it listens, and left when it stops."""
         self.routes: dict[tuple[str, str], Handler] = {
-            ("POST", "/v1/chat/completions"): partial(generate, self, dialects.Chat),
-            ("POST", "/v1/completions"): partial(generate, self, dialects.Completions),
-            ("POST", "/api/chat"): partial(generate, self, dialects.OllamaChat),
+            ("POST", "/v1/chat/completions"): partial(generate, self, dialects.ChatDialect),
+            ("POST", "/v1/completions"): partial(generate, self, dialects.CompletionsDialect),
+            ("POST", "/api/chat"): partial(generate, self, dialects.OllamaDialect),
             ("GET", "/v1/models"): self._models,
             ("GET", "/health"): self._health,
             ("GET", "/truth"): self._truth,
@@ -39,7 +39,9 @@ class Mock(Serving):
                 partial(serve_connection, self._handle), "127.0.0.1", port, backlog=4096, ssl=tls
             )
             server = runner.run(listen)
-            self.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            scheme = "https" if tls else "http"
+            _, bound_port = server.sockets[0].getsockname()
+            self.url = f"{scheme}://127.0.0.1:{bound_port}"
             thread = threading.Thread(target=loop.run_forever, daemon=True)
             thread.start()
             try:
@@ -53,10 +55,12 @@ class Mock(Serving):
                 server.close()
 
     async def _handle(self, exchange: Exchange) -> None:
+        path = exchange.path.partition("?")[0]
+        handler = self.routes.get((exchange.method, path))
         try:
-            if (route := self.routes.get((exchange.method, exchange.path.partition("?")[0]))) is None:
+            if handler is None:
                 raise replies.Refusal(404, "no such route")
-            await route(exchange)
+            await handler(exchange)
         except replies.Refusal as refusal:
             exchange.answer({"error": {"message": str(refusal)}}, refusal.status)
 

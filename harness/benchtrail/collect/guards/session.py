@@ -32,7 +32,8 @@ class GuardSession:
         self._progress = progress
         stated_limits = [tokens for tokens in (target.context, spec.sentinel_tokens) if tokens]
         self._knows_limit = bool(stated_limits)
-        self._limit = min(*stated_limits, MAX_TOKENS) if stated_limits else _UNKNOWN_LIMIT_TOKENS
+        limit = min(stated_limits, default=_UNKNOWN_LIMIT_TOKENS)
+        self._limit = min(limit, MAX_TOKENS)
         self._sentinels = Sentinels(self.asker, self._limit)
         self._planned: list[prompts.Sentinel] = []
         if self._limit >= LEAST_CONTEXT_TOKENS:

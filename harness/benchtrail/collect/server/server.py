@@ -45,8 +45,9 @@ class Server:
 
     def __init__(self, spec: ServerSpec, progress: Progress) -> None:
         self.command = compose(spec) if spec.launches else None
-        self._port = (urlsplit(spec.url).port or 80) if spec.url else free_port()
-        self.target = target_at(spec.url or f"http://127.0.0.1:{self._port}", spec)
+        url = spec.url or f"http://127.0.0.1:{free_port()}"
+        self._port = urlsplit(url).port or 80
+        self.target = target_at(url, spec)
         self.process: Process | None = None
         self.cold: Reply | None = None
         """The first generation of a launch."""

@@ -13,7 +13,10 @@ from benchtrail.collect.telemetry.sensors.process import EngineProcess
 from benchtrail.collect.telemetry.sensors.sensor import Absent, Sensor
 from benchtrail.collect.telemetry.spec import TelemetrySpec
 
-GPU, METRICS, PROCESS, CHASSIS = "gpu", "metrics", "process", "chassis"
+GPU = "gpu"
+METRICS = "metrics"
+PROCESS = "process"
+CHASSIS = "chassis"
 
 _ENGINE_INTERVAL_S = 0.5
 """Answering costs the engine time, so it is asked no more often than this."""
