@@ -34,7 +34,7 @@ class Prompt:
     least_tokens: int
     """A server that counts fewer has cut the prompt."""
     shared_tokens: int
-    """How much of it an earlier request has sent, on user_data."""
+    """How much of it an earlier request has sent, on purpose."""
     answer: str | None
     """The file's reply to it."""
     later_turns: tuple[Turn, ...]

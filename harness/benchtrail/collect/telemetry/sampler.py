@@ -79,7 +79,7 @@ class Sampler:
         try:
             with signals.deferred():
                 self._start()
-            # Through the pipe and not as arguments, since_ns the plan holds the server's API key.
+            # Through the pipe and not as arguments, since the plan holds the server's API key.
             self._send(encode_plan(self.plan.sources))
             if not self.wait_for([GPU], 0, _START_S):
                 raise CheckFailed("The GPU's sampler did not start.", "Try benchtrail doctor and nvidia-smi.")
