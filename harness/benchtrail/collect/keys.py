@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from benchtrail.analysis.metrics import slo
-from benchtrail.collect.spec import listed
 
 MAX_TOKENS = 4_000_000
 
@@ -21,7 +20,7 @@ def _levels(value: object) -> object:
         if re.search(r"\d,0\d\d", value):
             raise ValueError(f'A comma separates levels, so write "{value}" without thousands separators')
         return [part.strip() for part in value.split(",") if part.strip()]
-    return listed(value)
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _refuse_boolean(value: object) -> object:
