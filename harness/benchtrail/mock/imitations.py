@@ -30,6 +30,7 @@ class Imitation:
     lists_context: bool = True
     """Its model has a `max_model_len`."""
     has_health_route: bool = True
+    cuts_long_prompts: bool = False
 
 
 def _llamacpp(mock: Mock, context: int) -> _Answers:
@@ -82,6 +83,7 @@ IMITATIONS = {
         answers=_ollama,
         lists_context=False,
         has_health_route=False,
+        cuts_long_prompts=True,
         log='level=INFO msg="model weights" device=CUDA0 size="4.0 GiB"\n'
         'level=INFO msg="model weights" device=CPU size="512.0 MiB"\n'
         'level=INFO msg="kv cache" device=CUDA0 size="1.0 GiB"',
@@ -100,15 +102,11 @@ IMITATIONS = {
         "KV Cache is allocated. #tokens: 32768, K size: 0.50 GB, V size: 0.50 GB",
     ),
 }
-ENGINES = tuple(IMITATIONS)
-LOGS = {engine: imitation.log for engine, imitation in IMITATIONS.items()}
-
-_ITSELF = Imitation(owner="benchtrail-mock", answers=lambda mock, context: {})
+PLAIN = Imitation(owner="benchtrail-mock", answers=lambda mock, context: {})
+"""Of no engine: it only tells its context size."""
 
 
-def dress(mock: Mock, engine: str | None, context: int) -> None:
-    """With no engine, it only tells its context size."""
-    imitation = IMITATIONS[engine] if engine else _ITSELF
+def imitate(mock: Mock, imitation: Imitation, context: int) -> None:
     model: dict[str, object] = {"id": mock.model, "object": "model", "owned_by": imitation.owner}
     if imitation.lists_context:
         model["max_model_len"] = context

@@ -28,7 +28,7 @@ def plan(project, study):
 
 def profiles(project, study, text):
     found = from_file(project.folder / study(text), {}, str)
-    return {entry.name: entry.profile for entry in found.entries}
+    return {named.name: named.profile for named in found.profiles}
 
 
 def test_one_line_is_a_study_and_a_dry_run_stores_nothing(plan, project):
@@ -97,9 +97,9 @@ def test_only_picks_by_name_matrix_or_pattern(plan):
 def test_workloads_can_be_for_some_profiles_and_take_the_studys_slo(project, study):
     workloads = "{w: , x: {slo: e2e.p50 < 2 s}, y: {profiles: b}}"
     file = study(URL + "slo: ttft.p50 < 1 s\nprofiles: {a: , b: , c: {workloads: x}}", workloads)
-    entries = from_file(project.folder / file, {}, str).entries
-    assert [list(entry.workloads) for entry in entries] == [["w", "x"], ["w", "x", "y"], ["x"]]
-    assert [workload.slo[0][:3] for workload in entries[0].workloads.values()] == ["ttf", "e2e"]
+    profiles = from_file(project.folder / file, {}, str).profiles
+    assert [list(named.workloads) for named in profiles] == [["w", "x"], ["w", "x", "y"], ["x"]]
+    assert [workload.slo[0][:3] for workload in profiles[0].workloads.values()] == ["ttf", "e2e"]
 
 
 @pytest.mark.parametrize(
@@ -227,7 +227,7 @@ def test_any_shape_of_file_is_a_study_or_a_clear_error(tmp_path_factory, fields)
     file = tmp_path_factory.getbasetemp() / "shape.yml"
     file.write_text(json.dumps({"url": "http://h", "profiles": {"a": fields}} if len(fields) % 2 else fields))
     try:
-        assert all(entry.workloads for entry in from_file(file, {}, str).entries)
+        assert all(named.workloads for named in from_file(file, {}, str).profiles)
     except UserError as error:
         assert "shape.yml:1: " in str(error)
 

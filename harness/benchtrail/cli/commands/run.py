@@ -75,7 +75,7 @@ def _plan(context: click.Context, flags: dict[str, Any]) -> Plan:
         _refuse_url_flags(context)
         file = flags["file"] / "study.yml" if flags["file"].is_dir() else flags["file"]
         study = reader.from_file(file, shared, partial(flag_at, context))
-        if not study.entries:
+        if not study.profiles:
             raise UserError("there is nothing to run.", "Add a url, or profiles and workloads.", str(file))
         default_name = file.absolute().parent.name if file.stem == "study" else file.stem
     elif flags["url"]:

@@ -16,7 +16,9 @@ _UNLIMITED_CONTEXT_TOKENS = 2**53
 
 OPTIONS = [
     click.Option(
-        ["--like"], type=click.Choice(imitations.ENGINES), help="Describe itself as this engine does."
+        ["--like"],
+        type=click.Choice(list(imitations.IMITATIONS)),
+        help="Describe itself as this engine does.",
     ),
     click.Option(["--model"], default="mock", show_default=True, help="The name of its model."),
     click.Option(
@@ -48,20 +50,21 @@ def attach(mock: Mock, flags: dict[str, Any]) -> None:
     """Gives the mock what the flags ask for, before it starts."""
     mock.model = flags["model"]
     engine = flags["like"]
+    imitation = imitations.IMITATIONS.get(engine, imitations.PLAIN)
     context = flags["context"]
     if not context and (engine or flags["model_faults"]):
         context = model_faults.DEFAULT_CONTEXT
     if context:
-        imitations.dress(mock, engine, context)
+        imitations.imitate(mock, imitation, context)
     if context or flags["warm_after"]:
         model = model_faults.FaultyModel(
             context or _UNLIMITED_CONTEXT_TOKENS,
             flags["model_faults"],
-            cuts=engine == "ollama",
+            cuts=imitation.cuts_long_prompts,
             warm_after=flags["warm_after"],
         )
         mock.complete = model.complete
-    if engine:
-        say(imitations.LOGS[engine])
+    if imitation.log:
+        say(imitation.log)
     if flags["api_key"]:
         imitations.require_key(mock, flags["api_key"])

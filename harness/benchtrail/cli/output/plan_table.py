@@ -15,14 +15,14 @@ from benchtrail.runs import redact
 
 def describe_plan(plan: Plan) -> str:
     lines = [_headline(plan), ""]
-    for entry in plan.entries:
-        name = _name(entry)
-        if entry.name == plan.baseline and len(plan.entries) > 1:
+    for named in plan.profiles:
+        name = _name(named)
+        if named.name == plan.baseline and len(plan.profiles) > 1:
             name += " (baseline)"
-        lines += [name, f"  {_server(entry)}"]
-        if entry.profile.labels:
-            lines.append(f"  labels {label_rules.describe(entry.profile.labels)}")
-        lines.append(f"  guards {_guards(entry)}")
+        lines += [name, f"  {_server(named)}"]
+        if named.profile.labels:
+            lines.append(f"  labels {label_rules.describe(named.profile.labels)}")
+        lines.append(f"  guards {_guards(named)}")
     if plan.launches:
         lines += ["", "Order:"]
     for number, launch in enumerate(plan.launches, 1):
@@ -32,7 +32,7 @@ def describe_plan(plan: Plan) -> str:
 
 def _headline(plan: Plan) -> str:
     counts = [
-        counted(len(plan.entries), "profile"),
+        counted(len(plan.profiles), "profile"),
         counted(len(plan.launches), "launch", plural_ending="es"),
         counted(sum(len(launch.runs) for launch in plan.launches), "run"),
     ]
@@ -41,21 +41,21 @@ def _headline(plan: Plan) -> str:
     return f"Study {plan.study}: {', '.join(counts)}."
 
 
-def _server(entry: NamedProfile) -> str:
-    if not entry.profile.launches:
-        return f"uses {redact.text(entry.profile.url or '')}"
-    command = compose(entry.profile)
+def _server(named: NamedProfile) -> str:
+    if not named.profile.launches:
+        return f"uses {redact.text(named.profile.url or '')}"
+    command = compose(named.profile)
     variables = [f"{name}={_quote(value)}" for name, value in redact.tree(command.env).items()]
     words = [_quote(word) for word in redact.tree(command.words)]
     return " ".join(["starts", *variables, *words])
 
 
-def _guards(entry: NamedProfile) -> str:
-    guards = entry.profile.guards
+def _guards(named: NamedProfile) -> str:
+    guards = named.profile.guards
     if not guards.enabled:
         return "off"
     checks = f"goldens and {counted(guards.sentinels, 'sentinel')}"
-    if guards.reference not in (None, entry.name):
+    if guards.reference not in (None, named.name):
         checks += f", answers compared with {guards.reference}"
     return checks
 
@@ -64,7 +64,7 @@ def _launch(launch: Launch) -> str:
     workloads = []
     for name, runs in itertools.groupby(launch.runs, lambda planned: planned.labels["workload"]):
         workloads.append(f"{name} ({_levels(list(runs))})")
-    return f"{_name(launch.entry)}, repeat {launch.repeat}: {', '.join(workloads)}"
+    return f"{_name(launch.named)}, repeat {launch.repeat}: {', '.join(workloads)}"
 
 
 def _levels(runs: list[PlannedRun]) -> str:
@@ -76,8 +76,8 @@ def _levels(runs: list[PlannedRun]) -> str:
     return "; ".join(swept)
 
 
-def _name(entry: NamedProfile) -> str:
-    return entry.name or "(named after its engine and model)"
+def _name(named: NamedProfile) -> str:
+    return named.name or "(named after its engine and model)"
 
 
 def _quote(word: str) -> str:

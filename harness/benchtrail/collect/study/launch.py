@@ -39,7 +39,7 @@ class Launcher:
         self.ends_profile = False
         """The profile would not start, or ran too hot, so its later repeats are not tried."""
         self._launch = launch
-        self._profile = launch.entry.profile
+        self._profile = launch.named.profile
         self._open_run = open_run
         self._reference = reference
         self._progress = progress
@@ -92,7 +92,7 @@ class Launcher:
                 self._report_if_died(run)
 
     def _load(self, run: RunWriter, planned: PlannedRun, hardware: Monitor) -> None:
-        if len(self._launch.entry.workloads) > 1:
+        if len(self._launch.named.workloads) > 1:
             self._progress.say(f"workload {label_rules.text(planned.labels['workload'])}")
         stop = threading.Event()
         try:

@@ -28,7 +28,7 @@ class PlannedRun:
 
 @dataclass(frozen=True)
 class Launch:
-    entry: NamedProfile
+    named: NamedProfile
     repeat: int
     attempt: str
     runs: list[PlannedRun]
@@ -37,7 +37,7 @@ class Launch:
 @dataclass
 class Plan:
     study: str
-    entries: list[NamedProfile]
+    profiles: list[NamedProfile]
     baseline: str | None
     launches: list[Launch] = field(default_factory=list)
     done: list[StoredRun] = field(default_factory=list)
@@ -49,9 +49,9 @@ def make_plan(
 ) -> Plan:
     """`earlier` are the stored runs to resume from, oldest first."""
     plan = Plan(name, _chosen_profiles(study, only), study.baseline or None)
-    planned = _planned_runs(plan.entries)
+    planned = _planned_runs(plan.profiles)
     resumable = _Resumable(earlier)
-    for repeat, named in _rounds(plan.entries):
+    for repeat, named in _rounds(plan.profiles):
         attempt = resumable.attempt_of(named.name)
         to_measure = []
         for run in planned[named.name]:
@@ -65,7 +65,7 @@ def make_plan(
 
 
 def _chosen_profiles(study: StudyDefinition, only: Sequence[str]) -> list[NamedProfile]:
-    profiles = study.entries
+    profiles = study.profiles
     names = []
     for named in profiles:
         names += [named.name, named.family]

@@ -17,7 +17,7 @@ from benchtrail.errors import UserError
 def unmet_settings(plan: Plan) -> list[UserError]:
     """Variables that are not set and certificates that cannot be read. These keep a study from starting."""
     problems = []
-    for named in plan.entries:
+    for named in plan.profiles:
         profile = named.profile
         try:
             target_at(profile.url or "http://127.0.0.1", profile)
@@ -30,7 +30,7 @@ def unmet_settings(plan: Plan) -> list[UserError]:
 
 def missing_files(plan: Plan) -> Iterator[str]:
     """Programs and models that are not here. Their profiles will be blocked, and the others run."""
-    for named in plan.entries:
+    for named in plan.profiles:
         if not named.profile.launches:
             continue
         command = compose(named.profile)

@@ -42,7 +42,7 @@ class Runner:
     def run(self) -> None:
         ended_profiles: set[str] = set()
         for number, launch in enumerate(self._plan.launches, 1):
-            named = launch.entry
+            named = launch.named
             if named.name in ended_profiles:
                 continue
             if len(self._plan.launches) > 1:
@@ -58,14 +58,14 @@ class Runner:
                 ended_profiles.add(named.name)
 
     def _announce(self, number: int, launch: Launch) -> None:
-        line = f"[{number}/{len(self._plan.launches)}] {launch.entry.name or 'the server'}"
-        if launch.entry.profile.repeats > 1:
+        line = f"[{number}/{len(self._plan.launches)}] {launch.named.name or 'the server'}"
+        if launch.named.profile.repeats > 1:
             line += f", repeat {launch.repeat}"
         self._progress.say(line)
 
     def _open_run(self, launch: Launch, planned: PlannedRun, server: Server) -> RunWriter:
         plan = self._plan
-        name = launch.entry.name
+        name = launch.named.name
         if not name:
             name = self._chosen_name or profile_name(server, stored_runs(self._data, plan.study))
             self._chosen_name = name
@@ -79,9 +79,11 @@ class Runner:
             host=describe_host(),
             engine=server.facts,
             weights=server.weights,
-            command=self._command(launch.entry.name),
+            command=self._command(launch.named.name),
             plan=PlaceInStudy(
-                profiles=[named.name for named in plan.entries], baseline=plan.baseline, digest=planned.digest
+                profiles=[named.name for named in plan.profiles],
+                baseline=plan.baseline,
+                digest=planned.digest,
             ),
         )
 

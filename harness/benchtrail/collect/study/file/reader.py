@@ -40,7 +40,7 @@ class NamedProfile:
 
 @dataclass(frozen=True)
 class StudyDefinition:
-    entries: list[NamedProfile]
+    profiles: list[NamedProfile]
     baseline: str | None = None
 
 
