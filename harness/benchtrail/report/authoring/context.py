@@ -74,6 +74,8 @@ class Context:
 
     def _unwrap(self, match: re.Match[str]) -> str:
         fragment = self.placeholders.fragments.get(match[0])
-        if fragment and fragment.typed:
+        if fragment is None:
+            return ""
+        if fragment.typed:
             self.typed.append(fragment.typed)
-        return fragment.html if fragment else ""
+        return fragment.html

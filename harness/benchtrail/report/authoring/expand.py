@@ -26,11 +26,12 @@ from markupsafe import Markup, escape
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, Problems, UserError, suggest
 from benchtrail.report.authoring.page import MarkdownFile, Page
-from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText
+from benchtrail.report.authoring.placeholders import Fragment, TypedText
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 
 JINJA_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{##.*?##\}", re.DOTALL)
+_ASSIGNED_NAME = re.compile(r"\b(?:set|for)\s+(\w+)")
 _HARMLESS = re.compile(r"[A-Za-z ,./-]*")
 
 
@@ -68,12 +69,12 @@ class _Includes(FileSystemLoader):
         super().__init__(folder)
         self._page = page
         self._folder = folder
-        self.names: dict[str, str] = {}
-        """Of the templates that were loaded, by their file."""
+        self.loaded: dict[str, str] = {}
+        """The names of the templates, by their file."""
 
     def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
         text, file, is_current = super().get_source(environment, template)
-        self.names[file] = template
+        self.loaded[file] = template
         self._page.included.append(MarkdownFile(f"{self._folder.name}/{template}", text))
         return text, file, is_current
 
@@ -97,10 +98,12 @@ class _Environment(SandboxedEnvironment):
         )
         self.page = page
         self.includes = includes
-        self.names: list[str] = []
+        self.known_names: list[str] = []
+        """What to suggest for a name that is not defined."""
 
     def call(self, context: Context, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return self._guard(partial(super().call, context, obj, *args, **kwargs), obj, *args, *kwargs.values())
+        step = partial(super().call, context, obj, *args, **kwargs)
+        return self._guard(step, obj, *args, *kwargs.values())
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, Run | Value) and not attribute.startswith("_"):
@@ -134,41 +137,45 @@ class _Environment(SandboxedEnvironment):
         """Jinja rewrites a traceback so that template frames carry the template's own file and line."""
         assert isinstance(self.loader, _Includes)
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
-            if frame.filename == "<template>" or frame.filename in self.loader.names:
-                return self.place(self.loader.names.get(frame.filename), frame.lineno or 1)
+            if frame.filename == "<template>" or frame.filename in self.loader.loaded:
+                return self.place(self.loader.loaded.get(frame.filename), frame.lineno or 1)
         return self.page.source.name
 
     def report(self, error: Exception, where: str) -> None:
+        output = self.page.context.output
         if not isinstance(error, UserError):
-            error = CheckFailed(
-                f"{str(error).rstrip('.') or type(error).__name__}.", "Correct this expression."
-            )
+            message = str(error).rstrip(".") or type(error).__name__
+            output.report(CheckFailed(f"{message}.", "Correct this expression.", where))
         elif error.where or isinstance(error, Problems):
             # A fault in the data, which has a place of its own.
-            self.page.context.output.report(error)
-            return
-        self.page.context.output.report(CheckFailed(error.what, error.remedy, where))
+            output.report(error)
+        else:
+            output.report(CheckFailed(error.what, error.remedy, where))
 
     def _guard(self, step: Callable[[], Any], *operands: Any) -> Any:
+        """The result of `step`, or `_FAILED` if it or one of its operands failed."""
         try:
             flat = list(_flatten(operands))
             for operand in flat:
                 if isinstance(operand, Undefined):
                     raise self._undefined(operand)
-            return _FAILED if any(operand is _FAILED for operand in flat) else step()
+            if any(operand is _FAILED for operand in flat):
+                return _FAILED
+            return step()
         except Exception as error:
             self.report(error, self.where())
             return _FAILED
 
     def _undefined(self, undefined: Undefined) -> CheckFailed:
-        name, owner = str(undefined._undefined_name), undefined._undefined_obj
+        name = str(undefined._undefined_name)
+        owner = undefined._undefined_obj
         if undefined._undefined_hint:
-            return CheckFailed(f"{undefined._undefined_hint.rstrip('.')}.", "Correct this expression.")
+            return CheckFailed(_sentence(undefined._undefined_hint), "Correct this expression.")
         if isinstance(owner, Selection):
             return CheckFailed(
                 f'A selection of runs has no "{name}".', "Take one run with run(…) or .one(…)."
             )
-        known = map(str, owner) if isinstance(owner, Mapping) else self.names
+        known = map(str, owner) if isinstance(owner, Mapping) else self.known_names
         return CheckFailed(f'"{name}" is not defined.', suggest(name, known))
 
     @pass_context
@@ -177,33 +184,34 @@ class _Environment(SandboxedEnvironment):
         return Markup() if printed is _FAILED else printed
 
     def _placeholder(self, result: Any) -> Markup:
+        placeholders = self.page.context.placeholders
         if isinstance(result, Markup):
             return result
         if isinstance(result, Value):
-            return self.page.context.placeholders.add(Fragment(self.page.context.link(result), result.text))
+            return placeholders.add(Fragment(self.page.context.link(result), result.text))
         if result is None or isinstance(result, Run | Selection | list | dict) or callable(result):
             raise CheckFailed(
                 f"This gives {result!r:.80}, which cannot be printed.",
                 "Print a value such as run(…).ttft.p50, or pass runs to table(…).",
             )
-        text = (
-            self.page.context.placeholders.plain(str(result))
-            if PLACEHOLDER.search(str(result))
-            else str(result)
-        )
+        text = placeholders.plain(str(result))
         if isinstance(result, Text):
-            return self.page.context.placeholders.add(Fragment(escape(text), text))
+            return placeholders.add(Fragment(escape(text), text))
         if _HARMLESS.fullmatch(text):
             return Markup(text)
-        return self.page.context.placeholders.add(
-            Fragment(escape(text), text, typed=TypedText(text, self.where()))
-        )
+        return placeholders.add(Fragment(escape(text), text, typed=TypedText(text, self.where())))
+
+
+def _sentence(message: str) -> str:
+    return f"{message.rstrip('.')}."
 
 
 def _flatten(items: Any) -> Iterator[Any]:
     for item in items:
-        if isinstance(item, list | tuple | dict):
-            yield from _flatten(item.values() if isinstance(item, dict) else item)
+        if isinstance(item, dict):
+            yield from _flatten(item.values())
+        elif isinstance(item, list | tuple):
+            yield from _flatten(item)
         else:
             yield item
 
@@ -214,7 +222,7 @@ def expand(page: Page, includes: Path, variables: Mapping[str, Any], filters: Ma
     environment = _Environment(page, includes)
     environment.filters.update(filters)
     environment.globals.update(variables)
-    environment.names = [*environment.globals, *re.findall(r"\b(?:set|for)\s+(\w+)", markdown)]
+    environment.known_names = [*environment.globals, *_ASSIGNED_NAME.findall(markdown)]
     page.context.where = environment.where
     try:
         return environment.from_string(markdown).render()
@@ -222,7 +230,7 @@ def expand(page: Page, includes: Path, variables: Mapping[str, Any], filters: Ma
         remedy = (
             "Correct the Jinja here. To show {{ or {% as text, put it between {% raw %} and {% endraw %}."
         )
-        what = f"{(error.message or 'This cannot be read').rstrip('.')}."
+        what = _sentence(error.message or "This cannot be read")
         page.context.output.report(CheckFailed(what, remedy, environment.place(error.name, error.lineno)))
     except Exception as error:
         environment.report(error, environment.place_of(error))

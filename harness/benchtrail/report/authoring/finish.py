@@ -14,64 +14,89 @@ _MARKUP = re.compile(
     r"""(<!--.*?-->|<(?:script|style)\b.*?</(?:script|style)>|</?[a-zA-Z](?:"[^"]*"|'[^']*'|[^'"<>])*>)""",
     re.DOTALL,
 )
-_TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*)")
+_TAG = re.compile(r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w-]*)")
 _ALT = re.compile(r"""\salt=(?:"([^"]*)"|'([^']*)')""")
 _PARAGRAPH = re.compile(r"<p>((?:(?!</?p>).)*?\ue000.*?)</p>", re.DOTALL)
 _LINK = re.compile(r"</?a\b[^>]*>")
+_EMPTY_PARAGRAPH = re.compile(r"<p>\s*</p>")
+_START_OF_ADDRESS = re.compile(r"""(?i)(href|src)=["']?(\.\./)*$""")
+_UNSAFE_SCHEME = re.compile(r"(?i)(?!https?:|mailto:)[^/?#]*:")
 _CODE = {"code", "pre", "kbd", "samp"}
 _WITHIN_A_WORD = {"b", "i", "em", "strong", "span", "sub", "sup", "mark", "small", "u", "s", "abbr"}
 
 
 def finish(context: Context, html: str) -> tuple[str, str]:
     """The page's final HTML, and its typed prose: everything but code and what macros made."""
-    output: list[str] = []
-    prose: list[str] = []
-    code = links = 0
-
-    def fill(match: re.Match[str]) -> str:
-        if (fragment := context.placeholders.fragments.get(match[0])) is None:
-            return ""
-        if fragment.typed and not code:
-            context.typed.append(fragment.typed)
-        return _LINK.sub("", fragment.html) if links else fragment.html
-
-    footnote = False
+    finisher = _Finisher(context)
+    # The split gives text and markup by turns.
     for index, piece in enumerate(_MARKUP.split(_lift_blocks(context, html))):
         if index % 2 == 0:
-            output.append(PLACEHOLDER.sub(fill, piece))
-            if not code and not footnote:
-                prose.append(PLACEHOLDER.sub(" ", unescape(piece)))
-            continue
-        output.append(PLACEHOLDER.sub(lambda match: _in_attribute(context, match), piece))
-        if not (tag := _TAG.match(piece)):
-            continue
-        name, step = tag[2].lower(), -1 if tag[1] else 1
+            finisher.add_text(piece)
+        else:
+            finisher.add_markup(piece)
+    return "".join(finisher.html), "".join(finisher.prose)
+
+
+class _Finisher:
+    def __init__(self, context: Context) -> None:
+        self.html: list[str] = []
+        self.prose: list[str] = []
+        self._context = context
+        self._code_depth = 0
+        self._link_depth = 0
+        self._in_footnote_mark = False
+
+    def add_text(self, text: str) -> None:
+        self.html.append(PLACEHOLDER.sub(self._fill_in_text, text))
+        if not self._code_depth and not self._in_footnote_mark:
+            self.prose.append(PLACEHOLDER.sub(" ", unescape(text)))
+
+    def add_markup(self, markup: str) -> None:
+        """A tag, a comment, or a whole script or style."""
+        self.html.append(PLACEHOLDER.sub(self._fill_in_attribute, markup))
+        tag = _TAG.match(markup)
+        if not tag:
+            return
+        name = tag["name"].lower()
+        step = -1 if tag["closing"] else 1
         if name in _CODE:
-            code = max(code + step, 0)
-        elif name == "a":
-            links, footnote = max(links + step, 0), 'class="footnote-ref"' in piece
-        if name not in _WITHIN_A_WORD:
-            prose.append(" " if name == "a" else "\n")
-        prose.extend(f"{unescape(a or b)}\n" for a, b in _ALT.findall(piece))
-    return "".join(output), "".join(prose)
+            self._code_depth = max(self._code_depth + step, 0)
+        if name == "a":
+            self._link_depth = max(self._link_depth + step, 0)
+            self._in_footnote_mark = 'class="footnote-ref"' in markup
+            self.prose.append(" ")
+        elif name not in _WITHIN_A_WORD:
+            self.prose.append("\n")
+        for double_quoted, single_quoted in _ALT.findall(markup):
+            self.prose.append(f"{unescape(double_quoted or single_quoted)}\n")
 
+    def _fill_in_text(self, match: re.Match[str]) -> str:
+        fragment = self._context.placeholders.fragments.get(match[0])
+        if fragment is None:
+            return ""
+        if fragment.typed and not self._code_depth:
+            self._context.typed.append(fragment.typed)
+        if self._link_depth:
+            return _LINK.sub("", fragment.html)
+        return fragment.html
 
-def _in_attribute(context: Context, match: re.Match[str]) -> str:
-    text = context.placeholders.plain(match[0])
-    begins_address = re.search(r"""(?i)(href|src)=["']?(\.\./)*$""", match.string[: match.start()])
-    if begins_address and re.match(r"(?i)(?!https?:|mailto:)[^/?#]*:", text):
-        return "#"
-    return str(escape(text))
+    def _fill_in_attribute(self, match: re.Match[str]) -> str:
+        text = self._context.placeholders.plain(match[0])
+        before = match.string[: match.start()]
+        if _START_OF_ADDRESS.search(before) and _UNSAFE_SCHEME.match(text):
+            return "#"
+        return str(escape(text))
 
 
 def _lift_blocks(context: Context, html: str) -> str:
     """Takes tables and figures out of the paragraphs that Markdown put them in."""
 
-    def split(paragraph: re.Match[str]) -> str:
-        def lift(match: re.Match[str]) -> str:
-            fragment = context.placeholders.fragments.get(match[0])
-            return f"</p>{match[0]}<p>" if fragment and fragment.block else match[0]
+    def lift(match: re.Match[str]) -> str:
+        fragment = context.placeholders.fragments.get(match[0])
+        return f"</p>{match[0]}<p>" if fragment and fragment.block else match[0]
 
-        return re.sub(r"<p>\s*</p>", "", f"<p>{PLACEHOLDER.sub(lift, paragraph[1])}</p>")
+    def split(paragraph: re.Match[str]) -> str:
+        content = PLACEHOLDER.sub(lift, paragraph[1])
+        return _EMPTY_PARAGRAPH.sub("", f"<p>{content}</p>")
 
     return _PARAGRAPH.sub(split, html)

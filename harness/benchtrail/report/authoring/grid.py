@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
 from benchtrail.analysis.metrics import units
-from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER
@@ -17,6 +16,9 @@ from benchtrail.report.authoring.templating import render
 
 Cell = Value | str | None
 """A `Markup` is taken as finished HTML, a `Text` as data, and any other string as the author's words."""
+
+_WORDY_CHARACTERS = 24
+_LEAST_COLORED_PERCENT = 1
 
 
 @dataclass(frozen=True)
@@ -28,99 +30,136 @@ class Column:
 
 
 @dataclass(frozen=True)
-class _Laid:
+class _Heading:
     html: Markup
-    pad: str = ""
-    tone: str = ""
+    unit: str
+    hint: str
+    css_class: str
+    """Of the whole column."""
+
+
+@dataclass(frozen=True)
+class _HtmlCell:
+    html: Markup
+    padding: str = ""
+    css_class: str = ""
 
 
 def grid(
     context: Context, columns: Sequence[Column], rows: Sequence[Sequence[Cell]], *, intervals: bool = False
 ) -> Markup:
-    headings, laid = [], []
+    headings = []
+    html_columns = []
     for index, column in enumerate(columns):
         cells = [row[index] for row in rows]
-        unit, shown = ("", cells) if column.mixed else _common_unit(cells)
-        numeric = any(isinstance(cell, Value) for cell in cells)
-        wordy = any(
-            isinstance(cell, str) and not isinstance(cell, Markup) and len(cell) > 24 for cell in cells
-        )
-        kind = "bt-number" if numeric else "bt-wordy" if wordy else ""
-        headings.append(
-            {"html": context.words(column.heading), "unit": unit, "hint": column.hint, "kind": kind}
-        )
-        places = [cell.places for cell in shown if isinstance(cell, Value) and not cell.missing]
-        aligned = not column.mixed and not any(
-            isinstance(c, Value) and not c.missing and c.unit_shown for c in shown
-        )
-        laid.append(
-            [_lay(context, cell, max(places, default=0) if aligned else None, intervals) for cell in shown]
-        )
-    return render("grid.html", headings=headings, rows=list(zip(*laid, strict=True)))
+        unit = ""
+        places = 0
+        if not column.mixed:
+            unit, cells = _in_common_unit(cells)
+            places = _places_to_align(cells)
+        headings.append(_Heading(context.words(column.heading), unit, column.hint, _column_class(cells)))
+        html_columns.append([_html_cell(context, cell, places, intervals) for cell in cells])
+    return render("grid.html", headings=headings, rows=list(zip(*html_columns, strict=True)))
 
 
-def reasons(rows: Sequence[Sequence[Cell]]) -> list[str]:
-    """A sentence for each kind of empty cell that a word does not explain."""
-    kinds = {cell.gap.kind for row in rows for cell in row if isinstance(cell, Value) and cell.gap}
-    sentences = {
-        Missing.WITHHELD: "Withheld: a percentile needs 20 samples, and p99 needs 100.",
-        Missing.FAILED: "The figures of a failed run are left out.",
-        Missing.STOPPED: "The figures of a stopped run are left out.",
-    }
-    return [sentence for kind, sentence in sentences.items() if kind in kinds]
+def present_values(cells: Iterable[Cell]) -> list[Value]:
+    return [cell for cell in cells if isinstance(cell, Value) and not cell.missing]
 
 
-def _common_unit(cells: Sequence[Cell]) -> tuple[str, list[Cell]]:
-    present = [cell for cell in cells if isinstance(cell, Value) and not cell.missing]
-    if not present:
-        return next((cell.unit for cell in cells if isinstance(cell, Value)), ""), list(cells)
-    unit = present[0].unit
-    if not all(
-        value.unit == unit or (value.unit and unit and units.convertible(value.unit, unit))
-        for value in present
-    ):
-        return "", list(cells)
-    # Computed values share one precision. Published ones keep their own.
-    free = [
-        value.places for value in present if value.decimals is None and value.unit == unit and value.number
-    ]
-    places = statistics.median_high(free) if free else None
-
-    def shown(value: Value) -> Value:
-        value = value if value.unit == unit else value.to(unit)
-        if value.decimals is None and places is not None and value.places - places < 2:
-            value = replace(value, decimals=places)
-        return value.bare
-
-    return unit, [shown(cell) if isinstance(cell, Value) and not cell.missing else cell for cell in cells]
+def in_unit(value: Value, unit: str) -> Value:
+    """Unlike `value.to(unit)`, this adds no step to the formula of a value that has the unit already."""
+    return value if value.unit == unit else value.to(unit)
 
 
-def _lay(context: Context, cell: Cell, places: int | None, intervals: bool) -> _Laid:
+def _in_common_unit(cells: list[Cell]) -> tuple[str, list[Cell]]:
+    """The unit for a column's heading, and its cells without it. No unit if they share none."""
+    values = present_values(cells)
+    if not values:
+        missing = [cell for cell in cells if isinstance(cell, Value)]
+        return (missing[0].unit if missing else ""), cells
+    unit = values[0].unit
+    if not all(_can_be_shown_in(value, unit) for value in values):
+        return "", cells
+    places = _common_places(values, unit)
+    shown = []
+    for cell in cells:
+        if isinstance(cell, Value) and not cell.missing:
+            cell = _with_places(in_unit(cell, unit), places).bare
+        shown.append(cell)
+    return unit, shown
+
+
+def _can_be_shown_in(value: Value, unit: str) -> bool:
+    if value.unit and unit:
+        return value.unit == unit or units.convertible(value.unit, unit)
+    return value.unit == unit
+
+
+def _common_places(values: Sequence[Value], unit: str) -> int | None:
+    """Computed values share one precision. Published ones keep their own."""
+    computed = [value for value in values if value.decimals is None and value.unit == unit and value.number]
+    if not computed:
+        return None
+    return statistics.median_high(value.places for value in computed)
+
+
+def _with_places(value: Value, places: int | None) -> Value:
+    """A value that would lose two digits or more keeps its own precision."""
+    if value.decimals is None and places is not None and value.places - places < 2:
+        return replace(value, decimals=places)
+    return value
+
+
+def _places_to_align(cells: Sequence[Cell]) -> int:
+    """Numbers that are followed by their units are not aligned."""
+    values = present_values(cells)
+    if any(value.unit_shown for value in values):
+        return 0
+    return max((value.places for value in values), default=0)
+
+
+def _column_class(cells: Sequence[Cell]) -> str:
+    if any(isinstance(cell, Value) for cell in cells):
+        return "bt-number"
+    for cell in cells:
+        if isinstance(cell, str) and not isinstance(cell, Markup) and len(cell) > _WORDY_CHARACTERS:
+            return "bt-wordy"
+    return ""
+
+
+def _html_cell(context: Context, cell: Cell, places: int, intervals: bool) -> _HtmlCell:
     if cell is None:
-        return _Laid(Markup())
+        return _HtmlCell(Markup())
+    if isinstance(cell, Markup) and not PLACEHOLDER.search(cell):
+        return _HtmlCell(cell)
     if not isinstance(cell, Value):
-        return _Laid(
-            cell if isinstance(cell, Markup) and not PLACEHOLDER.search(cell) else context.words(cell)
-        )
+        return _HtmlCell(context.words(cell))
     if cell.gap:
-        return _Laid(
-            Markup('<span class="bt-gap" title="{}">{}</span>').format(cell.gap.reason, cell.gap.word)
-        )
+        gap = Markup('<span class="bt-gap" title="{}">{}</span>')
+        return _HtmlCell(gap.format(cell.gap.reason, cell.gap.word))
     html = context.link(cell)
     if intervals and cell.interval:
         ends = [context.trail.register(end.round(cell.places).bare) for end in (cell.low, cell.high)]
         html += Markup('<small class="bt-interval">{} to {}</small>').format(*ends)
-        return _Laid(html, tone=_tone(cell))
-    # Invisible digits fill up a shorter number, so that the decimal points line up.
-    missing = max(places or 0, 0) - max(cell.places, 0)
-    pad = ("." if cell.places <= 0 else "") + "0" * missing if missing > 0 else ""
-    return _Laid(html, pad, _tone(cell))
+        return _HtmlCell(html, css_class=_change_class(cell))
+    return _HtmlCell(html, _padding(cell, places), _change_class(cell))
 
 
-def _tone(value: Value) -> str:
+def _padding(value: Value, places: int) -> str:
+    """Invisible digits fill up a shorter number, so that the decimal points line up."""
+    lacking = places - max(value.places, 0)
+    if lacking <= 0:
+        return ""
+    point = "" if value.places > 0 else "."
+    return point + "0" * lacking
+
+
+def _change_class(value: Value) -> str:
     """Colours a change, unless it is small or its interval leaves the direction open."""
-    if not value.signed or not value.better or abs(value.require()) < 1:
+    if not value.signed or not value.better or abs(value.require()) < _LEAST_COLORED_PERCENT:
         return ""
     if value.interval and value.interval.low <= 0 <= value.interval.high:
         return ""
-    return "bt-better" if (value.require() > 0) == (value.better == "higher") else "bt-worse"
+    rose = value.require() > 0
+    higher_is_better = value.better == "higher"
+    return "bt-better" if rose == higher_is_better else "bt-worse"

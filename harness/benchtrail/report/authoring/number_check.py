@@ -20,6 +20,8 @@ _NOT_PROSE = re.compile(
     r"|^[ \t>]*\d+[.)] |\[\^[^\]\n]*\]",
     re.DOTALL | re.MULTILINE,
 )
+_EMPHASIS = re.compile(r"\*|(?<!\w)_+|_+(?!\w)")
+_NUMBER_AND_UNIT = re.compile(r"([\d,]*\.?\d+)\s?(.*)")
 # A sentence shortens "NVIDIA GeForce RTX 5060 Ti" to "RTX 5060 Ti", and "Qwen3.5-9B" to "9B".
 _PART_OF_A_NAME = re.compile(r"\b[A-Z]{2,} \d{3,}(?: Ti| Ada)?\b|(?<![\w.])\d[\d.]*(?:[BMKk]|-bit)\b")
 
@@ -28,7 +30,9 @@ def names_in(store: Store) -> set[str]:
     """Labels, models, hardware and cited titles. A bare number is not a name, whichever label holds it."""
     names: set[object] = set()
     for study in store.studies():
-        names.update((study.name, study.title, study.source.title if study.source else ""))
+        names.update((study.name, study.title))
+        if study.source:
+            names.add(study.source.title)
         for source in study.current:
             names.update(source.labels.values())
         for run in study.stored:
@@ -41,8 +45,10 @@ def names_in(store: Store) -> set[str]:
 
 
 def _strings(tree: object) -> Iterator[str]:
-    if isinstance(tree, dict | list):
-        for item in tree.values() if isinstance(tree, dict) else tree:
+    if isinstance(tree, dict):
+        yield from _strings(list(tree.values()))
+    elif isinstance(tree, list):
+        for item in tree:
             yield from _strings(item)
     elif isinstance(tree, str):
         yield tree
@@ -50,36 +56,50 @@ def _strings(tree: object) -> Iterator[str]:
 
 def check(page: Page, prose: str, scanner: Scanner) -> list[CheckFailed]:
     """`prose` is read from the rendered page; the source is searched only to name the line."""
-    found = [(shown, own.where) for own in page.context.typed for _, shown in scanner.scan(own.text)]
-    if typed := list(scanner.scan(prose)):
-        places = _places(page, scanner)
-        for word, shown in typed:
+    problems = []
+    for in_macro in page.context.typed:
+        for typed in scanner.scan(in_macro.text):
+            problems.append(_typed_by_hand(typed.with_unit, in_macro.where))
+    in_prose = list(scanner.scan(prose))
+    places = _places(page, scanner) if in_prose else {}
+    for typed in in_prose:
+        queue = places.get(typed.word)
+        if not queue:
+            where = _any_place(page, typed.word)
+        elif len(queue) == 1:
             # A loop prints one line many times, so the last place stays on offer.
-            queue = places[word] or deque([_any_place(page, word)])
-            found.append((shown, queue.popleft() if len(queue) > 1 else queue[0]))
-    return [_typed_by_hand(shown, where) for shown, where in found]
+            where = queue[0]
+        else:
+            where = queue.popleft()
+        problems.append(_typed_by_hand(typed.with_unit, where))
+    return problems
 
 
 def _places(page: Page, scanner: Scanner) -> dict[str, deque[str]]:
+    """The lines on which each typed number stands in the page's source."""
     places: dict[str, deque[str]] = defaultdict(deque)
     for source in page.sources:
         masked = _NOT_PROSE.sub(lambda match: " " + "\n" * match[0].count("\n"), source.text)
         for number, line in enumerate(masked.split("\n"), 1):
-            for word, _ in scanner.scan(unescape(re.sub(r"\*|(?<!\w)_+|_+(?!\w)", "", line))):
-                places[word].append(source.at(number))
+            for typed in scanner.scan(unescape(_EMPHASIS.sub("", line))):
+                places[typed.word].append(source.at(number))
     return places
 
 
 def _any_place(page: Page, word: str) -> str:
     for source in page.sources:
-        if (position := source.text.find(word)) >= 0:
+        position = source.text.find(word)
+        if position >= 0:
             return source.at(1 + source.text.count("\n", 0, position))
     return f"{page.source.name}:1"
 
 
 def _typed_by_hand(shown: str, where: str) -> CheckFailed:
-    parts = re.match(r"([\d,]*\.?\d+)\s?(.*)", shown)
-    number, unit = (parts[1].replace(",", ""), parts[2]) if parts else ("…", "")
+    number = "…"
+    unit = ""
+    if parts := _NUMBER_AND_UNIT.match(shown):
+        number = parts[1].replace(",", "")
+        unit = parts[2]
     return CheckFailed(
         f'"{shown}" is typed by hand.',
         'Take it from the data, as in {{ run("study", profile="name").decode_rate.p50 }},\n'

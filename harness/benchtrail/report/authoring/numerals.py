@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
@@ -28,39 +29,58 @@ _NOT_NUMBERS = re.compile(
 _LETTER = r"[^\W\u2e80-\ud7ff\uf900-\ufaff]"
 _WORD = re.compile(rf"(?:(?<!\w)\.(?=\d))?{_LETTER}+(?:(?:[-._]|(?<=\d)[,:/](?=\d)){_LETTER}+)*[×%]?")
 _UNIT = re.compile(r"\s?(?:%|°C|×|(?:[kMGT]i?B|[mµn]?s|k?W|k?J|[kMG]Hz|tok(?:ens)?|req)(?:/s)?\b)")
+_PER_SOMETHING = re.compile(r"/\w{1,7}")
+
+
+@dataclass(frozen=True)
+class TypedNumber:
+    word: str
+    with_unit: str
 
 
 class Scanner:
     """`names` are phrases that may hold numerals, such as "RTX 5060 Ti"."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names: dict[str, list[re.Pattern[str]]] = {}
-        self._pending: dict[str, list[str]] = {}
+        self._names: dict[str, list[str]] = {}
+        """By the first of their words that begins with a numeral."""
+        self._compiled: dict[str, list[re.Pattern[str]]] = {}
         for name in names:
-            if first := next(_numerals(name), None):
-                self._pending.setdefault(first[0], []).append(name)
+            if words := list(_numerals(name)):
+                self._names.setdefault(words[0][0], []).append(name)
 
-    def scan(self, text: str) -> Iterator[tuple[str, str]]:
-        """Each typed number, and the same with the unit that follows it."""
+    def scan(self, text: str) -> Iterator[TypedNumber]:
         if not any(map(str.isnumeric, text)):
             return
         text = _NOT_NUMBERS.sub(lambda match: " " * len(match[0]), text)
-        covered: dict[str, set[int]] = {}
-        for word in _numerals(text):
-            for key in dict.fromkeys((word[0], word[0].partition("-")[0])):
-                if key not in covered:
-                    spans = (found.span() for name in self._patterns(key) for found in name.finditer(text))
-                    covered[key] = {position for span in spans for position in range(*span)}
-            if not any(word.start() in positions for positions in covered.values()):
-                unit = _UNIT.match(text, word.end())
-                per = re.match(r"/\w+", text[word.end() : word.end() + 8])
-                yield word[0], word[0] + (unit[0] if unit else per[0] if per else "")
+        searched: set[str] = set()
+        within_names: set[int] = set()
+        for match in _numerals(text):
+            word = match[0]
+            before_hyphen = word.partition("-")[0]
+            for numeral in {word, before_hyphen} - searched:
+                searched.add(numeral)
+                within_names.update(self._positions_of_names(numeral, text))
+            if match.start() not in within_names:
+                yield TypedNumber(word, word + _unit_at(text, match.end()))
 
-    def _patterns(self, word: str) -> list[re.Pattern[str]]:
-        if word not in self._names:
-            phrases = (r"\s+".join(map(re.escape, name.split())) for name in self._pending.get(word, ()))
-            self._names[word] = [re.compile(rf"(?<!\w){phrase}(?!\w|[.,]\d)") for phrase in phrases]
-        return self._names[word]
+    def _positions_of_names(self, numeral: str, text: str) -> Iterator[int]:
+        """Of every character of the names that have this as their first numeral."""
+        if numeral not in self._compiled:
+            self._compiled[numeral] = [_name_pattern(name) for name in self._names.get(numeral, ())]
+        for pattern in self._compiled[numeral]:
+            for match in pattern.finditer(text):
+                yield from range(match.start(), match.end())
+
+
+def _name_pattern(name: str) -> re.Pattern[str]:
+    phrase = r"\s+".join(map(re.escape, name.split()))
+    return re.compile(rf"(?<!\w){phrase}(?!\w|[.,]\d)")
+
+
+def _unit_at(text: str, position: int) -> str:
+    unit = _UNIT.match(text, position) or _PER_SOMETHING.match(text, position)
+    return unit[0] if unit else ""
 
 
 def _numerals(text: str) -> Iterator[re.Match[str]]:

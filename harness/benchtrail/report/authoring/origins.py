@@ -23,21 +23,27 @@ MEANING = {
 }
 
 
-def present(values: Iterable[Value]) -> list[str]:
-    found = {value.origin for value in values}
-    return [origin for origin in (*ORIGINS, GIVEN) if origin in found]
+def of_values(values: Iterable[Value]) -> list[str]:
+    """Each origin once, the strongest first."""
+    present = {value.origin for value in values}
+    return [origin for origin in (*ORIGINS, GIVEN) if origin in present]
 
 
 def citations(context: Context, values: Iterable[Value]) -> list[Citation]:
     """The publications whose figures stand behind these values."""
-    found = (paths.source(path) for value in values for path in sources(value.formula))
-    studies = dict.fromkeys(source.study for source in found if source.is_table)
-    return [source for name in studies if (source := context.store.study(name).source)]
+    study_names = []
+    for value in values:
+        for path in sources(value.formula):
+            source = paths.source(path)
+            if source.is_table and source.study not in study_names:
+                study_names.append(source.study)
+    studies = [context.store.study(name) for name in study_names]
+    return [study.source for study in studies if study.source]
 
 
 def legend(context: Context) -> Markup:
     """The line under a page's title that says what its underlines mean, and cites its sources."""
     values = context.trail.values
     return render(
-        "legend.html", origins=present(values), meaning=MEANING, citations=citations(context, values)
+        "legend.html", origins=of_values(values), meaning=MEANING, citations=citations(context, values)
     )

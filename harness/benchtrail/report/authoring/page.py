@@ -38,5 +38,7 @@ class Page:
     @property
     def reads_surroundings(self) -> bool:
         """Whether its Jinja may print what no file of the project decides, such as the time or the commit."""
-        code = (tag for source in self.sources for tag in _JINJA_CODE.findall(source.text))
-        return any(map(_SURROUNDINGS.search, code))
+        for source in self.sources:
+            if any(_SURROUNDINGS.search(tag) for tag in _JINJA_CODE.findall(source.text)):
+                return True
+        return False

@@ -51,7 +51,8 @@ class Placeholders:
         self._deferred: dict[str, _Deferred] = {}
 
     def add(self, fragment: Fragment) -> Markup:
-        token = f"\ue000{str(len(self.fragments)).translate(_DIGITS)}\ue001"
+        number = str(len(self.fragments)).translate(_DIGITS)
+        token = f"\ue000{number}\ue001"
         self.fragments[token] = fragment
         return Markup(token)
 

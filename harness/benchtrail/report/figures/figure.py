@@ -13,9 +13,9 @@ from markupsafe import Markup
 from benchtrail.analysis.metrics import display
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import origins
+from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, grid, reasons
+from benchtrail.report.authoring.grid import Cell, Column, grid
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.figures import svg
 from benchtrail.report.trail.page_trail import tooltip
@@ -71,8 +71,8 @@ def publish(context: Context, figure: Figure, title: str | None) -> Markup:
         title=heading,
         drawings=drawings,
         legend=figure.legend if len(figure.legend) > 1 else (),
-        origins=origins.present(values),
-        reasons=reasons(figure.rows),
+        origins=origins.of_values(values),
+        reasons=footnotes.gap_reasons(figure.rows),
         notes=notes,
         table=context.placeholders.defer(
             lambda: table, [*in_table, *(value.id for _, value in figure.points)]

@@ -33,10 +33,13 @@ class Cache:
 
     def get(self, key: str) -> Any:
         """What was put there, or None. The checksum of gzip and the key inside guard against damage."""
-        if self.folder:
-            with suppress(OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
-                return json.loads(gzip.decompress((self.folder / key).read_bytes()))[key]
-        return None
+        if not self.folder:
+            return None
+        try:
+            packed = (self.folder / key).read_bytes()
+            return json.loads(gzip.decompress(packed))[key]
+        except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
+            return None
 
     def put(self, key: str, content: object) -> None:
         if not self.folder:
@@ -46,7 +49,7 @@ class Cache:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
             temporary = self.folder / f"{key}.{secrets.token_hex(4)}"
-            temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), 1))
+            temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), compresslevel=1))
             temporary.replace(self.folder / key)
 
     def has(self, key: str) -> bool:
@@ -57,7 +60,9 @@ class Cache:
 
     def prune(self) -> None:
         """Removes what this build had no use for, so that the cache stays the size of one site."""
-        for path in self.folder.glob("*-*") if self.folder else ():
+        if not self.folder:
+            return
+        for path in self.folder.glob("*-*"):
             if _ENTRY.fullmatch(path.name) and path.name not in self._used:
                 with suppress(OSError):
                     path.unlink()

@@ -11,12 +11,13 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[2]
+_BLOCK_BYTES = 2**20
 
 
 def of_file(path: str | Path) -> str:
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each of many thousand files is slow)
         digest = hashlib.sha256()
-        while block := file.read(2**20):
+        while block := file.read(_BLOCK_BYTES):
             digest.update(block)
     return digest.hexdigest()
 
@@ -39,8 +40,9 @@ def of_code() -> str:
         with suppress(OSError):
             installed.update(path.name for path in Path(folder).glob("*.*-info"))
     # In a checkout, the simulator's scripts lie beside the source root.
-    own = of_paths([_PACKAGE, _PACKAGE.parent.parent / "sim"])
-    return hashlib.sha256(os.fsencode("\n".join([own, sys.version, *sorted(installed)]))).hexdigest()
+    package = of_paths([_PACKAGE, _PACKAGE.parent.parent / "sim"])
+    summary = "\n".join([package, sys.version, *sorted(installed)])
+    return hashlib.sha256(os.fsencode(summary)).hexdigest()
 
 
 def _walk(path: str, name: str) -> Iterator[tuple[str, str]]:

@@ -17,4 +17,7 @@ class Output:
     """What keeps the build from passing."""
 
     def report(self, error: UserError) -> None:
-        self.problems.extend(error.errors if isinstance(error, Problems) else [error])
+        if isinstance(error, Problems):
+            self.problems.extend(error.errors)
+        else:
+            self.problems.append(error)

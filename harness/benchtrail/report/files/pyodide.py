@@ -26,6 +26,8 @@ NOTICE = "pyodide"
 
 _PACKAGE = Path(__file__).parents[2]
 _RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json")
+_ZIP_MADE_ON_UNIX = 3
+_FETCH_TIMEOUT_S = 180
 _LICENCES = f"""\
 The other files in this folder are Pyodide {VERSION}, unchanged, from the npm package "pyodide".
 
@@ -68,26 +70,32 @@ def bundle(output: Output, *paths: str) -> str:
 
 @cache
 def _zipped(paths: tuple[str, ...]) -> bytes:
-    files: set[Path] = set()
-    for path in paths:
-        found = _PACKAGE / path
-        files.update(found.rglob("*.py") if found.is_dir() else [found])
-    packages = {folder for file in files for folder in file.parents if folder.is_relative_to(_PACKAGE)}
-    files.update(folder / "__init__.py" for folder in packages)
     buffer = io.BytesIO()
     # Stored, since zlib's output differs between its versions; the web server compresses.
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name in sorted(file.relative_to(_PACKAGE.parent).as_posix() for file in files):
+        for name in _module_files(paths):
             entry = zipfile.ZipInfo(name)
-            entry.create_system = 3
+            entry.create_system = _ZIP_MADE_ON_UNIX
             archive.writestr(entry, (_PACKAGE.parent / name).read_text(encoding="utf-8"))
     return buffer.getvalue()
+
+
+def _module_files(paths: tuple[str, ...]) -> list[str]:
+    """As they are named in the zip, with the `__init__.py` of every package above them."""
+    files: set[Path] = set()
+    for name in paths:
+        path = _PACKAGE / name
+        files.update(path.rglob("*.py") if path.is_dir() else [path])
+    for file in list(files):
+        files.update(folder / "__init__.py" for folder in file.parents if folder.is_relative_to(_PACKAGE))
+    return sorted(file.relative_to(_PACKAGE.parent).as_posix() for file in files)
 
 
 @cache
 def _runtime(cache_folder: Path) -> dict[str, bytes]:
     tarball = cache_folder / f"pyodide-{VERSION}.tgz"
-    if not (tarball.is_file() and _intact(data := tarball.read_bytes())):
+    data = tarball.read_bytes() if tarball.is_file() else b""
+    if not _intact(data):
         data = _fetch(tarball)
     files = {f"{FOLDER}/NOTICE.txt": _LICENCES.encode()}
     with tarfile.open(fileobj=io.BytesIO(data)) as archive:
@@ -99,7 +107,8 @@ def _runtime(cache_folder: Path) -> dict[str, bytes]:
 
 
 def _intact(data: bytes) -> bool:
-    return f"sha512-{base64.b64encode(hashlib.sha512(data).digest()).decode()}" == INTEGRITY
+    digest = base64.b64encode(hashlib.sha512(data).digest()).decode()
+    return f"sha512-{digest}" == INTEGRITY
 
 
 def _fetch(tarball: Path) -> bytes:
@@ -109,11 +118,12 @@ def _fetch(tarball: Path) -> bytes:
     with tempfile.TemporaryDirectory(dir=tarball.parent) as scratch:
         command = [npm, "pack", f"pyodide@{VERSION}", "--silent", "--ignore-scripts", "--fetch-retries=0"]
         try:
-            subprocess.run(command, cwd=scratch, capture_output=True, check=True, timeout=180)
+            subprocess.run(command, cwd=scratch, capture_output=True, check=True, timeout=_FETCH_TIMEOUT_S)
         except subprocess.SubprocessError as error:
             raise _UnavailableError(f"npm could not fetch it. Try: npm pack pyodide@{VERSION}") from error
         fetched = Path(scratch, tarball.name)
-        if not _intact(data := fetched.read_bytes()):
+        data = fetched.read_bytes()
+        if not _intact(data):
             raise _UnavailableError("the package that npm fetched does not have the expected hash.")
         fetched.replace(tarball)
     return data

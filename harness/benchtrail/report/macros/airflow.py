@@ -76,7 +76,7 @@ def airflow(
         presets=_PRESETS,
         ranges=_ranges(model),
         points=[{name: context.link(value) for name, value in point.items()} for point in model.points],
-        origin=origins.present(point["core"] for point in model.points)[-1],
+        origin=origins.of_values(point["core"] for point in model.points)[-1],
         table=context.words(_table(context, presets)),
         scene=scene,
         still=files.solved()["still"],

@@ -11,9 +11,9 @@ from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.values.value import Value, apply
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import origins
+from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, grid, reasons
+from benchtrail.report.authoring.grid import Cell, Column, grid
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
@@ -63,14 +63,14 @@ def captioned(
     scopes = dict.fromkeys(value.interval.scope_text for value in values if value.interval and intervals)
     remarks = [
         *([f"Small figures: 95 % intervals {' or '.join(scopes)}."] if scopes else []),
-        *reasons(rows),
+        *footnotes.gap_reasons(rows),
         *dict.fromkeys(note for value in values for note in value.notes),
         *notes,
     ]
     body = grid(context, columns, rows, intervals=intervals)
     heading = context.words(title) if title else ""
     return context.block(
-        render("table.html", title=heading, body=body, origins=origins.present(values), notes=remarks),
+        render("table.html", title=heading, body=body, origins=origins.of_values(values), notes=remarks),
         tabular=True,
     )
 

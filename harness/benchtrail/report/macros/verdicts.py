@@ -61,7 +61,7 @@ def verdicts(
             loads=[metric_table.words(name) for name in found.varying],
             metrics=[metric_table.title(name) for name in found.metrics],
             rows=[_row(context, found, row) for row in found.rows],
-            origins=origins.present(shown),
+            origins=origins.of_values(shown),
             scopes=dict.fromkeys(change.interval.scope_text for change in changes if change.interval),
             notes=dict.fromkeys(note for value in shown for note in value.notes),
             margin=context.link(given(margin, "%", "the least change that counts as a gain or a loss")),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from benchtrail.analysis import metrics
@@ -28,7 +28,9 @@ class Step:
     children: list[Step] = field(default_factory=list)
 
     def leaves(self) -> list[Step]:
-        return [leaf for child in self.children for leaf in child.leaves()] or [self]
+        if not self.children:
+            return [self]
+        return [leaf for child in self.children for leaf in child.leaves()]
 
 
 class StoreEvaluator(Evaluator):
@@ -50,23 +52,40 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
     children = [explain(argument, evaluator) for argument in formula.get("args", ())]
     if value is None:
         value = evaluator.node(formula, [child.value for child in children])
-    step, op = Step(value, with_unit(value), ""), formula["op"]
+    result = _with_unit(value)
+    op = formula["op"]
     if children:
-        step.words = OPERATIONS[op].words.format_map(formula)
-        for child in children:
-            # A sum of ten is written as nine sums, and reads better as one.
-            joined = op in ("add", "mul") and child.value.formula["op"] == op
-            step.children.extend(child.children if joined else [child])
-    elif op in ("given", "number"):
-        step.words = f"assumed: {formula['why']}" if op == "given" else "a constant"
+        words = OPERATIONS[op].words.format_map(formula)
+        return Step(value, result, words, children=_operands(op, children))
+    if op == "given":
+        return Step(value, result, f"assumed: {formula['why']}")
+    if op == "number":
+        return Step(value, result, "a constant")
+
+    name = formula["name"]
+    if op == "metric":
+        words = metrics.title(name)
+        definition = _definition(name, value.unit)
     else:
-        name = formula["name"]
-        step.words = metrics.title(name) if op == "metric" else f"the {name} of the run"
-        if op == "metric":
-            metric, statistic = metrics.split(name)
-            step.definition = metrics.lookup(metric, None if statistic == "n" else value.unit).definition
-        step.labels, step.sources = formula["labels"], evaluator.sources(formula)
-    return step
+        words = f"the {name} of the run"
+        definition = ""
+    return Step(value, result, words, definition, formula["labels"], evaluator.sources(formula))
+
+
+def _operands(op: str, children: list[Step]) -> list[Step]:
+    """A sum of ten is written as nine sums, and reads better as one."""
+    operands = []
+    for child in children:
+        if op in ("add", "mul") and child.value.formula["op"] == op:
+            operands += child.children
+        else:
+            operands.append(child)
+    return operands
+
+
+def _definition(name: str, unit: str) -> str:
+    metric, statistic = metrics.split(name)
+    return metrics.lookup(metric, None if statistic == "n" else unit).definition
 
 
 def explain_all(values: Iterable[Value], evaluator: Evaluator) -> dict[str, Step]:
@@ -78,7 +97,19 @@ def explain_all(values: Iterable[Value], evaluator: Evaluator) -> dict[str, Step
     return steps
 
 
-def with_unit(value: Value) -> str:
+def common_labels(label_sets: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The labels that are the same in all of them, and so need to be said only once."""
+    if not label_sets:
+        return {}
+    first, *others = label_sets
+    common = {}
+    for name, label in first.items():
+        if all(other.get(name) == label for other in others):
+            common[name] = label
+    return common
+
+
+def _with_unit(value: Value) -> str:
     """A value's text, with the unit that a table would leave to its heading."""
     if value.gap:
         return value.gap.word

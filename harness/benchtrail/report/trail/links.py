@@ -31,4 +31,5 @@ def panel_data(page_file: str) -> str:
 @lru_cache(maxsize=4096)
 def between(page_file: str, path: str) -> str:
     """A link from a page to a file. It is relative, so that the site works under any path."""
-    return quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page_file}")))
+    page_folder = posixpath.dirname(f"/{page_file}")
+    return quote(posixpath.relpath(f"/{path}", page_folder))

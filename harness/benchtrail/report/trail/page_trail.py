@@ -79,10 +79,10 @@ class PageTrail:
 
         Other words than the value's own are a claim: without a test, that the value is what it is now.
         """
-        number, own = value.require(), value.text
+        number = value.require()
         if text is None:
-            text = own
-        elif text != own and claim is None:
+            text = value.text
+        elif text != value.text and claim is None:
             claim = ClaimTest(between=value.span or (number, number))
         self.shown.setdefault((value.id, text), ShownValue(value, text, claim, self.file))
         return Markup(f'<data value="{display.plain(number)}" data-trail="{value.id}">{escape(text)}</data>')
@@ -90,8 +90,9 @@ class PageTrail:
     def link(self, value: Value, text: str | None = None, claim: ClaimTest | None = None) -> Markup:
         """A value, or words that rest on it, as a link to its trail."""
         element = self.register(value, text, claim)
+        css_class = "bt-value bt-claim" if claim else "bt-value"
         link = (
-            f'<a class="bt-value{" bt-claim" if claim else ""}" data-origin="{escape(value.origin)}" '
+            f'<a class="{css_class}" data-origin="{escape(value.origin)}" '
             f'href="{self.href_of(value)}" title="{escape(tooltip(value))}">{element}</a>'
         )
         if value.status != "ok":
@@ -100,8 +101,10 @@ class PageTrail:
 
 
 def tooltip(value: Value) -> str:
-    parts = [value.text if value.unit_shown else f"{value.text} {value.unit}".strip(), value.origin]
-    if value.count and not value.exact and (value.count > 1 or value.origin != "reported"):
+    text = value.text if value.unit_shown else f"{value.text} {value.unit}".strip()
+    parts = [text, value.origin]
+    is_lone_cell = value.origin == "reported" and (value.count or 0) <= 1
+    if value.count and not value.exact and not is_lone_cell:
         parts.append(f"n = {value.count:,}")
     if value.interval:
         parts.append(f"95 % interval {value.interval_text}, {value.interval.scope_text}")

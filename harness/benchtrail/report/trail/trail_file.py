@@ -27,21 +27,25 @@ def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
         places.setdefault(trail_id, []).append(place)
 
     @cache
-    def files(*paths: str) -> str:
+    def encoded_files(*paths: str) -> str:
         hashed = [HashedFile(path, digest) for path, digest in store.hashes(paths).items()]
         return encode([codec.encode(file) for file in hashed])
 
     for shown in trail.shown.values():
-        if shown.value.id in places:
-            behind = files(*sources(shown.value.formula))
-            # Joined as text, so that the files which thousands of entries share are encoded once.
-            yield f'{encode(shown.entry)[:-1]},"files":{behind},"places":{places[shown.value.id]}}}'
+        if shown.value.id not in places:
+            continue
+        # Joined as text, so that the files which thousands of entries share are encoded once.
+        fields = encode(shown.entry).removesuffix("}")
+        files = encoded_files(*sources(shown.value.formula))
+        yield f'{fields},"files":{files},"places":{places[shown.value.id]}}}'
 
 
 def write(folder: Path, encoded: Iterable[str]) -> None:
     """One value a line, so that two builds can be compared with any diff tool."""
     with (folder / FILE).open("w", encoding="ascii", newline="\n") as file:
         file.write(f'{{"format": {FORMAT}, "values": [')
-        for index, line in enumerate(encoded):
-            file.write(f"{',' if index else ''}\n{line}")
+        separator = "\n"
+        for line in encoded:
+            file.write(separator + line)
+            separator = ",\n"
         file.write("\n]}\n")
