@@ -67,7 +67,7 @@ def timelines(runs: Selection, selection: str) -> list[str]:
     blocks = []
     for source, run in list(chosen.items())[:_MOST_TIMELINES]:
         with suppress(CheckFailed):
-            timeline_figure.plan(run.repeats[0], None, None, None, None)
+            timeline_figure.make_figure(run.repeats[0])
             names = literal(summary.telling_labels(runs))
             about = f"The GPU through the run with {call('labels', 'shown', names)}:" if len(runs) > 1 else ""
             blocks += [f"{{% set shown = {source} %}}\n{about}".strip(), call("timeline", "shown.repeats[0]")]

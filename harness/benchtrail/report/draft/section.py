@@ -7,7 +7,7 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.report.draft import extras
 from benchtrail.report.draft.syntax import call, literal
 from benchtrail.report.figures.series import name_of
-from benchtrail.report.figures.svg import SLOTS
+from benchtrail.report.figures.style import SLOTS
 from benchtrail.runs import Selection
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.queries import summary

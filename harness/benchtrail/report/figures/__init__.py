@@ -1,1 +1,1 @@
-"""Each kind of chart plans a `Figure`; `figure.publish` puts it in the page."""
+"""Each kind of chart makes a `Figure`; `figure.publish` puts it in the page."""

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from benchtrail.analysis.metrics import display
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, grid
+from benchtrail.report.authoring.grid import Cell, Column, grid, in_unit, present_values
 from benchtrail.report.authoring.templating import render
-from benchtrail.report.figures import svg
+from benchtrail.report.figures import style, svg
 from benchtrail.report.trail.page_trail import tooltip
 
-WIDE, NARROW = 680, 340
-"""A figure is drawn twice, so that its text is as readable on a phone as on a desk."""
+
+@dataclass(frozen=True)
+class NamedValue:
+    name: str
+    value: Value
 
 
 @dataclass
@@ -35,118 +41,147 @@ class Figure:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     """Every value that the figure shows."""
-    points: Sequence[tuple[str, Value]] = ()
-    """What the mark described as `svg.point(index)` stands for: its name and its value."""
-    legend: Sequence[tuple[str, int]] = ()
+    points: Sequence[NamedValue] = ()
+    """What the mark described as `svg.point(index)` stands for."""
+    legend: Mapping[str, int] = field(default_factory=dict)
     """Series and their places in the palette."""
     notes: list[str] = field(default_factory=list)
     csv_rows: Iterable[Sequence[object]] | None = None
     """The download, header first, where it holds more than `rows`."""
-    widths: Sequence[int] = (WIDE, NARROW)
+    widths: Sequence[int] = (style.WIDE_PX, style.NARROW_PX)
+
+
+def whisker(value: Value) -> dict[str, float]:
+    """The `low` and `high` of a value's interval or published range, for a row of a chart's data."""
+    if value.interval:
+        return {"low": value.interval.low, "high": value.interval.high}
+    if value.span:
+        low, high = value.span
+        if math.isfinite(high - low):
+            return {"low": low, "high": high}
+    return {}
 
 
 def publish(context: Context, figure: Figure, title: str | None) -> Markup:
-    number = context.next_number("figure")
-    heading = context.words(title) if title else figure.title
-    description = f"{Markup(heading).striptags() if title else heading}. {figure.description}"
-    links = [
-        (context.trail.href_of(value), value.id, f"{name}: {tooltip(value)}") for name, value in figure.points
-    ]
-    drawings = [_drawing(context, figure, number, width, description, links) for width in figure.widths]
-    table = grid(context, figure.columns, figure.rows)
-    in_table = context.placeholders.shown_in(table)
-    for _, value in figure.points:
-        if value.id not in in_table:
-            context.trail.register(value)
-    values = [cell for row in figure.rows for cell in row if isinstance(cell, Value) and not cell.missing]
-    scopes = dict.fromkeys(value.interval.scope_text for _, value in figure.points if value.interval)
-    notes = [
-        *([f"Whiskers: 95 % intervals {' or '.join(scopes)}."] if scopes else []),
-        *figure.notes,
-        *dict.fromkeys(f"Includes a {value.status} run." for value in values if value.status != "ok"),
-        *dict.fromkeys(note for value in values for note in value.notes),
-    ]
+    caption = context.words(title) if title else escape(figure.title)
+    plain_title = caption.striptags() if title else figure.title
+    drawings = _drawings(context, figure, f"{plain_title}. {figure.description}")
+    table = _table(context, figure)
+    values = present_values(chain(*figure.rows))
+    csv_rows = figure.csv_rows or _table_as_csv_rows(context, figure)
     html = render(
         "figure.html",
-        title=heading,
+        title=caption,
         drawings=drawings,
-        legend=figure.legend if len(figure.legend) > 1 else (),
+        legend=figure.legend,
         origins=origins.of_values(values),
         reasons=footnotes.gap_reasons(figure.rows),
-        notes=notes,
-        table=context.placeholders.defer(
-            lambda: table, [*in_table, *(value.id for _, value in figure.points)]
-        ),
-        download=context.download(_csv(figure.csv_rows or _value_rows(context, figure)), ".csv"),
+        notes=_notes(figure, values),
+        table=table,
+        download=context.download(_csv(csv_rows), ".csv"),
     )
     return context.block(html, tabular=True)
 
 
-def _drawing(
-    context: Context,
-    figure: Figure,
-    number: int,
-    width: int,
-    description: str,
-    links: Sequence[tuple[str, str, str]],
-) -> Markup:
+def _drawings(context: Context, figure: Figure, description: str) -> list[Markup]:
+    """One for each width. They are deferred, so that the build goes on while they are drawn."""
     from altair.utils.schemapi import debug_mode
 
-    # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
-    with debug_mode(False):
-        finish = svg.begin(figure.draw(width), context.cache)
-    prefix, where = f"f{number}w{width}", context.where()
+    number = context.next_number("figure")
+    where = context.where()
+    links = [_link(context, point) for point in figure.points]
 
-    def make() -> str:
+    def embed(wait_for_svg: Callable[[], str], width: int) -> str:
         try:
-            return svg.embed(finish(), prefix, description, links)
+            return svg.embed(wait_for_svg(), f"f{number}w{width}", description, links)
         except CheckFailed as error:
             context.output.report(CheckFailed(error.what, error.remedy, where))
             return ""
 
-    return context.placeholders.defer(make)
+    drawings = []
+    for width in figure.widths:
+        # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
+        with debug_mode(False):
+            wait_for_svg = svg.begin(figure.draw(width), context.cache)
+        drawings.append(context.placeholders.defer(partial(embed, wait_for_svg, width)))
+    return drawings
 
 
-def _value_rows(context: Context, figure: Figure) -> list[Sequence[object]]:
+def _link(context: Context, point: NamedValue) -> svg.PointLink:
+    value = point.value
+    return svg.PointLink(context.trail.href_of(value), value.id, f"{point.name}: {tooltip(value)}")
+
+
+def _table(context: Context, figure: Figure) -> Markup:
+    """Also lists in the trail each point that the table does not show."""
+    table = grid(context, figure.columns, figure.rows)
+    in_table = context.placeholders.shown_in(table)
+    for point in figure.points:
+        if point.value.id not in in_table:
+            context.trail.register(point.value)
+    in_drawing = [point.value.id for point in figure.points]
+    return context.placeholders.defer(lambda: table, [*in_table, *in_drawing])
+
+
+def _notes(figure: Figure, values: Sequence[Value]) -> list[str]:
+    notes = []
+    if scopes := footnotes.interval_scopes(point.value for point in figure.points):
+        notes.append(f"Whiskers: 95 % intervals {scopes}.")
+    notes += figure.notes
+    notes += dict.fromkeys(f"Includes a {value.status} run." for value in values if value.status != "ok")
+    return notes + footnotes.notes_of(values)
+
+
+def _table_as_csv_rows(context: Context, figure: Figure) -> list[Sequence[object]]:
     columns: list[list[object]] = []
     for index, column in enumerate(figure.columns):
-        cells, heading = [row[index] for row in figure.rows], context.placeholders.plain(column.heading)
-        values = [cell if isinstance(cell, Value) and not cell.missing else None for cell in cells]
-        first = next((value for value in values if value is not None), None)
-        if first is None or any(isinstance(cell, str) for cell in cells):
-            texts = (
-                cell if not isinstance(cell, Value) else None if cell.missing else cell.text for cell in cells
-            )
-            columns.append([heading, *(text and context.placeholders.plain(text) for text in texts)])
-            continue
-        values = [
-            value if value is None or value.unit == first.unit else value.to(first.unit) for value in values
-        ]
-        unit = f" [{first.unit}]" if first.unit else ""
-        columns.append([heading + unit, *(None if value is None else value.number for value in values)])
-        ends = [None if value is None else whisker(value) for value in values]
-        if any(ends):
-            columns += [
-                [f"{heading} {word}{unit}", *(e and e[side] for e in ends)]
-                for side, word in enumerate(("low", "high"))
-            ]
+        heading = context.placeholders.plain(column.heading)
+        cells = [row[index] for row in figure.rows]
+        values = present_values(cells)
+        if values and not any(isinstance(cell, str) for cell in cells):
+            columns += _number_columns(heading, cells, values[0].unit)
+        else:
+            columns.append([heading, *(_plain_text(context, cell) for cell in cells)])
     return list(zip(*columns, strict=True))
 
 
-def whisker(value: Value) -> tuple[float, float] | None:
-    """The ends of a value's interval or published range."""
-    if value.interval:
-        return value.interval.low, value.interval.high
-    return value.span if value.span and value.span[1] - value.span[0] < float("inf") else None
+def _number_columns(heading: str, cells: Sequence[Cell], unit: str) -> list[list[object]]:
+    """The numbers, and the ends of their whiskers if any has one. Each column begins with its heading."""
+    suffix = f" [{unit}]" if unit else ""
+    numbers: list[object] = [f"{heading}{suffix}"]
+    lows: list[object] = [f"{heading} low{suffix}"]
+    highs: list[object] = [f"{heading} high{suffix}"]
+    for cell in cells:
+        fields: dict[str, float | None] = {}
+        if isinstance(cell, Value) and not cell.missing:
+            value = in_unit(cell, unit)
+            fields = {"number": value.number, **whisker(value)}
+        numbers.append(fields.get("number"))
+        lows.append(fields.get("low"))
+        highs.append(fields.get("high"))
+    if all(low is None for low in lows[1:]):
+        return [numbers]
+    return [numbers, lows, highs]
+
+
+def _plain_text(context: Context, cell: Cell) -> str | None:
+    if isinstance(cell, Value):
+        return None if cell.missing else cell.text
+    return context.placeholders.plain(cell) if cell else cell
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> bytes:
-    def cell(item: object) -> object:
-        # A spreadsheet would run text that begins like a formula.
-        if isinstance(item, str) and item.lstrip()[:1] in tuple("=+-@"):
-            return f"'{item}"
-        return display.plain(item) if isinstance(item, float) else item
-
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    writer = csv.writer(text, lineterminator="\n")
+    for row in rows:
+        writer.writerow([_csv_field(item) for item in row])
     return text.getvalue().encode()
+
+
+def _csv_field(item: object) -> object:
+    # A spreadsheet would run text that begins like a formula.
+    if isinstance(item, str) and item.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{item}"
+    if isinstance(item, float):
+        return display.plain(item)
+    return item

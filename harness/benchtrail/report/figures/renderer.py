@@ -15,8 +15,9 @@ Answer = dict[str, str]
 """Holds `svg` or `error`."""
 
 # A process takes as long to start as it takes to draw this many charts.
-_WORTH_ANOTHER = 24
-_MOST = max(min((os.cpu_count() or 1) - 1, 4), 1)
+_BACKLOG_FOR_ANOTHER_PROCESS = 24
+_SPARE_CORES = max((os.cpu_count() or 1) - 1, 1)
+_MOST_PROCESSES = min(_SPARE_CORES, 4)
 
 
 class _Process:
@@ -29,13 +30,19 @@ class _Process:
             # A time axis must not depend on where the site is built.
             env={**os.environ, "TZ": "UTC"},
         )
-        self.asked = self.answered = 0
+        self._asked = 0
+        self._answered = 0
         # A thread each way keeps both pipes moving, and the answers in the order of the questions.
-        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._writer = ThreadPoolExecutor(1)
+        self._reader = ThreadPoolExecutor(1)
         atexit.register(self._end)
 
+    @property
+    def backlog(self) -> int:
+        return self._asked - self._answered
+
     def submit(self, chart: str) -> Future[Answer]:
-        self.asked += 1
+        self._asked += 1
         self._writer.submit(self._write, chart)
         return self._reader.submit(self._read)
 
@@ -45,14 +52,20 @@ class _Process:
         self.child.stdin.flush()
 
     def _read(self) -> Answer:
-        assert self.child.stdout
-        # Vega may log to the same stream, so an answer begins with a record separator.
-        line = next((line for line in self.child.stdout if line.startswith(b"\x1e")), b"")
-        self.answered += 1
+        line = self._next_answer_line()
+        self._answered += 1
         if not line.endswith(b"\n"):
             return {"error": f"the process that draws figures ended with the status {self.child.wait()}."}
         answer: Answer = json.loads(line[1:])
         return answer
+
+    def _next_answer_line(self) -> bytes:
+        assert self.child.stdout
+        for line in self.child.stdout:
+            # Vega may log to the same stream, so an answer begins with a record separator.
+            if line.startswith(b"\x1e"):
+                return line
+        return b""
 
     def _end(self) -> None:
         self.child.kill()
@@ -65,13 +78,16 @@ _processes: list[_Process] = []
 
 def start() -> None:
     """Gets a process ready, where a chart is likely to follow."""
-    _processes[:] = [process for process in _processes if process.child.poll() is None] or [_Process()]
+    _processes[:] = [process for process in _processes if process.child.poll() is None]
+    if not _processes:
+        _processes.append(_Process())
 
 
 def submit(chart: str) -> Future[Answer]:
     """`chart` is a Vega-Lite specification, as JSON on one line."""
     start()
-    process = min(_processes, key=lambda process: process.asked - process.answered)
-    if process.asked - process.answered >= _WORTH_ANOTHER and len(_processes) < _MOST:
-        _processes.append(process := _Process())
+    process = min(_processes, key=lambda process: process.backlog)
+    if process.backlog >= _BACKLOG_FOR_ANOTHER_PROCESS and len(_processes) < _MOST_PROCESSES:
+        process = _Process()
+        _processes.append(process)
     return process.submit(chart)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.figures.svg import SLOTS
+from benchtrail.report.authoring.grid import in_unit, present_values
+from benchtrail.report.figures.figure import NamedValue
+from benchtrail.report.figures.style import SLOTS
 from benchtrail.runs import Run, Selection
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.labels import Text
+
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -23,32 +27,63 @@ class SeriesPoint:
     value: Value
 
 
+@dataclass(frozen=True)
+class AxisTitle:
+    words: str
+    unit: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.words} ({self.unit})" if self.unit else self.words
+
+
 def check_label(runs: Selection, label: str) -> str:
     if label not in runs.label_names:
         raise CheckFailed(f'"{label}" is not a label here.', suggest(str(label), runs.label_names))
     return label
 
 
-def name_of(run: Run, names: Sequence[str]) -> Text:
+def check_distinct(
+    marks: Sequence[Hashable], runs: Selection, labels_shown: Sequence[str], clash: str, advice: str = ""
+) -> None:
+    """`marks` say where each run is drawn. `clash` ends the sentence "several runs …"."""
+    if len(set(marks)) == len(marks):
+        return
+    choices = " or ".join(f"{name}=" for name in runs.varying if name not in labels_shown)
+    raise CheckFailed(
+        f"This selection matches too much: several runs {clash}.", f"Narrow it with {choices}{advice}."
+    )
+
+
+def name_of(run: Run, label_names: Sequence[str]) -> Text:
     """A run's labels as one name. A bare number says what it counts."""
-    parts = ((name, run.labels[name]) for name in names if name in run.labels)
-    spelled = (f"{name.replace('_', ' ')} {x}" if label_rules.is_number(x) else x for name, x in parts)
-    return Text(", ".join(spelled))
+    parts = []
+    for name in label_names:
+        if name in run.labels:
+            label = run.labels[name]
+            parts.append(f"{name.replace('_', ' ')} {label}" if label_rules.is_number(label) else label)
+    return Text(", ".join(parts))
+
+
+def joined(*parts: str) -> Text:
+    """One name from the parts that are not empty."""
+    return Text(", ".join(part for part in parts if part))
 
 
 def points(runs: Selection, y: str | Sequence[str], series_labels: Sequence[str]) -> list[SeriesPoint]:
-    """One for each run and metric, in one unit. Missing ones are kept, so that the figure can say why."""
+    """One for each metric and run, in one unit. Missing ones are kept, so that the figure can say why."""
     names = [y] if isinstance(y, str) else list(y)
-    found = []
+    result = []
     for name in names:
-        for run, value in zip(runs, runs.values(name), strict=True):
-            parts = [name_of(run, series_labels), metrics.title(name) if len(names) > 1 else ""]
-            found.append(SeriesPoint(run, Text(", ".join(filter(None, parts))), value))
-    unit = first_present([point.value for point in found]).unit
-    return [
-        p if p.value.missing or p.value.unit == unit else SeriesPoint(p.run, p.series, p.value.to(unit))
-        for p in found
-    ]
+        values = runs.values(name)
+        metric_title = metrics.title(name) if len(names) > 1 else ""
+        for run, value in zip(runs, values, strict=True):
+            result.append(SeriesPoint(run, joined(name_of(run, series_labels), metric_title), value))
+    unit = first_present([point.value for point in result]).unit
+    for index, point in enumerate(result):
+        if not point.value.missing:
+            result[index] = replace(point, value=in_unit(point.value, unit))
+    return result
 
 
 def first_present(values: Sequence[Value]) -> Value:
@@ -56,12 +91,15 @@ def first_present(values: Sequence[Value]) -> Value:
     for value in values:
         if value.gap and value.gap.kind is Missing.PICK_A_STATISTIC:
             value.require()
-    first = next((value for value in values if not value.missing), values[0])
+    present = present_values(values)
+    first = present[0] if present else values[0]
     first.require()
     return first
 
 
-def slots(context: Context, runs: Selection, series: Sequence[str], label: str | None) -> dict[str, int]:
+def slots(
+    context: Context, runs: Selection, series: Sequence[str], series_labels: Sequence[str]
+) -> dict[str, int]:
     """A series keeps its colour in every figure of its study, and across the site if `colors:` names it."""
     names = list(dict.fromkeys(series))
     if len(names) > SLOTS:
@@ -69,53 +107,67 @@ def slots(context: Context, runs: Selection, series: Sequence[str], label: str |
             f"This figure has {len(names)} series, and at most {SLOTS} can be told apart.",
             "Narrow the selection, or make several figures.",
         )
-    in_study: list[str] = []
-    if label:
-        everything = Selection.of(
-            Run([source]) for source in context.store.study(runs[0].labels["study"]).current
-        )
-        in_study = list(
-            dict.fromkeys(name_of(run, [label]) for run in everything.sort_by(label) if label in run.labels)
-        )
+    site_wide = {name: number - 1 for name, number in context.colors.items()}
+    order = list(range(SLOTS))
+    if any(names):
+        # A colour that stands for something across the site is the last to be lent to another named series.
+        order.sort(key=lambda slot: slot in site_wide.values())
+
+    study_wide = {}
+    in_study = _series_in_study(context, runs, series_labels)
+    if len(in_study) <= SLOTS:
+        others = [name for name in in_study if name not in site_wide]
+        study_wide = dict(zip(others, order, strict=False))
+
     chosen: dict[str, int] = {}
-    site_wide = {name: slot - 1 for name, slot in context.colors.items()}
-    # A colour that stands for something across the site is the last to be lent to another named series.
-    order = sorted(range(SLOTS), key=lambda slot: any(names) and slot in site_wide.values())
-    others = [name for name in in_study if name not in site_wide]
-    for wish in (site_wide, dict(zip(others, order, strict=False)) if len(in_study) <= SLOTS else {}):
+    for preferred in (site_wide, study_wide):
         for name in names:
-            if name in wish and name not in chosen and wish[name] not in chosen.values():
-                chosen[name] = wish[name]
-    free = (slot for slot in order if slot not in chosen.values())
-    return {name: chosen[name] if name in chosen else chosen.setdefault(name, next(free)) for name in names}
+            if name in preferred and name not in chosen and preferred[name] not in chosen.values():
+                chosen[name] = preferred[name]
+    free = [slot for slot in order if slot not in chosen.values()]
+    for name in names:
+        if name not in chosen:
+            chosen[name] = free.pop(0)
+    return {name: chosen[name] for name in names}
 
 
-def axis_title(context: Context, own: str | None, names: str | Sequence[str], unit: str) -> str:
+def _series_in_study(context: Context, runs: Selection, series_labels: Sequence[str]) -> list[str]:
+    """Every series that a figure of this study could have. Known only where one label names them."""
+    if len(series_labels) != 1:
+        return []
+    label = series_labels[0]
+    study = context.store.study(runs[0].labels["study"])
+    all_runs = Selection.of(Run([source]) for source in study.current).sort_by(label)
+    return list(dict.fromkeys(name_of(run, [label]) for run in all_runs if label in run.labels))
+
+
+def axis_title(context: Context, written: str | None, names: str | Sequence[str], unit: str) -> AxisTitle:
+    """In the author's words if they wrote any, or else from the names of the metrics."""
+    if written:
+        return AxisTitle(context.words(written).striptags(), unit)
     names = [names] if isinstance(names, str) else list(names)
-    bases = dict.fromkeys(metrics.title(metrics.split(name)[0]) for name in names)
-    words = (
-        context.words(own).striptags()
-        if own
-        else metrics.title(names[0])
-        if len(names) == 1
-        else ", ".join(bases)
-    )
-    return f"{words} ({unit})" if unit else words
+    if len(names) == 1:
+        return AxisTitle(metrics.title(names[0]), unit)
+    without_statistics = [metrics.title(metrics.split(name)[0]) for name in names]
+    return AxisTitle(", ".join(dict.fromkeys(without_statistics)), unit)
 
 
-def left_out(named: Sequence[tuple[str, Value]]) -> list[str]:
+def left_out(points: Sequence[NamedValue]) -> list[str]:
     """Says which points are not drawn, and why."""
     by_word: dict[str, list[str]] = {}
-    for name, value in named:
-        if value.gap:
-            by_word.setdefault(value.gap.word, []).append(name)
-    return [
-        f"Not drawn ({word}): {'; '.join(names[:6])}{'; …' if len(names) > 6 else '.'}"
-        for word, names in by_word.items()
-    ]
+    for point in points:
+        if point.value.gap:
+            by_word.setdefault(point.value.gap.word, []).append(point.name)
+    sentences = []
+    for word, names in by_word.items():
+        listed = "; ".join(names[:_MOST_NAMED])
+        ending = "; …" if len(names) > _MOST_NAMED else "."
+        sentences.append(f"Not drawn ({word}): {listed}{ending}")
+    return sentences
 
 
-def extremes(named: Sequence[tuple[str, Value]]) -> str:
+def extremes(points: Sequence[NamedValue]) -> str:
     """A sentence on the lowest and the highest point, for the text alternative."""
-    (low_name, low), (high_name, high) = (pick(named, key=lambda item: item[1]) for pick in (min, max))
-    return f"From {low.text} ({low_name}) to {high.text} ({high_name})."
+    low = min(points, key=lambda point: point.value)
+    high = max(points, key=lambda point: point.value)
+    return f"From {low.value.text} ({low.name}) to {high.value.text} ({high.name})."

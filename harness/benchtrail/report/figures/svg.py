@@ -1,51 +1,22 @@
-"""Altair charts to inline SVG. Colours are CSS variables, so a figure follows the page into dark mode."""
+"""Altair charts to inline SVG."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from markupsafe import Markup, escape
 
+from benchtrail.analysis.records.codec import Json
 from benchtrail.errors import CheckFailed
-from benchtrail.report.figures import renderer
+from benchtrail.report.figures import renderer, style
 from benchtrail.report.files.cache import Cache
 
-SLOTS = 8
-INK, MUTED, GRID, PAPER = "var(--bt-ink)", "var(--bt-muted)", "var(--bt-grid)", "var(--bt-paper)"
-PALETTE = [f"var(--bt-series-{slot + 1})" for slot in range(SLOTS)]
-SHAPES = ["circle", "square", "diamond", "triangle-up", "circle", "square", "diamond", "triangle-down"]
-
-_TEXT = {
-    "labelColor": MUTED,
-    "titleColor": MUTED,
-    "labelFontSize": 12,
-    "titleFontSize": 12,
-    "titleFontWeight": 400,
-}
-_CONFIG: dict[str, Any] = {
-    "background": None,
-    # The converter measures text in its built-in Liberation Sans, and the others have the same widths.
-    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
-    "view": {"stroke": None, "continuousWidth": 560, "continuousHeight": 260},
-    "axis": {
-        **_TEXT,
-        "gridColor": GRID,
-        "domainColor": GRID,
-        "tickColor": GRID,
-        "labelPadding": 5,
-        "titlePadding": 9,
-    },
-    "legend": _TEXT,
-    "header": _TEXT,
-    "title": {"color": INK, "subtitleColor": MUTED},
-    "mark": {"color": PALETTE[0]},
-    "text": {"color": INK},
-    "rule": {"color": MUTED},
-    "range": {"category": PALETTE},
-}
+# Altair's default theme sets a size, which is no wish of the author's.
+_ALTAIR_VIEW = {"continuousWidth": 300, "continuousHeight": 300}
 _POINT = re.compile(r'<path aria-label="bt-point-(\d+)"([^>]*?)/>')
 _TAG = re.compile(r"<[^>]+>")
 _NOISE = re.compile(
@@ -54,8 +25,16 @@ _NOISE = re.compile(
 # Vega leaves an empty background and foreground in every group.
 _EMPTY = re.compile(r'<path class="(back|fore)ground"(?!.* (fill|stroke)=")')
 _VEGA_ID = re.compile(r'( id="|url\(#)((?:clip|gradient_)\d+)')
-_OWN_ID = re.compile(r'( id="|url\(#)bt-own-')
+_RENUMBERED_ID = re.compile(r'( id="|url\(#)bt-own-')
+_LABEL = re.compile(r' aria-label="[^"]*"')
 _LONG_NUMBER = re.compile(r"(\d\.\d\d)\d+")
+
+
+@dataclass(frozen=True)
+class PointLink:
+    href: str
+    trail_id: str
+    title: str
 
 
 def point(index: int) -> str:
@@ -63,48 +42,63 @@ def point(index: int) -> str:
     return f"bt-point-{index}"
 
 
-def render(chart: Any) -> str:
-    return begin(chart, Cache())()
-
-
 def begin(chart: Any, cache: Cache) -> Callable[[], str]:
     """Starts to draw an Altair chart or its dictionary. What it gives waits for the SVG."""
     specification = chart if isinstance(chart, dict) else chart.to_dict(validate=False)
-    # Altair's default theme sets a size, which is no wish of the author's.
-    default = ("view", {"continuousWidth": 300, "continuousHeight": 300})
-    merged = {
-        key: {**_CONFIG[key], **x} if isinstance(_CONFIG.get(key), dict) else x
-        for key, x in specification.get("config", {}).items()
-        if (key, x) != default
-    }
-    encoded = json.dumps({**specification, "config": _CONFIG | merged})
-    if drawing := cache.get(key := cache.key("figure", encoded)):
-        return lambda: str(drawing)
+    config = _over_our_config(specification.get("config", {}))
+    encoded = json.dumps({**specification, "config": config})
+    key = cache.key("figure", encoded)
+    if cached := cache.get(key):
+        return lambda: str(cached)
     future = renderer.submit(encoded)
 
     def finish() -> str:
-        if error := future.result().get("error"):
-            reason = next((line for line in error.splitlines() if "Error" in line), error)
+        answer = future.result()
+        if error := answer.get("error"):
             raise CheckFailed(
-                f"This chart cannot be drawn: {reason.strip()}", "Check its encodings and fields."
+                f"This chart cannot be drawn: {_reason(error)}", "Check its encodings and fields."
             )
-        cache.put(key, tidied := _tidy(future.result()["svg"]))
-        return tidied
+        drawing = _tidy(answer["svg"])
+        cache.put(key, drawing)
+        return drawing
 
     return finish
 
 
-def embed(drawing: str, prefix: str, description: str, links: Sequence[tuple[str, str, str]]) -> Markup:
-    """Makes the SVG fit a page, and each of its points a link, given as address, trail id and title."""
+def embed(drawing: str, id_prefix: str, description: str, links: Sequence[PointLink]) -> Markup:
+    """Makes the SVG fit a page, and each of its points a link."""
 
-    def link(mark: re.Match[str]) -> str:
-        if int(mark[1]) >= len(links):
-            return f"<path{mark[2]}/>"
-        href, trail, title = map(escape, links[int(mark[1])])
-        return f'<a href="{href}" tabindex="-1"><path data-trail="{trail}"{mark[2]}><title>{title}</title></path></a>'
+    def linked(mark: re.Match[str]) -> str:
+        index = int(mark[1])
+        attributes = mark[2]
+        if index >= len(links):
+            return f"<path{attributes}/>"
+        link = links[index]
+        path = f'<path data-trail="{escape(link.trail_id)}"{attributes}>'
+        return f'<a href="{escape(link.href)}" tabindex="-1">{path}<title>{escape(link.title)}</title></path></a>'
 
-    opening, _, body = _POINT.sub(link, _OWN_ID.sub(rf"\1{prefix}-", drawing)).partition(">")
+    drawing = _RENUMBERED_ID.sub(rf"\1{id_prefix}-", drawing)
+    drawing = _POINT.sub(linked, drawing)
+    opening, _, body = drawing.partition(">")
     return Markup(f'{opening} role="group" aria-label="{escape(description)}">{body}')
+
+
+def _over_our_config(chart_config: Json) -> Json:
+    config = dict(style.CONFIG)
+    for key, setting in chart_config.items():
+        if key == "view" and setting == _ALTAIR_VIEW:
+            continue
+        ours = config.get(key)
+        config[key] = {**ours, **setting} if isinstance(ours, dict) else setting
+    return config
+
+
+def _reason(error: str) -> str:
+    """The line that matters in Vega's stack trace."""
+    for line in error.splitlines():
+        if "Error" in line:
+            return line.strip()
+    return error.strip()
 
 
 def _tidy(drawing: str) -> str:
@@ -112,14 +106,15 @@ def _tidy(drawing: str) -> str:
 
     def renumber(match: re.Match[str]) -> str:
         # Vega numbers clip paths and gradients from a counter that runs across the whole process.
-        return f"{match[1]}bt-own-{ids.setdefault(match[2], len(ids))}"
+        number = ids.setdefault(match[2], len(ids))
+        return f"{match[1]}bt-own-{number}"
 
     def tidy(tag: re.Match[str]) -> str:
         if _EMPTY.match(tag[0]):
             return ""
         text = _VEGA_ID.sub(renumber, _NOISE.sub("", tag[0]))
         if not _POINT.match(text):
-            text = re.sub(r' aria-label="[^"]*"', "", text)
+            text = _LABEL.sub("", text)
         return _LONG_NUMBER.sub(r"\1", text)
 
     return _TAG.sub(tidy, drawing)

@@ -33,7 +33,7 @@ def line(
 ) -> Markup:
     """One or more metrics against a label or another metric, a line for each series."""
     axes = line_chart.Axes(x_title, y_title, log_x, log_y, zero, rules or {})
-    return publish(context, line_chart.plan(context, Selection.coerce(runs), x, y, color, axes), title)
+    return publish(context, line_chart.make_figure(context, Selection.coerce(runs), x, y, color, axes), title)
 
 
 @macro
@@ -49,8 +49,10 @@ def bars(
 ) -> Markup:
     """A bar of the metric `y` for each run, named by the label `x`; or a bar for each of a mapping's values."""
     if isinstance(runs, Mapping):
-        return publish(context, bar_chart.plan_values(context, runs, color, y_title), title)
-    return publish(context, bar_chart.plan(context, Selection.coerce(runs), x, y, color, y_title), title)
+        return publish(context, bar_chart.make_figure_of_values(context, runs, color, y_title), title)
+    return publish(
+        context, bar_chart.make_figure(context, Selection.coerce(runs), x, y, color, y_title), title
+    )
 
 
 @macro
@@ -64,7 +66,7 @@ def ecdf(
     log_x: bool = False,
 ) -> Markup:
     """The whole distribution of a metric: the share of samples at or below each value."""
-    return publish(context, ecdf_chart.plan(context, Selection.coerce(runs), x, color, log_x), title)
+    return publish(context, ecdf_chart.make_figure(context, Selection.coerce(runs), x, color, log_x), title)
 
 
 @macro
@@ -78,4 +80,4 @@ def figure(
     alt: str | None = None,
 ) -> Markup:
     """Any Altair chart made from `.frame()`. Name `runs` if its data has lost track of them."""
-    return publish(context, custom_chart.plan(context, chart, runs, columns, alt), title)
+    return publish(context, custom_chart.make_figure(context, chart, runs, columns, alt), title)

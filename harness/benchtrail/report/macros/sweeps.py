@@ -89,4 +89,4 @@ def _verdict(context: Context, run: Run, slo: object) -> Cell:
 @macro
 def throughput_over_time(context: Context, runs: object, *, title: str | None = None) -> Markup:
     """Output throughput in each second of each run, with its mean and its peak."""
-    return publish(context, throughput_chart.plan(context, Selection.coerce(runs)), title)
+    return publish(context, throughput_chart.make_figure(context, Selection.coerce(runs)), title)

@@ -59,7 +59,7 @@ def timeline(
     one, names = _one(run), [panels] if isinstance(panels, str) else panels
     slower = None if poll is None else polled(context, one, poll)
     foot = None if y_min is None else as_value(y_min).require()
-    return publish(context, timeline_figure.plan(one, names, limit, slower, foot), title)
+    return publish(context, timeline_figure.make_figure(one, names, limit, slower, foot), title)
 
 
 @macro

@@ -3,22 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Column
-from benchtrail.report.figures import series, svg
-from benchtrail.report.figures.figure import Figure, whisker
+from benchtrail.report.authoring.grid import Cell, Column, in_unit
+from benchtrail.report.figures import series, style, svg
+from benchtrail.report.figures.figure import Figure, NamedValue, whisker
 from benchtrail.runs import Selection
 from benchtrail.runs.labels import Text
 
-_BAR, _NAME, _SPACE = 16, 19, 9
+_NAME_PX = 19
+_BAR_PX = 16
+_BETWEEN_BARS_PX = 2
+_BETWEEN_GROUPS_PX = 9
+_CHARACTER_PX = 7.5
 
 
-def plan(
+@dataclass(frozen=True)
+class _Bar:
+    name: Text
+    """Bars with one name stand in a group."""
+    series: Text
+    value: Value
+
+
+@dataclass
+class _Layout:
+    name_rows: list[Json] = field(default_factory=list)
+    bar_rows: list[Json] = field(default_factory=list)
+    points: list[NamedValue] = field(default_factory=list)
+    height: int = 0
+
+
+def make_figure(
     context: Context,
     runs: Selection,
     x: str | None,
@@ -28,34 +50,32 @@ def plan(
 ) -> Figure:
     # The bars lie down, so an author may well name the metric as x.
     if x is not None and x not in runs.label_names and (y is None or y in runs.label_names):
-        x, y = y if isinstance(y, str) else None, x
+        label = y if isinstance(y, str) else None
+        x, y = label, x
     if y is None:
         raise CheckFailed("bars() needs a metric.", 'Name one, as in y="ttft.p50".')
-    by = [series.check_label(runs, color)] if color else []
+    series_labels = [series.check_label(runs, color)] if color else []
     if x:
-        naming = [series.check_label(runs, x)]
-        by = by or [name for name in runs.varying if name != x and len(runs.distinct(x)) < len(runs)]
+        name_labels = [series.check_label(runs, x)]
+        if not color and len(runs.distinct(x)) < len(runs):
+            series_labels = [name for name in runs.varying if name != x]
     else:
-        naming = runs.varying or runs.label_names[-1:]
-    points = series.points(runs, y, by)
-    bars = [(series.name_of(point.run, naming), point.series, point.value) for point in points]
-    if len({bar[:2] for bar in bars}) < len(bars):
-        hidden = " or ".join(f"{name}=" for name in runs.varying if name not in (*naming, *by))
-        raise CheckFailed(
-            "This selection matches too much: several runs share a bar.", f"Narrow it with {hidden}."
-        )
-    drawn = [point.series for point in points if not point.value.missing]
-    slots = series.slots(context, runs, drawn, by[0] if len(by) == 1 else None)
-    unit = series.first_present([point.value for point in points]).unit
-    return _figure(
-        bars,
-        slots,
-        metrics.words(naming[0]) if len(naming) == 1 else "Name",
-        series.axis_title(context, y_title, y, unit),
-    )
+        name_labels = runs.varying or runs.label_names[-1:]
+
+    points = series.points(runs, y, series_labels)
+    bars = [_Bar(series.name_of(point.run, name_labels), point.series, point.value) for point in points]
+    marks = [(bar.name, bar.series) for bar in bars]
+    series.check_distinct(marks, runs, [*name_labels, *series_labels], "share a bar")
+    drawn = [bar.series for bar in bars if not bar.value.missing]
+    slots = series.slots(context, runs, drawn, series_labels)
+    unit = series.first_present([bar.value for bar in bars]).unit
+    title = series.axis_title(context, y_title, y, unit)
+    if len(name_labels) == 1:
+        return _figure(bars, slots, title, named_by=name_labels[0])
+    return _figure(bars, slots, title)
 
 
-def plan_values(
+def make_figure_of_values(
     context: Context, values: Mapping[str, Value], color: str | None, y_title: str | None
 ) -> Figure:
     """`color` names one of the site's `colors:`."""
@@ -64,97 +84,115 @@ def plan_values(
     if not values or not all(isinstance(value, Value) for value in values.values()):
         raise CheckFailed("Each bar needs a name and a value.", 'Write bars({"name": run(…).ttft.p50}).')
     first = series.first_present(list(values.values()))
-    bars = [
-        (
-            Text(context.words(name).striptags()),
-            Text(),
-            value if value.unit == first.unit else value.to(first.unit),
-        )
-        for name, value in values.items()
-    ]
-    return _figure(
-        bars,
-        {"": context.colors[color] - 1 if color else 0},
-        "Name",
-        series.axis_title(context, y_title, first.formula.get("name", "value"), first.unit),
-    )
+    bars = []
+    for written, value in values.items():
+        name = Text(context.words(written).striptags())
+        bars.append(_Bar(name, Text(), in_unit(value, first.unit)))
+    slot = context.colors[color] - 1 if color else 0
+    title = series.axis_title(context, y_title, first.formula.get("name", "value"), first.unit)
+    return _figure(bars, {"": slot}, title)
 
 
-def _figure(bars: list[tuple[Text, Text, Value]], slots: dict[str, int], category: str, title: str) -> Figure:
-    groups: dict[str, list[tuple[Text, Value]]] = {}
-    for name, kind, value in bars:
-        groups.setdefault(name, []).append((kind, value))
-    names: list[dict[str, Any]] = []
-    data: list[dict[str, Any]] = []
-    named: list[tuple[str, Value]] = []
-    top = 0
-    for group, members in groups.items():
-        names.append({"top": top, "words": group})
-        top += _NAME
-        for kind, value in members:
-            row: dict[str, Any] = {"top": top, "bottom": top + _BAR, "middle": top + _BAR / 2, "end": 0}
-            if value.gap:
-                row["words"] = ": ".join(filter(None, [kind if len(members) > 1 else "", value.gap.word]))
-            else:
-                ends = whisker(value)
-                row |= {"value": value.number, "slot": slots[kind], "point": svg.point(len(named))}
-                row |= {"words": value.bare.text, "end": max(0, value.require(), *(ends or ()))}
-                row |= dict(zip(("low", "high"), ends or (), strict=False))
-                named.append((", ".join(dict.fromkeys(filter(None, [group, kind]))), value))
-            data.append(row)
-            top += _BAR + 2
-        top += _SPACE
-    words = title.removesuffix(f" ({named[0][1].unit})")
-    grouped = len(groups) < len(bars)
+def _figure(
+    bars: list[_Bar], slots: dict[str, int], title: series.AxisTitle, named_by: str = "name"
+) -> Figure:
+    layout = _lay_out(bars, slots)
+    name_heading = metrics.words(named_by)
+    rows: list[list[Cell]]
+    if len(layout.name_rows) < len(bars):
+        headings = [name_heading, "Series", title.words]
+        rows = [[bar.name, bar.series, bar.value] for bar in bars]
+    else:
+        headings = [name_heading, title.words]
+        rows = [[bar.name, bar.value] for bar in bars]
+    # "By name" would say nothing.
+    by_label = "" if named_by in ("name", "Name") else f" by {name_heading.lower()}"
+    names_tell_series = all(bar.series in bar.name for bar in bars)
     return Figure(
-        title=words if category == "Name" else f"{words} by {category.lower()}",
-        description=f"Bar chart of {title}. {series.extremes(named)}",
-        draw=lambda width: _draw(data, names, title, top, width),
-        columns=[Column(Text(text)) for text in (category, *(["Series"] if grouped else []), words)],
-        rows=[(name, kind, value) if grouped else (name, value) for name, kind, value in bars],
-        points=named,
-        legend=[] if all(kind in name for name, kind, _ in bars) else list(slots.items()),
+        title=title.words + by_label,
+        description=f"Bar chart of {title.text}. {series.extremes(layout.points)}",
+        draw=lambda width: _draw(layout, title.text, width),
+        columns=[Column(Text(heading)) for heading in headings],
+        rows=rows,
+        points=layout.points,
+        legend={} if names_tell_series else slots,
     )
 
 
-def _draw(
-    data: list[dict[str, Any]], names: list[dict[str, Any]], title: str, height: int, width: int
-) -> Any:
+def _lay_out(bars: list[_Bar], slots: dict[str, int]) -> _Layout:
+    groups: dict[str, list[_Bar]] = {}
+    for bar in bars:
+        groups.setdefault(bar.name, []).append(bar)
+    layout = _Layout()
+    for name, group in groups.items():
+        layout.name_rows.append({"top": layout.height, "words": name})
+        layout.height += _NAME_PX
+        for bar in group:
+            _add_bar(layout, bar, slots, is_alone=len(group) == 1)
+        layout.height += _BETWEEN_GROUPS_PX
+    return layout
+
+
+def _add_bar(layout: _Layout, bar: _Bar, slots: dict[str, int], *, is_alone: bool) -> None:
+    top = layout.height
+    value = bar.value
+    row: Json = {"top": top, "bottom": top + _BAR_PX, "middle": top + _BAR_PX / 2, "end": 0}
+    if value.gap:
+        row["words"] = f"{bar.series}: {value.gap.word}" if bar.series and not is_alone else value.gap.word
+    else:
+        ends = whisker(value)
+        row |= {
+            "value": value.number,
+            "slot": slots[bar.series],
+            "point": svg.point(len(layout.points)),
+            "words": value.bare.text,
+            "end": max(0, value.require(), *ends.values()),
+            **ends,
+        }
+        name = bar.name if bar.name == bar.series else series.joined(bar.name, bar.series)
+        layout.points.append(NamedValue(name, value))
+    layout.bar_rows.append(row)
+    layout.height += _BAR_PX + _BETWEEN_BARS_PX
+
+
+def _x_domain(bar_rows: list[Json], width: int) -> list[float]:
+    drawn = [row for row in bar_rows if "value" in row]
+    lower_ends: list[Any] = [row.get("low", row["value"]) for row in drawn]
+    low = min(0, *lower_ends)
+    high = max(row["end"] for row in bar_rows)
+    # Room on the right for the figure that follows the longest bar.
+    room = 12 + _CHARACTER_PX * max(len(row["words"]) for row in drawn)
+    extent = (high - low) or 1
+    return [low, high + extent * room / (width - 20 - room)]
+
+
+def _draw(layout: _Layout, title: str, width: int) -> Any:
     import altair as alt
 
-    def down(field: str) -> Any:
-        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[height, 0], nice=False), axis=None)
+    def from_top(field: str) -> Any:
+        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[layout.height, 0], nice=False), axis=None)
 
-    low, high = (
-        min(0, *(row.get("low", row.get("value", 0)) for row in data)),
-        max(row["end"] for row in data),
+    scale = alt.Scale(domain=_x_domain(layout.bar_rows, width), nice=False)
+    axis = alt.Axis(tickCount=width // style.PX_PER_TICK, format=",~r", grid=False, labelFlush=True)
+    base = alt.Chart(alt.InlineData(values=layout.bar_rows))
+    bars = base.transform_filter("isValid(datum.value)").mark_rect(cornerRadius=2)
+    numbers = base.mark_text(align="left", dx=5, fontSize=12, fontWeight=600)
+    names = alt.Chart(alt.InlineData(values=layout.name_rows)).mark_text(
+        align="left", baseline="top", x=0, dy=2, fontSize=13, limit=width - 12
     )
-    # Room on the right for the figure that follows the longest bar.
-    room = 12 + 7.5 * max(len(row["words"]) for row in data if "value" in row)
-    scale = alt.Scale(domain=[low, high + ((high - low) or 1) * room / (width - 20 - room)], nice=False)
-    axis = alt.Axis(tickCount=width // 90, format=",~r", grid=False, labelFlush=True)
-    base = alt.Chart(alt.InlineData(values=data))
     layers = [
-        base.transform_filter("isValid(datum.value)")
-        .mark_rect(cornerRadius=2)
-        .encode(
+        bars.encode(
             x=alt.X("value:Q", title=title, scale=scale, axis=axis),
             x2=alt.datum(0),
-            y=down("top"),
+            y=from_top("top"),
             y2="bottom:Q",
-            color=alt.Color(
-                "slot:N", scale=alt.Scale(domain=list(range(svg.SLOTS)), range=svg.PALETTE), legend=None
-            ),
+            color=alt.Color(**style.by_slot(style.PALETTE)),
             description="point:N",
         ),
-        base.mark_text(align="left", dx=5, fontSize=12, fontWeight=600).encode(
-            x="end:Q", y=down("middle"), text="words:N"
-        ),
-        alt.Chart(alt.InlineData(values=names))
-        .mark_text(align="left", baseline="top", x=0, dy=2, fontSize=13, limit=width - 12)
-        .encode(y=down("top"), text="words:N"),
+        numbers.encode(x="end:Q", y=from_top("middle"), text="words:N"),
+        names.encode(y=from_top("top"), text="words:N"),
     ]
-    if any("low" in row for row in data):
-        ends = base.transform_filter("isValid(datum.low)").mark_rule(color=svg.INK, strokeWidth=1.5)
-        layers.append(ends.encode(x="low:Q", x2="high:Q", y=down("middle")))
-    return alt.layer(*layers).properties(width=width, height=height, autosize="fit-x")
+    if any("low" in row for row in layout.bar_rows):
+        whiskers = base.transform_filter("isValid(datum.low)").mark_rule(color=style.INK, strokeWidth=1.5)
+        layers.append(whiskers.encode(x="low:Q", x2="high:Q", y=from_top("middle")))
+    return alt.layer(*layers).properties(width=width, height=layout.height, autosize="fit-x")

@@ -4,83 +4,113 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.records.codec import Json
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column
-from benchtrail.report.figures.figure import WIDE, Figure
+from benchtrail.report.figures import style
+from benchtrail.report.figures.figure import Figure
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 from benchtrail.runs.queries import summary
 
-
-def plan(
-    context: Context, chart: Any, runs: object, columns: Sequence[str] | None, alt: str | None
-) -> Figure:
+if TYPE_CHECKING:
     import pandas as pd
 
+_MOST_IN_TITLE = 3
+
+
+def make_figure(
+    context: Context, chart: Any, runs: object, columns: Sequence[str] | None, alt: str | None
+) -> Figure:
     from benchtrail.runs.frames import TRAIL
 
     if not hasattr(chart, "to_dict") or not hasattr(chart, "properties"):
         raise CheckFailed("figure() takes an Altair chart.", "Make one with alt.Chart(runs(…).frame()).")
-    frames = [data for data in _data_of(chart) if isinstance(data, pd.DataFrame)]
-    known = [frame.attrs[TRAIL] for frame in frames if TRAIL in frame.attrs]
-    if runs is None and not known:
+    frames = list(_frames_of(chart))
+    trails = [frame.attrs[TRAIL] for frame in frames if TRAIL in frame.attrs]
+    if runs is None and not trails:
         raise CheckFailed(
             "The data of this chart does not come from any run, so it cannot be traced.",
             "Make it from runs(…).frame(), or name the runs behind it with runs=.",
         )
-    selection = Selection.coerce(
-        runs if runs is not None else list(dict.fromkeys(r for k in known for r in k.runs))
-    )
+    if runs is None:
+        runs = list(dict.fromkeys(run for trail in trails for run in trail.runs))
+    selection = Selection.coerce(runs)
     specification = chart.to_dict()
+    _nest_statistics(specification)
+
+    in_frames = [name for trail in trails for name in trail.columns]
+    labels = selection.varying or selection.label_names[-1:]
+    wanted = columns or _likely_metrics(specification, in_frames, selection)
+    names = [name for name in dict.fromkeys(wanted) if name not in labels]
+    for name in names:
+        selection.check_name(name)
+    _check_title_for_numbers(context, specification.get("title"))
+    return Figure(
+        title=" and ".join(metrics.title(name) for name in names[:_MOST_IN_TITLE]),
+        description=context.words(alt).striptags() if alt else "A chart of the values in the table below it.",
+        draw=lambda width: specification,
+        columns=[Column(Text(metrics.title(name))) for name in (*labels, *names)],
+        rows=[_row(run, [*labels, *names]) for run in selection],
+        csv_rows=_csv_rows(frames[0]) if len(frames) == 1 else None,
+        widths=(style.WIDE_PX,),
+    )
+
+
+def _frames_of(chart: Any) -> Iterator[pd.DataFrame]:
+    """Those of the charts that it is made of too."""
+    import pandas as pd
+
+    data = getattr(chart, "data", None)
+    if isinstance(data, pd.DataFrame):
+        yield data
+    for key in ("layer", "hconcat", "vconcat", "concat", "spec"):
+        inner = vars(chart).get("_kwds", {}).get(key)
+        if isinstance(inner, list):
+            for part in inner:
+                yield from _frames_of(part)
+        elif hasattr(inner, "to_dict"):
+            yield from _frames_of(inner)
+
+
+def _nest_statistics(specification: Json) -> None:
+    """To Vega-Lite a dot is a path, so "ttft.p50" is offered as a nested field too."""
     for dataset in specification.get("datasets", {}).values():
         for row in dataset:
-            # To Vega-Lite a dot is a path, so "ttft.p50" is offered as a nested field too.
             for name, number in list(row.items()):
                 metric, statistic = metrics.split(name)
                 if statistic and isinstance(row.setdefault(metric, {}), dict):
                     row[metric][statistic] = number
-    drawing = json.dumps({key: part for key, part in specification.items() if key != "datasets"}).replace(
-        "\\\\.", "."
-    )
-    offered = [name for k in known for name in k.columns if name not in selection.label_names]
-    names = list(
-        columns or [name for name in offered if name in drawing] or offered or summary.headline(selection)
-    )
-    labels = selection.varying or selection.label_names[-1:]
-    names = [name for name in dict.fromkeys(names) if name not in labels]
-    for name in names:
-        selection.check_name(name)
-    if isinstance(title := specification.get("title"), str | dict):
-        context.words(
-            title if isinstance(title, str) else f"{title.get('text', '')} {title.get('subtitle', '')}"
-        )
-
-    def cell(run: Run, name: str) -> Cell:
-        return run[name] if run.knows(name) else None
-
-    return Figure(
-        title=" and ".join(map(metrics.title, names[:3])),
-        description=context.words(alt).striptags() if alt else "A chart of the values in the table below it.",
-        draw=lambda width: specification,
-        columns=[Column(Text(metrics.title(name))) for name in (*labels, *names)],
-        rows=[[cell(run, name) for name in (*labels, *names)] for run in selection],
-        csv_rows=[
-            list(frames[0].columns),
-            *frames[0].astype(object).where(frames[0].notna(), None).to_numpy().tolist(),
-        ]
-        if len(frames) == 1
-        else None,
-        widths=(WIDE,),
-    )
 
 
-def _data_of(chart: Any) -> Iterator[object]:
-    yield getattr(chart, "data", None)
-    for key in ("layer", "hconcat", "vconcat", "concat", "spec"):
-        parts = vars(chart).get("_kwds", {}).get(key)
-        for part in parts if isinstance(parts, list) else [parts] if hasattr(parts, "to_dict") else []:
-            yield from _data_of(part)
+def _likely_metrics(specification: Json, in_frames: list[str], runs: Selection) -> list[str]:
+    """The columns of its frames that the chart mentions, or else all of them, or else the usual ones."""
+    without_data = {key: part for key, part in specification.items() if key != "datasets"}
+    text = json.dumps(without_data).replace("\\\\.", ".")
+    offered = [name for name in in_frames if name not in runs.label_names]
+    mentioned = [name for name in offered if name in text]
+    return mentioned or offered or summary.headline(runs)
+
+
+def _check_title_for_numbers(context: Context, title: object) -> None:
+    if isinstance(title, str):
+        context.words(title)
+    elif isinstance(title, dict):
+        context.words(f"{title.get('text', '')} {title.get('subtitle', '')}")
+
+
+def _row(run: Run, names: Sequence[str]) -> list[Cell]:
+    return [_cell(run, name) for name in names]
+
+
+def _cell(run: Run, name: str) -> Cell:
+    return run[name] if run.knows(name) else None
+
+
+def _csv_rows(frame: pd.DataFrame) -> list[list[object]]:
+    with_none_for_nan = frame.astype(object).where(frame.notna(), None)
+    return [list(frame.columns), *with_none_for_nan.to_numpy().tolist()]

@@ -2,117 +2,159 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.records.codec import Json
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Column
-from benchtrail.report.figures import series, svg
-from benchtrail.report.figures.figure import NARROW, Figure
-from benchtrail.runs import Selection
+from benchtrail.report.authoring.grid import Cell, Column
+from benchtrail.report.figures import series, style, svg
+from benchtrail.report.figures.figure import Figure, NamedValue
+from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 
-_MARKED = {"p50": 0.5, "p90": 0.9, "p99": 0.99}
-_STEPS = 150
+_MARKED_SHARES = {"p50": 0.5, "p90": 0.9, "p99": 0.99}
+_TABLE_STATISTICS = ("n", "min", *_MARKED_SHARES, "max")
+_MOST_STEPS = 150
+_TAIL_SAMPLES = 20
 
 
-def plan(context: Context, runs: Selection, metric: str, color: str | None, log_x: bool) -> Figure:
+@dataclass(frozen=True)
+class _Curve:
+    name: Text
+    run: Run
+    metric: str
+    samples: list[float]
+
+    def value(self, statistic: str) -> Value:
+        return self.run.value(metrics.join(self.metric, statistic))
+
+    def table_row(self) -> list[Cell]:
+        return [self.name or Text("all"), *(self.value(statistic) for statistic in _TABLE_STATISTICS)]
+
+
+@dataclass(frozen=True)
+class _Percentile:
+    series: Text
+    statistic: str
+    value: Value
+
+
+def make_figure(context: Context, runs: Selection, metric: str, color: str | None, log_x: bool) -> Figure:
+    _check_is_distribution(runs, metric)
+    series_labels = [series.check_label(runs, color)] if color else runs.varying
+    names = [series.name_of(run, series_labels) for run in runs]
+    series.check_distinct(names, runs, series_labels, "share a curve")
+    maxima = runs.values(metrics.join(metric, "max"))
+    unit = series.first_present(maxima).unit
+    curves = _curves(runs, names, metric)
+    slots = series.slots(context, runs, [curve.name for curve in curves], series_labels)
+    percentiles = _percentiles(curves)
+    step_rows = [row for curve in curves for row in _step_rows(curve.samples, slots[curve.name])]
+    dot_rows = _dot_rows(percentiles, slots)
+    title = series.axis_title(context, None, metric, unit).text
+
+    ends = []
+    csv_rows: list[tuple[str, object]] = [("series", f"{metric} [{unit}]")]
+    for curve in curves:
+        ends += [NamedValue(curve.name or "all", curve.value(end)) for end in ("min", "max")]
+        csv_rows += [(curve.name, sample) for sample in curve.samples]
+    notes = []
+    if percentiles:
+        marked = dict.fromkeys(percentile.statistic for percentile in percentiles)
+        notes.append(f"Points: {', '.join(marked)}.")
+    notes += series.left_out([NamedValue(name, value) for name, value in zip(names, maxima, strict=True)])
+    return Figure(
+        title=f"Distribution of {metrics.title(metric)}",
+        description=f"Cumulative distribution of {title}. {series.extremes(ends)}",
+        draw=lambda width: _draw(step_rows, dot_rows, title, log_x, width),
+        columns=[Column(Text(heading)) for heading in ("Series", *_TABLE_STATISTICS)],
+        rows=[curve.table_row() for curve in curves],
+        points=[NamedValue(f"{dot.series} {dot.statistic}".strip(), dot.value) for dot in percentiles],
+        legend=slots,
+        notes=notes,
+        csv_rows=csv_rows,
+    )
+
+
+def _check_is_distribution(runs: Selection, metric: str) -> None:
     runs.check_name(metric)
-    if metrics.split(metric)[1] or metrics.lookup(metric).kind == "single":
+    _, statistic = metrics.split(metric)
+    if statistic or metrics.lookup(metric).kind == "single":
         raise CheckFailed(
             f"ecdf() draws a distribution, and {metric} is one number.", 'Name one such as "ttft".'
         )
-    by = [series.check_label(runs, color)] if color else runs.varying
-    names = [series.name_of(run, by) for run in runs]
-    if len(set(names)) < len(names):
-        hidden = " or ".join(f"{name}=" for name in runs.varying if name not in by)
-        raise CheckFailed(
-            "This selection matches too much: several runs share a curve.", f"Narrow it with {hidden}."
-        )
-    highest = runs.values(f"{metric}.max")
-    unit = series.first_present(highest).unit
-    curves = {
-        name: run for name, run in zip(names, runs, strict=True) if getattr(run.value(metric), "samples", ())
-    }
+
+
+def _curves(runs: Selection, names: list[Text], metric: str) -> list[_Curve]:
+    curves = []
+    for name, run in zip(names, runs, strict=True):
+        if samples := getattr(run.value(metric), "samples", None):
+            curves.append(_Curve(name, run, metric, samples))
     if not curves:
         raise CheckFailed(
             f"These runs have no samples of {metric}.", "Show their statistics with bars() or table()."
         )
-    samples: dict[Text, list[float]] = {name: run[metric].samples for name, run in curves.items()}  # type: ignore[union-attr]
-    slots = series.slots(context, runs, list(curves), by[0] if len(by) == 1 else None)
-    steps = [
-        {"x": x, "share": share, "slot": slots[name]} for name in curves for x, share in _steps(samples[name])
-    ]
-    marked = [
-        (name, statistic, value)
-        for name, run in curves.items()
-        for statistic in _MARKED
-        if not (value := run.value(f"{metric}.{statistic}")).missing
-    ]
-    marks = [
-        {"x": value.number, "share": _MARKED[statistic], "slot": slots[name], "point": svg.point(index)}
-        | ({"low": value.interval.low, "high": value.interval.high} if value.interval else {})
-        for index, (name, statistic, value) in enumerate(marked)
-    ]
-    title = series.axis_title(context, None, metric, unit)
-    statistics = ("n", "min", *_MARKED, "max")
-    ends = [
-        (name or "all", run.value(f"{metric}.{end}"))
-        for name, run in curves.items()
-        for end in ("min", "max")
-    ]
-    return Figure(
-        title=f"Distribution of {metrics.title(metric)}",
-        description=f"Cumulative distribution of {title}. {series.extremes(ends)}",
-        draw=lambda width: _draw(steps, marks, title, log_x, width),
-        columns=[Column(Text(text)) for text in ("Series", *statistics)],
-        rows=[
-            [name or Text("all"), *(run.value(f"{metric}.{s}") for s in statistics)]
-            for name, run in curves.items()
-        ],
-        points=[(f"{name} {statistic}".strip(), value) for name, statistic, value in marked],
-        legend=list(slots.items()),
-        notes=[
-            *(
-                [f"Points: {', '.join(dict.fromkeys(statistic for _, statistic, _ in marked))}."]
-                if marked
-                else []
-            ),
-            *series.left_out(list(zip(names, highest, strict=True))),
-        ],
-        csv_rows=[("series", f"{metric} [{unit}]"), *((name, x) for name in curves for x in samples[name])],
-    )
+    return curves
 
 
-def _steps(ordered: list[float]) -> list[tuple[float, float]]:
+def _percentiles(curves: list[_Curve]) -> list[_Percentile]:
+    percentiles = []
+    for curve in curves:
+        for statistic in _MARKED_SHARES:
+            value = curve.value(statistic)
+            if not value.missing:
+                percentiles.append(_Percentile(curve.name, statistic, value))
+    return percentiles
+
+
+def _step_rows(ordered: list[float], slot: int) -> list[Json]:
     """Thinned to what a screen can show, with the last samples kept, since the tail is the point."""
     count = len(ordered)
-    kept = sorted({*range(0, count, -(-count // _STEPS)), *range(max(count - 20, 0), count)})
-    return [(ordered[0], 0.0), *((ordered[index], (index + 1) / count) for index in kept)]
+    evenly_spaced = range(0, count, math.ceil(count / _MOST_STEPS))
+    tail = range(max(count - _TAIL_SAMPLES, 0), count)
+    rows = [{"x": ordered[0], "share": 0.0, "slot": slot}]
+    for index in sorted({*evenly_spaced, *tail}):
+        rows.append({"x": ordered[index], "share": (index + 1) / count, "slot": slot})
+    return rows
 
 
-def _draw(
-    steps: list[dict[str, Any]], marks: list[dict[str, Any]], title: str, log_x: bool, width: int
-) -> Any:
+def _dot_rows(percentiles: list[_Percentile], slots: dict[str, int]) -> list[Json]:
+    rows = []
+    for index, percentile in enumerate(percentiles):
+        row: Json = {
+            "x": percentile.value.number,
+            "share": _MARKED_SHARES[percentile.statistic],
+            "slot": slots[percentile.series],
+            "point": svg.point(index),
+        }
+        if interval := percentile.value.interval:
+            row |= {"low": interval.low, "high": interval.high}
+        rows.append(row)
+    return rows
+
+
+def _draw(step_rows: list[Json], dot_rows: list[Json], title: str, log_x: bool, width: int) -> Any:
     import altair as alt
 
-    slots = list(range(svg.SLOTS))
-    scale = alt.Scale(type="log" if log_x else "linear", zero=False, nice=not log_x, padding=8)
-    x = alt.X("x:Q", title=title, scale=scale, axis=alt.Axis(grid=False, tickCount=width // 90, format=",~r"))
+    x_scale = alt.Scale(type="log" if log_x else "linear", zero=False, nice=not log_x, padding=8)
+    x_axis = alt.Axis(grid=False, tickCount=width // style.PX_PER_TICK, format=",~r")
+    x = alt.X("x:Q", title=title, scale=x_scale, axis=x_axis)
     y_axis = alt.Axis(format=".0%", values=[0, 0.25, 0.5, 0.75, 1], domain=False, ticks=False)
-    shared: dict[str, Any] = {
-        "y": alt.Y("share:Q", title="Share of samples", axis=y_axis),
-        "color": alt.Color("slot:N", scale=alt.Scale(domain=slots, range=svg.PALETTE), legend=None),
-    }
-    curves = alt.Chart(alt.InlineData(values=steps)).mark_line(interpolate="step-after", strokeWidth=2)
-    layers = [curves.encode(x=x, order="share:Q", **shared)]
-    points = alt.Chart(alt.InlineData(values=marks)).encode(**shared)
-    if any("low" in mark for mark in marks):
-        ends = points.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=2, opacity=0.55)
-        layers.append(ends.encode(x="low:Q", x2="high:Q"))
-    if marks:
-        shape = alt.Shape("slot:N", scale=alt.Scale(domain=slots, range=svg.SHAPES), legend=None)
-        dots = points.mark_point(filled=True, size=70, opacity=1, stroke=svg.PAPER, strokeWidth=1)
-        layers.append(dots.encode(x=x, shape=shape, description="point:N"))
-    return alt.layer(*layers).properties(width=width, height=240 if width == NARROW else 300, autosize="fit")
+    y = alt.Y("share:Q", title="Share of samples", axis=y_axis)
+    color = alt.Color(**style.by_slot(style.PALETTE))
+    curves = alt.Chart(alt.InlineData(values=step_rows)).mark_line(interpolate="step-after", strokeWidth=2)
+    layers = [curves.encode(x=x, y=y, color=color, order="share:Q")]
+    percentiles = alt.Chart(alt.InlineData(values=dot_rows)).encode(y=y, color=color)
+    if any("low" in row for row in dot_rows):
+        whiskers = percentiles.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=2, opacity=0.55)
+        layers.append(whiskers.encode(x="low:Q", x2="high:Q"))
+    if dot_rows:
+        shape = alt.Shape(**style.by_slot(style.SHAPES))
+        layers.append(percentiles.mark_point(**style.DOT).encode(x=x, shape=shape, description="point:N"))
+    height = 240 if width == style.NARROW_PX else 300
+    return alt.layer(*layers).properties(width=width, height=height, autosize="fit")

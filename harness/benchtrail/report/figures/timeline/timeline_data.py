@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -18,10 +18,13 @@ from benchtrail.analysis.readers.telemetry.telemetry_file import (
 )
 from benchtrail.analysis.records.request import Request
 
-HARDWARE, SOFTWARE, UNSAMPLED = "Hardware thermal flag", "Software thermal flag", "Slowdown between samples"
+HARDWARE = "Hardware thermal flag"
+SOFTWARE = "Software thermal flag"
+UNSAMPLED = "Slowdown between samples"
 
 _THROUGHPUT_BINS = 60
-_HOLE = 10
+_MOST_ARRIVALS_ASSUMED = 32
+_HOLE_INTERVALS = 10
 """Sampling intervals without a sample, across which no line is drawn."""
 
 
@@ -38,35 +41,40 @@ def thinned(series: Series, window: Window, buckets: int) -> Series:
     """The lowest and the highest sample of each stretch of time, and both ends."""
     if len(series) <= 2 * buckets:
         return series
-    edges = (window[0] + (window[1] - window[0]) * step // buckets for step in range(1, buckets))
+    start, end = window
+    edges = [start + (end - start) * step // buckets for step in range(1, buckets)]
     cuts = [0, *(bisect_left(series.times, edge) for edge in edges), len(series)]
-    groups = [range(start, end) for start, end in pairwise(cuts) if end > start]
-    extremes = {pick(group, key=series.values.__getitem__) for group in groups for pick in (min, max)}
-    return Series.of((series.times[i], series.values[i]) for i in sorted({0, len(series) - 1, *extremes}))
+    kept = {0, len(series) - 1}
+    for first, following in pairwise(cuts):
+        if indices := range(first, following):
+            kept.add(min(indices, key=series.values.__getitem__))
+            kept.add(max(indices, key=series.values.__getitem__))
+    return Series.of((series.times[index], series.values[index]) for index in sorted(kept))
 
 
 def stretches(series: Series, window: Window, buckets: int) -> Iterator[Series]:
     """The unbroken parts of a series, each thinned."""
-    hole = max(_HOLE * series.interval, (window[1] - window[0]) / buckets)
+    times = series.times
+    longest_step = max(_HOLE_INTERVALS * series.interval, (window[1] - window[0]) / buckets)
+    breaks = [index for index in range(1, len(times)) if times[index] - times[index - 1] > longest_step]
     kept = thinned(series, window, buckets)
-    starts = [i for i in range(1, len(series)) if series.times[i] - series.times[i - 1] > hole]
-    for start, end in zip([0, *starts], [*starts, len(series)], strict=True):
-        yield kept.within((series.times[start], series.times[end - 1]))
+    for first, following in pairwise([0, *breaks, len(times)]):
+        yield kept.within((times[first], times[following - 1]))
 
 
-def flags(part: ViewedTelemetry, top: dict[str, Series]) -> list[Mark]:
+def flags(recording: ViewedTelemetry, top_lines: dict[str, Series]) -> list[Mark]:
     """Every flagged sample, and every slowdown that only the counters saw."""
-    found = []
-    for index, gpu in part.gpus.items():
-        reasons = gpu.get("clock_reasons", Series([], [])).within(part.window)
+    window = recording.window
+    marks = []
+    for gpu, columns in recording.gpus.items():
+        reasons = columns.get("clock_reasons", Series([], [])).within(window)
         kinds = dict.fromkeys(heat.flagged(reasons, SOFTWARE_THERMAL), SOFTWARE)
         kinds |= dict.fromkeys(heat.flagged(reasons, HARDWARE_THERMAL), HARDWARE)
-        for between in heat.unsampled_slowdowns(gpu, part.window) or ():
-            kinds[min(max(sum(between) // 2, part.window[0]), part.window[1])] = UNSAMPLED
-        found += [
-            Mark(kind, index, time, _near(top.get(index), time)) for time, kind in sorted(kinds.items())
-        ]
-    return found
+        for before, after in heat.unsampled_slowdowns(columns, window) or ():
+            kinds[clamped((before + after) // 2, window)] = UNSAMPLED
+        for time, kind in sorted(kinds.items()):
+            marks.append(Mark(kind, gpu, time, _reading_near(top_lines.get(gpu), time)))
+    return marks
 
 
 def merged(marks: Sequence[Mark], window: Window, most: int) -> list[Mark]:
@@ -74,53 +82,68 @@ def merged(marks: Sequence[Mark], window: Window, most: int) -> list[Mark]:
     if len(marks) <= most:
         return list(marks)
     buckets = most // len({mark.kind for mark in marks})
-    ordered = sorted(marks, key=lambda mark: mark.value or 0)
-    return list({(mark.kind, _bucket(mark.time, window, buckets)): mark for mark in ordered}.values())
+    highest = {}
+    for mark in sorted(marks, key=lambda mark: mark.value or 0):
+        highest[mark.kind, _bucket(mark.time, window, buckets)] = mark
+    return list(highest.values())
 
 
 def throughput(run: RecordedRun, window: Window) -> Series | None:
     """Output tokens a second, at the middle of each of a fixed number of stretches."""
     if not run.requests or not run.requests.window:
         return None
+    start, end = window
     tokens = [0.0] * _THROUGHPUT_BINS
-    for time, count in _arrivals(run):
-        if window[0] <= time <= window[1]:
-            tokens[_bucket(time, window, _THROUGHPUT_BINS)] += count
-    length = (window[1] - window[0]) / _THROUGHPUT_BINS
-    return Series.of(
-        (round(window[0] + (index + 0.5) * length), round(count * 1e6 / length, 1))
-        for index, count in enumerate(tokens)
-    )
+    for request, times in _arrivals(run):
+        if not times:
+            continue
+        tokens_per_chunk = (request.output_tokens or len(times)) / len(times)
+        for time in times:
+            if start <= time <= end:
+                tokens[_bucket(time, window, _THROUGHPUT_BINS)] += tokens_per_chunk
+    bin_us = (end - start) / _THROUGHPUT_BINS
+    points = []
+    for index, count in enumerate(tokens):
+        middle = round(start + (index + 0.5) * bin_us)
+        points.append((middle, round(count * 1e6 / bin_us, 1)))
+    return Series.of(points)
 
 
-def _arrivals(run: RecordedRun) -> Iterable[tuple[int, float]]:
-    """Requests that failed or were cancelled are in, since the GPU worked for their tokens too."""
+def clamped(time: int, window: Window) -> int:
+    return min(max(time, window[0]), window[1])
+
+
+def _arrivals(run: RecordedRun) -> Iterator[tuple[Request, Sequence[int]]]:
+    """Each request with the times of its chunks.
+
+    Those that failed or were cancelled are in, since the GPU worked for their tokens too.
+    """
     requests = {request.id: request for request in run.request_records()}
     if run.has(CHUNKS):
-        replies = ((requests.get(chunks.id), chunks.times) for chunks in run.chunk_times())
+        for chunks in run.chunk_times():
+            if chunks.id in requests:
+                yield requests[chunks.id], chunks.times
     else:
-        replies = ((request, _evenly(request)) for request in requests.values())
-    for request, times in replies:
-        if request and times:
-            share = (request.output_tokens or len(times)) / len(times)
-            yield from ((time, share) for time in times)
+        for request in requests.values():
+            yield request, _evenly_spaced(request)
 
 
-def _evenly(request: Request) -> list[int]:
-    first, last = request.first, request.last
-    if first is None or last is None:
+def _evenly_spaced(request: Request) -> list[int]:
+    if request.first is None or request.last is None:
         return []
-    steps = min(request.output_tokens or 0, 32)
-    return [first + (last - first) * step // max(steps - 1, 1) for step in range(steps)]
+    duration = request.last - request.first
+    count = min(request.output_tokens or 0, _MOST_ARRIVALS_ASSUMED)
+    return [request.first + duration * step // max(count - 1, 1) for step in range(count)]
 
 
-def _near(series: Series | None, time: int) -> float | None:
+def _reading_near(series: Series | None, time: int) -> float | None:
     if not series:
         return None
-    return (
-        series.at(min(max(time, series.times[0]), series.times[-1])) if len(series) > 1 else series.values[0]
-    )
+    if len(series) == 1:
+        return series.values[0]
+    return series.at(clamped(time, (series.times[0], series.times[-1])))
 
 
 def _bucket(time: int, window: Window, buckets: int) -> int:
-    return min((time - window[0]) * buckets // max(window[1] - window[0], 1), buckets - 1)
+    start, end = window
+    return min((time - start) * buckets // max(end - start, 1), buckets - 1)
