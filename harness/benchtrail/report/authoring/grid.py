@@ -13,6 +13,7 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER
 from benchtrail.report.authoring.templating import render
+from benchtrail.runs import Run
 
 Cell = Value | str | None
 """A `Markup` is taken as finished HTML, a `Text` as data, and any other string as the author's words."""
@@ -60,6 +61,11 @@ def grid(
         headings.append(_Heading(context.words(column.heading), unit, column.hint, _column_class(cells)))
         html_columns.append([_html_cell(context, cell, places, intervals) for cell in cells])
     return render("grid.html", headings=headings, rows=list(zip(*html_columns, strict=True)))
+
+
+def cell_of(run: Run, name: str) -> Cell:
+    """A label, a note or a metric. Empty if the run has none of that name."""
+    return run[name] if run.knows(name) else None
 
 
 def present_values(cells: Iterable[Cell]) -> list[Value]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from markupsafe import Markup
 
@@ -30,8 +30,21 @@ _COLUMNS = {
     "exhaust": "Exhaust",
     "share": "Re-ingested",
 }
-_PYTHON = ("thermal", "reingestion", "calibration", "workbench")
-_LEAST_DUTY = 10
+_PYTHON_MODULES = (
+    "errors.py",
+    "airflow/thermal.py",
+    "airflow/reingestion.py",
+    "airflow/calibration.py",
+    "airflow/workbench.py",
+)
+_LEAST_DUTY_PERCENT = 10
+_DUTY_STEP_PERCENT = 5
+
+
+@dataclass(frozen=True)
+class _SliderRange:
+    low: int
+    high: int
 
 
 @macro
@@ -60,12 +73,13 @@ def airflow(
     config = {
         "model": {name: round(constant, 9) for name, constant in asdict(model.plain).items()},
         "points": [asdict(point) for point in model.plain_points],
-        "presets": {name: asdict(_plain(case)) for name, case in presets.items()},
+        "presets": {name: asdict(_slider_settings(case)) for name, case in presets.items()},
         "preset": preset,
         "suffix": str(number) if number > 1 else "",
         "python": _python(context) if python else None,
     }
-    context.scripts[f'<script defer src="{files.publish(context, "airflow.js")}"></script>'] = None
+    script = files.publish(context, "airflow.js")
+    context.scripts[f'<script defer src="{script}"></script>'] = None
     html = render(
         "airflow.html",
         id=f"bt-air{config['suffix']}",
@@ -75,7 +89,7 @@ def airflow(
         python=python,
         presets=_PRESETS,
         ranges=_ranges(model),
-        points=[{name: context.link(value) for name, value in point.items()} for point in model.points],
+        points=[_linked(context, point) for point in model.points],
         origin=origins.of_values(point["core"] for point in model.points)[-1],
         table=context.words(_table(context, presets)),
         scene=scene,
@@ -85,12 +99,13 @@ def airflow(
 
 
 def _presets(model: TracedModel) -> dict[str, Prediction]:
-    baseline = _plain(model.at())
+    baseline = _slider_settings(model.at())
 
-    def throttles(duty: int) -> bool:
-        return model.plain.settle(replace(baseline, duty=duty)).core >= model.plain.slowdown + 1
-
-    starved = max(filter(throttles, range(_LEAST_DUTY, int(baseline.duty), 5)), default=_LEAST_DUTY)
+    # The starved preset has the highest duty at which the card clearly throttles.
+    starved = _LEAST_DUTY_PERCENT
+    for duty in range(_LEAST_DUTY_PERCENT, int(baseline.duty), _DUTY_STEP_PERCENT):
+        if model.plain.settle(replace(baseline, duty=duty)).core >= model.plain.slowdown + 1:
+            starved = duty
     floor = model.floor
     if floor is None:
         floor = given(round(model.plain.full_airflow * 0.075) * 10, "LFM", "the floor of that preset.")
@@ -101,40 +116,44 @@ def _presets(model: TracedModel) -> dict[str, Prediction]:
     }
 
 
-def _plain(case: Prediction) -> Settings:
+def _slider_settings(case: Prediction) -> Settings:
     """Rounded to the steps of the sliders."""
-    return Settings(**{name: round(x.require()) for name, x in case.settings.items()}, automatic=False)
+    rounded = {name: round(value.require()) for name, value in case.settings.items()}
+    return Settings(**rounded, automatic=False)
 
 
-def _ranges(model: TracedModel) -> dict[str, tuple[int, int]]:
-    """The ends of each slider, wide enough for every measured point."""
-    points = model.plain_points
-    powers, inlets = [point.power for point in points], [point.inlet for point in points]
+def _ranges(model: TracedModel) -> dict[str, _SliderRange]:
+    """Wide enough for every measured point."""
+    duties = [point.duty for point in model.plain_points]
+    powers = [point.power for point in model.plain_points]
+    inlets = [point.inlet for point in model.plain_points]
     return {
-        "duty": (min(_LEAST_DUTY, *(int(point.duty) for point in points)), 100),
-        "power": (min(30, int(min(powers))), math.ceil(max(powers) * 1.25 / 50) * 50),
-        "inlet": (min(15, int(min(inlets))), max(40, math.ceil(max(inlets)))),
-        "floor": (0, math.ceil(model.plain.full_airflow)),
+        "duty": _SliderRange(min(_LEAST_DUTY_PERCENT, int(min(duties))), 100),
+        "power": _SliderRange(min(30, int(min(powers))), math.ceil(max(powers) * 1.25 / 50) * 50),
+        "inlet": _SliderRange(min(15, int(min(inlets))), max(40, math.ceil(max(inlets)))),
+        "floor": _SliderRange(0, math.ceil(model.plain.full_airflow)),
     }
 
 
+def _linked(context: Context, point: dict[str, Value]) -> dict[str, Markup]:
+    return {name: context.link(value) for name, value in point.items()}
+
+
 def _table(context: Context, presets: dict[str, Prediction]) -> Markup:
-    rows: list[list[Cell]] = [
-        [
-            _PRESETS[name],
-            *(getattr(case, quantity) for quantity in _COLUMNS),
-            "yes" if case.core >= case.model.slowdown else "no",
-        ]
-        for name, case in presets.items()
-    ]
+    rows: list[list[Cell]] = []
+    for name, case in presets.items():
+        values = [getattr(case, quantity) for quantity in _COLUMNS]
+        throttles = "yes" if case.core >= case.model.slowdown else "no"
+        rows.append([_PRESETS[name], *values, throttles])
     columns = [Column(heading) for heading in ("Preset", *_COLUMNS.values(), "Throttles")]
     return captioned(context, columns, rows, None)
 
 
 def _python(context: Context) -> dict[str, str] | None:
-    if (runtime := pyodide.publish(context.output)) is None:
+    runtime = pyodide.publish(context.output)
+    if runtime is None:
         return None
-    package = pyodide.bundle(context.output, "errors.py", *(f"airflow/{name}.py" for name in _PYTHON))
+    package = pyodide.bundle(context.output, *_PYTHON_MODULES)
     return {
         "runtime": f"{context.href(runtime)}/",
         "package": context.href(package),

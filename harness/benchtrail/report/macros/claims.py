@@ -16,6 +16,8 @@ from benchtrail.report.macros.registry import macro
 
 Threshold = Value | float
 
+_DEFAULT_TOLERANCE = 0.1
+
 
 @macro
 def claim(
@@ -39,10 +41,17 @@ def claim(
     if within is not None and about is None:
         raise CheckFailed("within= is the tolerance of about=.", "Add about=, or use between=.")
     value.require()
-    centre, low, high = (None if x is None else value.in_my_unit(x) for x in (about, above, below))
-    ends = sorted(map(value.in_my_unit, between or ()))
-    margin = None if centre is None else _margin(value, centre, within)
-    test = ClaimTest(centre, margin, low, high, (ends[0], ends[1]) if ends else None)
+    centre = _in_unit_of(value, about)
+    low = _in_unit_of(value, above)
+    high = _in_unit_of(value, below)
+    ends = sorted(value.in_my_unit(end) for end in between or ())
+    test = ClaimTest(
+        about=centre,
+        margin=None if centre is None else _margin(value, centre, within),
+        above=low,
+        below=high,
+        between=(ends[0], ends[1]) if ends else None,
+    )
     if test == ClaimTest():
         raise CheckFailed("This claim tests nothing.", "Add about=, above=, below= or between=.")
     words = context.placeholders.plain(str(text))
@@ -59,14 +68,21 @@ def claim(
     return context.placeholders.add(Fragment(html, words))
 
 
+def _in_unit_of(value: Value, threshold: Threshold | None) -> float | None:
+    return None if threshold is None else value.in_my_unit(threshold)
+
+
 def _margin(value: Value, centre: float, within: Threshold | str | None) -> float:
+    if within is None:
+        return abs(centre) * _DEFAULT_TOLERANCE
     if isinstance(within, Value):
-        relative = within.unit == "%" and value.unit != "%"
-        return abs(centre * within.require() / 100 if relative else value.in_my_unit(within))
+        if within.unit == "%" and value.unit != "%":
+            return abs(centre * within.require() / 100)
+        return abs(value.in_my_unit(within))
     if isinstance(within, str) and (percent := re.fullmatch(r"(\d+\.?\d*) ?%", within)):
         return abs(centre) * float(percent[1]) / 100
-    if within is None or (isinstance(within, int | float) and 0 <= within < 1):
-        return abs(centre) * (0.1 if within is None else within)
+    if isinstance(within, int | float) and 0 <= within < 1:
+        return abs(centre) * within
     raise CheckFailed(
         f"within={within!r} could be a share or an amount.",
         'Write a share as 0.05 or "5%", and an amount with between=.',

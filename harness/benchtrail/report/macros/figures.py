@@ -33,7 +33,8 @@ def line(
 ) -> Markup:
     """One or more metrics against a label or another metric, a line for each series."""
     axes = line_chart.Axes(x_title, y_title, log_x, log_y, zero, rules or {})
-    return publish(context, line_chart.make_figure(context, Selection.coerce(runs), x, y, color, axes), title)
+    chart = line_chart.make_figure(context, Selection.coerce(runs), x, y, color, axes)
+    return publish(context, chart, title)
 
 
 @macro
@@ -49,10 +50,10 @@ def bars(
 ) -> Markup:
     """A bar of the metric `y` for each run, named by the label `x`; or a bar for each of a mapping's values."""
     if isinstance(runs, Mapping):
-        return publish(context, bar_chart.make_figure_of_values(context, runs, color, y_title), title)
-    return publish(
-        context, bar_chart.make_figure(context, Selection.coerce(runs), x, y, color, y_title), title
-    )
+        chart = bar_chart.make_figure_of_values(context, runs, color, y_title)
+    else:
+        chart = bar_chart.make_figure(context, Selection.coerce(runs), x, y, color, y_title)
+    return publish(context, chart, title)
 
 
 @macro
@@ -66,7 +67,8 @@ def ecdf(
     log_x: bool = False,
 ) -> Markup:
     """The whole distribution of a metric: the share of samples at or below each value."""
-    return publish(context, ecdf_chart.make_figure(context, Selection.coerce(runs), x, color, log_x), title)
+    chart = ecdf_chart.make_figure(context, Selection.coerce(runs), x, color, log_x)
+    return publish(context, chart, title)
 
 
 @macro

@@ -29,17 +29,24 @@ class _Altair:
 
 
 def bound_to(context: Context) -> dict[str, Any]:
-    return {"alt": _Altair(), **{name: _bind(name, function, context) for name, function in MACROS.items()}}
+    macros = {name: _bind(name, function, context) for name, function in MACROS.items()}
+    return {"alt": _Altair(), **macros}
 
 
 def usage(name: str) -> str:
-    parameters = list(inspect.signature(MACROS[name]).parameters.values())[1:]
-    spelled = (
-        "label=…" if p.kind is p.VAR_KEYWORD else "…" if p.kind is p.VAR_POSITIONAL
-        else p.name if p.default is p.empty else f"{p.name}="
-        for p in parameters
-    )  # fmt: skip
-    return f"{name}({', '.join(spelled)})"
+    _context, *parameters = inspect.signature(MACROS[name]).parameters.values()
+    spelled = ", ".join(_spell(parameter) for parameter in parameters)
+    return f"{name}({spelled})"
+
+
+def _spell(parameter: inspect.Parameter) -> str:
+    if parameter.kind is parameter.VAR_KEYWORD:
+        return "label=…"
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        return "…"
+    if parameter.default is parameter.empty:
+        return parameter.name
+    return f"{parameter.name}="
 
 
 def _bind(name: str, function: Callable[..., Any], context: Context) -> Callable[..., Any]:
@@ -48,9 +55,12 @@ def _bind(name: str, function: Callable[..., Any], context: Context) -> Callable
         try:
             signature.bind(context, *args, **kwargs)
         except TypeError as error:
+            remedy = f"It is called as {usage(name)}."
+            _context, *known = signature.parameters
             unknown = [key for key in kwargs if key not in signature.parameters and repr(key) in str(error)]
-            nearest = f"{suggest(unknown[0], list(signature.parameters)[1:])}\n" if unknown else ""
-            raise CheckFailed(f"{name}(): {error}.", f"{nearest}It is called as {usage(name)}.") from error
+            if unknown:
+                remedy = f"{suggest(unknown[0], known)}\n{remedy}"
+            raise CheckFailed(f"{name}(): {error}.", remedy) from error
         return function(context, *args, **kwargs)
 
     return call

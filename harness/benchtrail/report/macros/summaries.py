@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
@@ -15,6 +16,21 @@ from benchtrail.report.trail import links
 from benchtrail.runs import Selection
 
 
+@dataclass(frozen=True)
+class _Card:
+    link: Markup
+    unit: str
+    words: Markup
+
+
+@dataclass
+class _FindingKind:
+    message: str
+    """That of the first run which has it."""
+    run_titles: dict[str, str] = field(default_factory=dict)
+    """By the link to the run."""
+
+
 @macro
 def headline(context: Context, figures: Mapping[str, Value]) -> Markup:
     """A row of large figures, each above the words that say what it is."""
@@ -23,8 +39,7 @@ def headline(context: Context, figures: Mapping[str, Value]) -> Markup:
             "headline() takes words and values.", 'Write headline({"one user": run(…).ttft.p50}).'
         )
     cards = [
-        (context.link(value.bare), value.unit, value.origin, context.words(words))
-        for words, value in figures.items()
+        _Card(context.link(value.bare), value.unit, context.words(words)) for words, value in figures.items()
     ]
     return context.block(render("headline.html", cards=cards))
 
@@ -32,9 +47,11 @@ def headline(context: Context, figures: Mapping[str, Value]) -> Markup:
 @macro
 def findings(context: Context, runs: object) -> Markup:
     """The findings of these runs, each kind once, with links to the runs that have it."""
-    kinds: dict[str, tuple[str, dict[str, str]]] = {}
-    for stored in (stored for run in Selection.coerce(runs) for stored in run.stored):
-        for finding in stored.manifest.findings:
-            _, affected = kinds.setdefault(finding.code, (finding.message, {}))
-            affected[context.href(links.source_page(stored.path))] = stored.title
+    kinds: dict[str, _FindingKind] = {}
+    for run in Selection.coerce(runs):
+        for stored in run.stored:
+            href = context.href(links.source_page(stored.path))
+            for finding in stored.manifest.findings:
+                kind = kinds.setdefault(finding.code, _FindingKind(finding.message))
+                kind.run_titles[href] = stored.title
     return context.block(render("findings.html", kinds=kinds))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.metrics.slo import Objective
 from benchtrail.analysis.values.claims import ClaimTest
 from benchtrail.analysis.values.value import Value, given
 from benchtrail.report.authoring.context import Context
@@ -14,7 +17,7 @@ from benchtrail.report.figures.figure import publish
 from benchtrail.report.macros.registry import macro
 from benchtrail.report.macros.tables import captioned
 from benchtrail.runs import Run, Selection
-from benchtrail.runs.labels import Text, is_number
+from benchtrail.runs.labels import Text
 from benchtrail.runs.queries import sweeps
 
 _SIGNS = {"<=": "≤", ">=": "≥"}
@@ -49,41 +52,49 @@ def highest_level(context: Context, runs: object, slo: object = None, x: str | N
 def slo_table(context: Context, runs: object, slo: object = None, *, title: str | None = None) -> Markup:
     """Each run's figures against the SLOs, with a pass or fail and, for its own SLOs, its goodput."""
     selection = Selection.coerce(runs)
-    each = {run: sweeps.objectives(run, slo) for run in selection}
-    objectives = list(dict.fromkeys(objective for found in each.values() for objective in found))
-    labels = selection.varying or list(filter(None, [sweeps.load_label(selection)]))
-    goodput = slo is None and any(not run.value("goodput").missing for run in selection)
+    by_run = {run: sweeps.objectives(run, slo) for run in selection}
+    objectives = list(dict.fromkeys(chain(*by_run.values())))
+    labels = selection.varying
+    if not labels and (load_label := sweeps.load_label(selection)):
+        labels = [load_label]
+    with_goodput = slo is None and any(not run.value("goodput").missing for run in selection)
+    limits = Markup("; ").join(_limit(context, objective) for objective in objectives)
 
-    def row(run: Run) -> list[Cell]:
-        named = [run[n] if is_number(run.labels.get(n, "")) else run.labels.get(n) for n in labels]
-        figures = [run.value(objective.name) if objective in each[run] else None for objective in objectives]
-        return [*named, *figures, *([run.value("goodput")] if goodput else []), _verdict(context, run, slo)]
-
-    limits = (
-        Markup("{} {} {}").format(
-            metrics.title(o.name),
-            _SIGNS.get(o.comparison, o.comparison),
-            context.link(given(o.limit, o.unit, "an SLO")),
-        )
-        for o in objectives
-    )
-    headings = [
-        *map(metrics.words, labels),
-        *(metrics.title(o.name) for o in objectives),
-        *["Goodput"] * goodput,
-    ]
+    headings = [metrics.words(name) for name in labels]
+    headings += [metrics.title(objective.name) for objective in objectives]
+    if with_goodput:
+        headings.append("Goodput")
+    rows = []
+    for run in selection:
+        row = [_label_cell(run, name) for name in labels]
+        for objective in objectives:
+            row.append(run.value(objective.name) if objective in by_run[run] else None)
+        if with_goodput:
+            row.append(run.value("goodput"))
+        rows.append([*row, _verdict(context, run, slo)])
     columns = [Column(Text(heading)) for heading in [*headings, "SLOs"]]
-    note = Markup("The SLOs: {}.").format(Markup("; ").join(limits))
-    return captioned(context, columns, [row(run) for run in selection], title, notes=[note])
+    return captioned(context, columns, rows, title, notes=[Markup("The SLOs: {}.").format(limits)])
+
+
+def _label_cell(run: Run, name: str) -> Cell:
+    return run[name] if name in run.labels else None
+
+
+def _limit(context: Context, objective: Objective) -> Markup:
+    sign = _SIGNS.get(objective.comparison, objective.comparison)
+    limit = context.link(given(objective.limit, objective.unit, "an SLO"))
+    return Markup("{} {} {}").format(metrics.title(objective.name), sign, limit)
 
 
 def _verdict(context: Context, run: Run, slo: object) -> Cell:
-    if (verdict := sweeps.meets(run, slo)).missing:
+    verdict = sweeps.meets(run, slo)
+    if verdict.missing:
         return verdict
-    tone, words = ("bt-better", "✓ pass") if verdict.number else ("bt-worse", "✗ fail")
-    return Markup('<span class="{}">{}</span>').format(
-        tone, context.link(verdict, words, ClaimTest(above=0) if verdict.number else ClaimTest(below=1))
-    )
+    if verdict.number:
+        link = context.link(verdict, "✓ pass", ClaimTest(above=0))
+        return Markup('<span class="bt-better">{}</span>').format(link)
+    link = context.link(verdict, "✗ fail", ClaimTest(below=1))
+    return Markup('<span class="bt-worse">{}</span>').format(link)
 
 
 @macro

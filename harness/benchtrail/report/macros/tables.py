@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
 from markupsafe import Markup
 
@@ -13,14 +15,20 @@ from benchtrail.analysis.values.value import Value, apply
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, grid
+from benchtrail.report.authoring.grid import Cell, Column, cell_of, grid, present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text, is_number
 from benchtrail.runs.queries import summary
 
-_Named = tuple[Column, list[Cell]]
+_NAME_WITH_UNIT = re.compile(r"(.*?)\s*\[(.+)\]")
+
+
+@dataclass(frozen=True)
+class _FilledColumn:
+    column: Column
+    cells: Sequence[Cell]
 
 
 @macro
@@ -36,17 +44,15 @@ def table(
 ) -> Markup:
     """A row for each run, or for each mapping of headings to values."""
     if isinstance(runs, list) and runs and all(isinstance(row, Mapping) for row in runs):
-        headings = dict.fromkeys(heading for row in runs for heading in row)
-        named = [(Column(heading), [row.get(heading) for row in runs]) for heading in headings]
+        filled = _columns_of_mappings(runs)
     else:
-        named = _of_runs(
-            Selection.coerce(runs), columns, [change] if isinstance(change, str) else change, baseline
-        )
-    rows = list(zip(*(cells for _, cells in named), strict=True))
-    for cell in (cell for row in rows for cell in row):
+        changes = [change] if isinstance(change, str) else change
+        filled = _columns_of_runs(Selection.coerce(runs), columns, changes or [], baseline)
+    rows = list(zip(*(column.cells for column in filled), strict=True))
+    for cell in chain(*rows):
         if isinstance(cell, Value) and cell.gap and cell.gap.kind is Missing.PICK_A_STATISTIC:
             cell.require()
-    return captioned(context, [column for column, _ in named], rows, title, intervals=intervals)
+    return captioned(context, [column.column for column in filled], rows, title, intervals=intervals)
 
 
 def captioned(
@@ -59,88 +65,112 @@ def captioned(
     notes: Sequence[str] = (),
 ) -> Markup:
     """A table as a block of the page, with its title, its origins and the reasons for empty cells."""
-    values = [cell for row in rows for cell in row if isinstance(cell, Value) and not cell.missing]
-    scopes = dict.fromkeys(value.interval.scope_text for value in values if value.interval and intervals)
-    remarks = [
-        *([f"Small figures: 95 % intervals {' or '.join(scopes)}."] if scopes else []),
-        *footnotes.gap_reasons(rows),
-        *dict.fromkeys(note for value in values for note in value.notes),
-        *notes,
-    ]
+    values = present_values(chain(*rows))
+    remarks = []
+    if intervals and (scopes := footnotes.interval_scopes(values)):
+        remarks.append(f"Small figures: 95 % intervals {scopes}.")
+    remarks += [*footnotes.gap_reasons(rows), *footnotes.notes_of(values), *notes]
     body = grid(context, columns, rows, intervals=intervals)
-    heading = context.words(title) if title else ""
-    return context.block(
-        render("table.html", title=heading, body=body, origins=origins.of_values(values), notes=remarks),
-        tabular=True,
-    )
+    caption = context.words(title) if title else ""
+    html = render("table.html", title=caption, body=body, origins=origins.of_values(values), notes=remarks)
+    return context.block(html, tabular=True)
 
 
-def _of_runs(
+def _columns_of_mappings(rows: Sequence[Mapping[str, Cell]]) -> list[_FilledColumn]:
+    filled = []
+    for heading in dict.fromkeys(chain(*rows)):
+        filled.append(_FilledColumn(Column(heading), [row.get(heading) for row in rows]))
+    return filled
+
+
+def _columns_of_runs(
     runs: Selection,
     columns: Sequence[str] | Mapping[str, str] | None,
-    changes: Sequence[str] | None,
+    changes: Sequence[str],
     baseline: Run | Mapping[str, object] | None,
-) -> list[_Named]:
-    wanted = (
-        [columns] if isinstance(columns, str) else list(columns or [*runs.varying, *summary.headline(runs)])
-    )
+) -> list[_FilledColumn]:
+    if isinstance(columns, str):
+        wanted = [columns]
+    elif columns:
+        wanted = list(columns)
+    else:
+        wanted = [*runs.varying, *summary.headline(runs)]
     headings = columns if isinstance(columns, Mapping) else {}
     if baseline is not None and not changes:
-        changes = [name for name in wanted if name not in runs.label_names and name not in runs[0].notes][:1]
-    named: list[_Named] = []
-    for name in dict.fromkeys([*wanted, *(changes or ())]):
-        column, cells = _column(runs, name, headings.get(name))
-        named.append((column, cells))
-        if name in (changes or ()):
-            heading = "Change" if baseline is None else "Against baseline"
-            hint = f"{metrics.title(name)}, against {'the row above' if baseline is None else 'the baseline'}"
-            named.append((Column(Text(heading), hint), _changes(runs, name, baseline)))
+        metric_names = [name for name in wanted if name not in runs.label_names and name not in runs[0].notes]
+        changes = metric_names[:1]
+    filled = []
+    for name in dict.fromkeys([*wanted, *changes]):
+        filled.append(_column(runs, name, headings.get(name)))
+        if name in changes:
+            filled.append(_change_column(runs, name, baseline))
     if len({run.origin for run in runs}) > 1 and "origin" not in wanted:
-        named.append(_column(runs, "origin", None))
-    return named
+        filled.append(_column(runs, "origin", None))
+    return filled
 
 
-def _column(runs: Selection, written: str, heading: str | None) -> _Named:
+def _column(runs: Selection, written: str, heading: str | None) -> _FilledColumn:
     name, unit = _name_and_unit(written)
-    cells: list[Cell]
     if name in runs.label_names or any(name in run.notes for run in runs):
-        numeric = all(is_number(run.labels[name]) for run in runs if name in run.labels)
-        cells = [
-            (run[name] if numeric else run.labels.get(name)) if run.knows(name) else None for run in runs
-        ]
-        return Column(heading or Text(metrics.words(name))), cells
+        return _FilledColumn(Column(heading or Text(metrics.words(name))), _label_cells(runs, name))
     if name in ("id", "status", "origin"):
-        return Column(heading or Text(metrics.words(name))), [Text(getattr(run, name)) for run in runs]
-    values = [value.to(unit) if unit else value for value in runs.values(name)]
-    hint = metrics.lookup(metrics.split(name)[0], values[0].unit).definition
-    return Column(heading or Text(metrics.title(name)), hint), [*values]
+        texts = [Text(getattr(run, name)) for run in runs]
+        return _FilledColumn(Column(heading or Text(metrics.words(name))), texts)
+    values = runs.values(name)
+    if unit:
+        values = [value.to(unit) for value in values]
+    metric, _ = metrics.split(name)
+    hint = metrics.lookup(metric, values[0].unit).definition
+    return _FilledColumn(Column(heading or Text(metrics.title(name)), hint), values)
+
+
+def _label_cells(runs: Selection, name: str) -> list[Cell]:
+    """Of a label or a note. A label is traced only where it is a number in every run."""
+    if not all(is_number(run.labels[name]) for run in runs if name in run.labels):
+        return [run.labels.get(name) for run in runs]
+    return [cell_of(run, name) for run in runs]
 
 
 def _name_and_unit(written: str) -> tuple[str, str]:
-    match = re.fullmatch(r"(.*?)\s*\[(.+)\]", str(written))
-    return (match[1], match[2]) if match else (written, "")
+    if match := _NAME_WITH_UNIT.fullmatch(str(written)):
+        return match[1], match[2]
+    return written, ""
 
 
-def _changes(runs: Selection, written: str, baseline: Run | Mapping[str, object] | None) -> list[Cell]:
+def _change_column(
+    runs: Selection, written: str, baseline: Run | Mapping[str, object] | None
+) -> _FilledColumn:
+    title = metrics.title(written)
     name, _ = _name_and_unit(written)
-    values = dict(zip(runs, runs.values(name), strict=True))
+    values = runs.values(name)
     cells: list[Cell] = []
     for index, run in enumerate(runs):
         reference = _previous(runs, index) if baseline is None else _baseline(runs, run, baseline)
-        if reference is None or reference.sources == run.sources:
-            word = "first" if baseline is None else "no baseline" if reference is None else "baseline"
-            cells.append(Markup('<span class="bt-gap">{}</span>').format(word))
+        if reference is not None and reference.sources != run.sources:
+            cells.append(apply("change", reference.value(name), values[index]))
+        elif baseline is None:
+            cells.append(_gap("first"))
+        elif reference is None:
+            cells.append(_gap("no baseline"))
         else:
-            cells.append(apply("change", reference.value(name), values[run]))
-    return cells
+            cells.append(_gap("baseline"))
+    if baseline is None:
+        return _FilledColumn(Column(Text("Change"), f"{title}, against the row above"), cells)
+    return _FilledColumn(Column(Text("Against baseline"), f"{title}, against the baseline"), cells)
+
+
+def _gap(word: str) -> Markup:
+    return Markup('<span class="bt-gap">{}</span>').format(word)
 
 
 def _previous(runs: Selection, index: int) -> Run | None:
     """The row above, unless a sweep of load levels starts again here."""
     if index == 0:
         return None
-    differing = Selection([runs[index - 1], runs[index]]).varying
-    return None if len(differing) > 1 and {"concurrency", "rate"} & set(differing) else runs[index - 1]
+    differing = runs[index - 1 : index + 1].varying
+    if len(differing) > 1 and ("concurrency" in differing or "rate" in differing):
+        return None
+    return runs[index - 1]
 
 
 def _baseline(runs: Selection, run: Run, baseline: Run | Mapping[str, object]) -> Run | None:
@@ -152,5 +182,9 @@ def _baseline(runs: Selection, run: Run, baseline: Run | Mapping[str, object]) -
     if len(candidates) == 1:
         return candidates[0]
     # Several baselines, such as one for each load level: each row gets the one at its own.
-    alike = [c for c in candidates if all(c.labels.get(n) == run.labels.get(n) for n in candidates.varying)]
+    differing = candidates.varying
+    alike = []
+    for candidate in candidates:
+        if all(candidate.labels.get(name) == run.labels.get(name) for name in differing):
+            alike.append(candidate)
     return alike[0] if len(alike) == 1 else None

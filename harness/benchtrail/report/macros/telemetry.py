@@ -21,9 +21,11 @@ from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 from benchtrail.runs.queries.views import ViewedRun, gpus_of
 
-Interval = Value | float
+PollInterval = Value | float
 
-_SOAK = {
+_SHORTEST_POLL_S = 0.001
+_LONGEST_POLL_S = 1e8
+_SOAK_HEADINGS = {
     "duration": "Duration",
     "gpu_temp.n": "Samples",
     "gpu_power.mean": "Mean power",
@@ -37,7 +39,7 @@ _SOAK = {
     "xid_errors": "Xid errors",
     "airflow_changes": "Airflow changes",
 }
-_POLL = {"gpu_temp.n": "Looks", "gpu_temp.max": "Peak seen", "thermal_flags": "Flags seen"}
+_POLL_HEADINGS = {"gpu_temp.n": "Looks", "gpu_temp.max": "Peak seen", "thermal_flags": "Flags seen"}
 
 
 @macro
@@ -48,7 +50,7 @@ def timeline(
     *,
     title: str | None = None,
     limit: Value | None = None,
-    poll: Interval | None = None,
+    poll: PollInterval | None = None,
     y_min: float | None = None,
 ) -> Markup:
     """Temperature, power, clock and throughput on one time axis, with flags, limits and airflow marked."""
@@ -56,59 +58,61 @@ def timeline(
         raise CheckFailed(
             "limit= takes a value.", 'Write limit=given(83, "°C", "where this card slows down").'
         )
-    one, names = _one(run), [panels] if isinstance(panels, str) else panels
-    slower = None if poll is None else polled(context, one, poll)
+    whole = _one_run(run)
+    panel_names = [panels] if isinstance(panels, str) else panels
+    slower = None if poll is None else polled(context, whole, poll)
     foot = None if y_min is None else as_value(y_min).require()
-    return publish(context, timeline_figure.make_figure(one, names, limit, slower, foot), title)
+    return publish(context, timeline_figure.make_figure(whole, panel_names, limit, slower, foot), title)
 
 
 @macro
 def soak_summary(context: Context, runs: object, *, title: str | None = None) -> Markup:
     """Plateau, peak, flags by kind and time throttled: a column for each run, or each GPU of a single run."""
     selection = Selection.coerce(runs)
-    shown = [(series.name_of(run, selection.varying) or Text("Value"), run) for run in selection]
-    if len(selection) == 1 and len(gpus := gpus_of(selection[0])) > 1:
-        shown = [(Text(f"GPU {gpu}"), ViewedRun(selection[0], gpu=gpu)) for gpu in gpus]
+    shown = list(selection)
+    headings = [series.name_of(run, selection.varying) or Text("Value") for run in selection]
+    gpus = gpus_of(selection[0]) if len(selection) == 1 else []
+    if len(gpus) > 1:
+        shown = [ViewedRun(selection[0], gpu=gpu) for gpu in gpus]
+        headings = [Text(f"GPU {gpu}") for gpu in gpus]
     if not any("gpu_temp" in run.metrics or "thermal_flags" in run.metrics for run in selection):
         raise CheckFailed("These runs have no GPU telemetry.", "benchtrail doctor says what can be sampled.")
     badge = Markup('<span class="bt-status bt-soak-status" data-status="{0}">{0}</span>')
-    rows: list[list[Cell]] = [[Text("Status"), *(badge.format(run.status) for _, run in shown)]]
-    for name, words in _SOAK.items():
-        values = [run.value(name) for _, run in shown]
+    rows: list[list[Cell]] = [[Text("Status"), *(badge.format(run.status) for run in shown)]]
+    for name, words in _SOAK_HEADINGS.items():
+        values = [run.value(name) for run in shown]
         if not all(value.gap and value.gap.kind is Missing.NOT_RECORDED for value in values):
             rows.append([Text(words), *values])
-    return captioned(
-        context, [Column(Text("")), *(Column(name, mixed=True) for name, _ in shown)], rows, title
-    )
+    columns = [Column(heading, mixed=True) for heading in headings]
+    return captioned(context, [Column(Text("")), *columns], rows, title)
 
 
 @macro
-def polled(context: Context, run: object, every: Interval) -> Run:
+def polled(context: Context, run: object, every: PollInterval) -> Run:
     """The run as a slower poll would have seen it. A plain number is in seconds."""
     seconds = every.to("s").require() if isinstance(every, Value) else as_value(every).require()
-    if not 0.001 <= seconds <= 1e8:
+    if not _SHORTEST_POLL_S <= seconds <= _LONGEST_POLL_S:
         raise CheckFailed(f"Nothing can poll every {seconds:g} s.", "Give a time in seconds, as in every=20.")
-    return ViewedRun(_one(run), poll_ms=round(seconds * 1000))
+    return ViewedRun(_one_run(run), poll_ms=round(seconds * 1000))
 
 
 @macro
 def slower_polls(
     context: Context,
     run: object,
-    every: Interval | Sequence[Interval] | Mapping[str, Interval] = 20,
+    every: PollInterval | Sequence[PollInterval] | Mapping[str, PollInterval] = 20,
     *,
     title: str | None = None,
 ) -> Markup:
     """What the recording saw, above what slower polls would have. A mapping names each poll in your words."""
-    whole = _one(run)
-    if not isinstance(every, Mapping):
-        intervals = every if isinstance(every, Sequence) and not isinstance(every, str) else [every]
-        every = {Text(f"Every {_spelled(interval)}"): interval for interval in intervals}
-    rows: list[list[Cell]] = [[Text("Every sample"), *map(whole.value, _POLL), None]]
-    for words, interval in every.items():
-        rows.append([words, *map(polled(context, whole, interval).value, [*_POLL, "flag_chance"])])
-    chance = metrics.lookup("flag_chance")
-    columns = [*(Column(Text(words)) for words in ("Poll", *_POLL.values())), Column(Text(chance.title))]
+    whole = _one_run(run)
+    polls = _named_polls(every)
+    rows: list[list[Cell]] = [[Text("Every sample"), *_poll_values(whole), None]]
+    for words, interval in polls.items():
+        slower = polled(context, whole, interval)
+        rows.append([words, *_poll_values(slower), slower.value("flag_chance")])
+    headings = ["Poll", *_POLL_HEADINGS.values(), metrics.lookup("flag_chance").title]
+    columns = [Column(Text(heading)) for heading in headings]
     note = "Each poll starts with the run. The chance is over every moment at which it could have started."
     return captioned(context, columns, rows, title, notes=[note])
 
@@ -116,14 +120,30 @@ def slower_polls(
 @macro
 def on_gpu(context: Context, run: object, index: int) -> Run:
     """The run with the telemetry of one GPU alone."""
-    if index not in (gpus := gpus_of(one := _one(run))):
-        raise CheckFailed(f"This run has no GPU {index}.", f"It has {', '.join(map(str, gpus)) or 'none'}.")
-    return ViewedRun(one, gpu=int(index))
+    whole = _one_run(run)
+    gpus = gpus_of(whole)
+    if index not in gpus:
+        listed = ", ".join(map(str, gpus)) or "none"
+        raise CheckFailed(f"This run has no GPU {index}.", f"It has {listed}.")
+    return ViewedRun(whole, gpu=int(index))
 
 
-def _one(run: object) -> Run:
+def _one_run(run: object) -> Run:
     return Selection.coerce(run).one()
 
 
-def _spelled(interval: object) -> str:
-    return interval.text if isinstance(interval, Value) else f"{as_value(interval).text} s"
+def _named_polls(
+    every: PollInterval | Sequence[PollInterval] | Mapping[str, PollInterval],
+) -> Mapping[str, PollInterval]:
+    if isinstance(every, Mapping):
+        return every
+    intervals = every if isinstance(every, Sequence) and not isinstance(every, str) else [every]
+    polls: dict[str, PollInterval] = {}
+    for interval in intervals:
+        spelled = interval.text if isinstance(interval, Value) else f"{as_value(interval).text} s"
+        polls[Text(f"Every {spelled}")] = interval
+    return polls
+
+
+def _poll_values(run: Run) -> list[Value]:
+    return [run.value(name) for name in _POLL_HEADINGS]

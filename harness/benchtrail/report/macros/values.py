@@ -48,7 +48,10 @@ def total(context: Context, values: Iterable[Value]) -> Value:
         raise CheckFailed("There are no values to add up.", 'Pass some, such as runs(…).values("requests").')
     # Added in pairs, so that the formula of a thousand values is ten levels deep and not a thousand.
     while len(items) > 1:
-        items = [sum(items[index + 1 : index + 2], items[index]) for index in range(0, len(items), 2)]
+        sums = [items[index] + items[index + 1] for index in range(0, len(items) - 1, 2)]
+        if len(items) % 2:
+            sums.append(items[-1])
+        items = sums
     return items[0]
 
 
@@ -62,9 +65,11 @@ def mean(context: Context, values: Iterable[Value]) -> Value:
 @macro
 def study(context: Context, name: str) -> dict[str, Text]:
     """A study's `name` and `title`, and the title of its `source`."""
-    found = context.store.study(name).check()
-    source = {"source": Text(found.source.title)} if found.source else {}
-    return {"name": Text(found.name), "title": Text(found.title), **source}
+    stored = context.store.study(name).check()
+    texts = {"name": Text(stored.name), "title": Text(stored.title)}
+    if stored.source:
+        texts["source"] = Text(stored.source.title)
+    return texts
 
 
 @macro
@@ -76,11 +81,13 @@ def metric(context: Context, name: str) -> Text:
 @macro
 def labels(context: Context, run: Run, names: Sequence[str] | None = None) -> Markup:
     """A run's labels as words, such as "profile q4 and concurrency 16"."""
-    parts = [
-        Markup("{} {}").format(
-            name.replace("_", " "), context.words(run[name]) if is_number(label) else label
-        )
-        for name, label in run.labels.items()
-        if (name in names if names is not None else name != "study")
-    ]
-    return context.inline(Markup(" and ").join(filter(None, [Markup(", ").join(parts[:-1]), *parts[-1:]])))
+    if names is None:
+        names = [name for name in run.labels if name != "study"]
+    parts = []
+    for name, label in run.labels.items():
+        if name in names:
+            shown = context.words(run[name]) if is_number(label) else label
+            parts.append(Markup("{} {}").format(name.replace("_", " "), shown))
+    if len(parts) > 1:
+        parts = [Markup(", ").join(parts[:-1]), parts[-1]]
+    return context.inline(Markup(" and ").join(parts))

@@ -1,28 +1,49 @@
-"""Verdicts on a study's profiles, and the list of what went wrong in it."""
+"""Verdicts on a study's profiles."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics as metric_table
+from benchtrail.analysis.readers.readings import Gap
 from benchtrail.analysis.statistics import verdicts as rules
 from benchtrail.analysis.values.value import Value, given
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import origins
+from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.macros.registry import macro
 from benchtrail.report.trail import links
-from benchtrail.runs import Run, Selection, findings
-from benchtrail.runs.disk.stored import StoredRun
-from benchtrail.runs.labels import Text, is_number
+from benchtrail.runs import Run, Selection
+from benchtrail.runs.labels import Text
 from benchtrail.runs.queries import comparison
 from benchtrail.runs.queries.comparison import Change, Comparison, Row
 
-_TONES = {rules.GAIN: "bt-better", rules.LOSS: "bt-worse"}
+_CSS_CLASSES = {rules.GAIN: "bt-better", rules.LOSS: "bt-worse"}
+
+
+@dataclass
+class _HtmlCell:
+    value: str = ""
+    gap: Gap | None = None
+    change: str = ""
+    css_class: str = ""
+    interval_ends: list[Markup] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _HtmlRow:
+    name: str
+    verdict: str
+    cause: str
+    failed_run_href: str
+    is_unlike: bool
+    loads: list[str]
+    cells: list[_HtmlCell]
 
 
 @macro
@@ -43,137 +64,86 @@ def verdicts(
     if better not in ("", "higher", "lower"):
         raise CheckFailed(f'better= is "{better}".', 'Write better="higher" or better="lower".')
     selection = context.store.runs(runs) if isinstance(runs, str) else Selection.coerce(runs)
-    labels = baseline if isinstance(baseline, Mapping) or baseline is None else {by: _label(baseline, by)}
-    apart = list(labels or [by])
+    baseline_labels = _baseline_labels(baseline, by)
+    apart = list(baseline_labels or [by])
     names = [metrics] if isinstance(metrics, str) else metrics
-    found = comparison.compare(
-        comparison.sides_of(selection, apart, labels), names, margin=margin, better=better, apart=apart
+    sides = comparison.sides_of(selection, apart, baseline_labels)
+    compared = comparison.compare(sides, names, margin=margin, better=better, apart=apart)
+
+    values = present_values(row.run.value(name) for row in compared.rows for name in compared.metrics)
+    changes = present_values(change.percent for row in compared.rows for change in row.changes)
+    html = render(
+        "verdicts.html",
+        title=context.words(title) if title else "",
+        subject=metric_table.words(" and ".join(apart)),
+        loads=[metric_table.words(name) for name in compared.varying],
+        metrics=[metric_table.title(name) for name in compared.metrics],
+        rows=[_html_row(context, compared, row) for row in compared.rows],
+        origins=origins.of_values(values),
+        scopes=footnotes.interval_scopes(changes),
+        notes=footnotes.notes_of(values),
+        margin=context.link(given(margin, "%", "the least change that counts as a gain or a loss")),
+        undecided=any(not change.interval and not change.span for change in changes),
+        warnings=_warnings(context, compared),
     )
-
-    shown = [row.run.value(name) for row in found.rows for name in found.metrics]
-    shown = [value for value in shown if not value.missing]
-    changes = [change.percent for row in found.rows for change in row.changes]
-    return context.block(
-        render(
-            "verdicts.html",
-            title=context.words(title) if title else "",
-            subject=metric_table.words(" and ".join(apart)),
-            loads=[metric_table.words(name) for name in found.varying],
-            metrics=[metric_table.title(name) for name in found.metrics],
-            rows=[_row(context, found, row) for row in found.rows],
-            origins=origins.of_values(shown),
-            scopes=dict.fromkeys(change.interval.scope_text for change in changes if change.interval),
-            notes=dict.fromkeys(note for value in shown for note in value.notes),
-            margin=context.link(given(margin, "%", "the least change that counts as a gain or a loss")),
-            undecided=any(not change.missing and not (change.interval or change.span) for change in changes),
-            warnings=_warnings(context, found),
-        ),
-        tabular=True,
-    )
+    return context.block(html, tabular=True)
 
 
-def _label(baseline: str | Run, by: str) -> object:
-    return baseline.labels.get(by) if isinstance(baseline, Run) else baseline
+def _baseline_labels(
+    baseline: str | Run | Mapping[str, object] | None, by: str
+) -> Mapping[str, object] | None:
+    if baseline is None or isinstance(baseline, Mapping):
+        return baseline
+    if isinstance(baseline, Run):
+        return {by: baseline.labels.get(by)}
+    return {by: baseline}
 
 
-def _row(context: Context, found: Comparison, row: Row) -> dict[str, object]:
-    broken = next((stored for stored in row.run.stored if stored.status != "ok"), None)
+def _html_row(context: Context, compared: Comparison, row: Row) -> _HtmlRow:
+    failed = [stored for stored in row.run.stored if stored.status != "ok"]
+    loads: list[str] = []
+    for name in compared.varying:
+        loads.append(context.words(row.run[name]) if name in row.load else "")
     changes = {change.metric: change for change in row.changes}
-    return {
-        "name": row.name,
-        "verdict": row.verdict,
-        "cause": comparison.cause(row.run),
-        "href": broken and context.href(links.source_page(broken.path)),
-        "unlike": bool(row.differences),
-        "loads": [context.words(row.run[name]) if name in row.load else "" for name in found.varying],
-        "cells": [_cell(context, row.run.value(name), changes.get(name)) for name in found.metrics],
-    }
+    return _HtmlRow(
+        name=row.name,
+        verdict=row.verdict,
+        cause=comparison.cause(row.run),
+        failed_run_href=context.href(links.source_page(failed[0].path)) if failed else "",
+        is_unlike=bool(row.differences),
+        loads=loads,
+        cells=[_html_cell(context, row.run.value(name), changes.get(name)) for name in compared.metrics],
+    )
 
 
-def _cell(context: Context, value: Value, change: Change | None) -> dict[str, object]:
+def _html_cell(context: Context, value: Value, change: Change | None) -> _HtmlCell:
     if value.gap:
         # The verdict has said why a failed run shows nothing.
-        return {"gap": value.gap if value.status == "ok" else None}
-    cell: dict[str, object] = {"value": context.link(value)}
-    if change and not (percent := change.percent).missing:
-        cell |= {"change": context.link(percent), "tone": _TONES.get(change.verdict, "")}
-        if percent.interval:
-            cell["ends"] = [context.trail.register(end.bare) for end in (percent.low, percent.high)]
+        return _HtmlCell(gap=value.gap if value.status == "ok" else None)
+    cell = _HtmlCell(context.link(value))
+    if change is None or change.percent.missing:
+        return cell
+    percent = change.percent
+    cell.change = context.link(percent)
+    cell.css_class = _CSS_CLASSES.get(change.verdict, "")
+    if percent.interval:
+        cell.interval_ends = [context.trail.register(end.bare) for end in (percent.low, percent.high)]
     return cell
 
 
-def _warnings(context: Context, found: Comparison) -> dict[str, list[Markup]]:
+def _warnings(context: Context, compared: Comparison) -> dict[str, list[Markup]]:
     """For each profile, each way in which its work differed, at the first load where it did."""
 
-    def shown(item: Value | Text) -> Markup:
+    def html_of(item: Value | Text) -> Markup:
         return context.link(item) if isinstance(item, Value) else Markup("<code>{}</code>").format(item)
 
-    first = {(row.name, unlike.code): unlike for row in reversed(found.rows) for unlike in row.differences}
-    warnings: dict[str, list[Markup]] = {row.name: [] for row in found.rows if row.differences}
-    for (name, _), unlike in first.items():
-        words = Markup("{}: {} against {}.").format(unlike.words, shown(unlike.other), shown(unlike.baseline))
-        warnings[name].append(words)
+    at_first_load = {}
+    for row in reversed(compared.rows):
+        for difference in row.differences:
+            at_first_load[row.name, difference.code] = difference
+    warnings: dict[str, list[Markup]] = {row.name: [] for row in compared.rows if row.differences}
+    for (name, _), difference in at_first_load.items():
+        other = html_of(difference.other)
+        baseline = html_of(difference.baseline)
+        warnings[name].append(Markup("{}: {} against {}.").format(difference.words, other, baseline))
     return warnings
-
-
-@macro
-def failures(context: Context, study: str, /, *, superseded: bool = True, notes: bool = True) -> Markup:
-    """What went wrong in a study: its failed and stopped runs, earlier attempts too, then its other findings."""
-    if not isinstance(study, str):
-        raise CheckFailed("failures() takes the name of a study.", 'Write failures("name").')
-    broken: dict[tuple[bool, str, str], list[StoredRun]] = {}
-    noted: dict[str, list[StoredRun]] = {}
-    for run in context.store.study(study).check().stored:
-        if (state := comparison.stored_trouble(run)) and (superseded or not run.superseded):
-            broken.setdefault((run.superseded, run.labels.get("profile", ""), state), []).append(run)
-        elif notes and not state and not run.superseded:
-            for code in dict.fromkeys(finding.code for finding in run.manifest.findings):
-                noted.setdefault(code, []).append(run)
-    entries = [
-        {
-            "heading": _profile(context, runs[0], profile),
-            "state": state,
-            "earlier": earlier,
-            "cause": comparison.cause(Run(runs)),
-            "sentinels": _sentinels(context, runs[0]) if state == comparison.QUARANTINED else None,
-            **_evidence(context, runs, None),
-        }
-        for (earlier, profile, state), runs in sorted(broken.items(), key=lambda item: item[0][0])
-    ]
-    for code, runs in noted.items():
-        blank = dict.fromkeys(("earlier", "cause", "sentinels"))
-        entries.append(
-            {"heading": metric_table.words(code), "state": "note", **blank, **_evidence(context, runs, code)}
-        )
-    return context.block(render("failures.html", entries=entries))
-
-
-def _evidence(context: Context, runs: list[StoredRun], code: str | None) -> dict[str, Any]:
-    """The first run's findings, and every run with those of its own that read otherwise."""
-
-    def messages(run: StoredRun) -> list[str]:
-        found = findings.most_telling_first(run.manifest.findings)
-        return [finding.message for finding in found if code in (None, finding.code)]
-
-    first = messages(runs[0])
-    listed = [
-        (context.href(links.source_page(run.path)), run.title, [m for m in messages(run) if m not in first])
-        for run in runs
-    ]
-    return {"messages": first, "runs": listed, "alike": all(messages(run) == first for run in runs)}
-
-
-def _profile(context: Context, run: StoredRun, profile: str) -> Markup:
-    return context.words(
-        Run([run], pinned=True)["profile"] if is_number(profile) else Text(profile or run.id)
-    )
-
-
-def _sentinels(context: Context, stored: StoredRun) -> tuple[Markup, Markup] | None:
-    if not stored.manifest.observed.guards.sentinels:
-        return None
-    run = Run([stored], pinned=True)
-    recalled, asked = (
-        context.words(run.fact(f"observed.guards.{key}")) for key in ("sentinels_recalled", "sentinels")
-    )
-    return recalled, asked

@@ -34,7 +34,8 @@ _INTERFACE = (
 
 def publish(context: Context, name: str) -> str:
     """Publishes airflow.js, airflow.css or worker.mjs, and gives the link to it."""
-    data = script().encode() if name == "airflow.js" else (SIM / name).read_text("utf-8").encode()
+    text = script() if name == "airflow.js" else (SIM / name).read_text("utf-8")
+    data = text.encode()
     path = f"assets/benchtrail/airflow/{name}"
     context.output.files[path] = data
     # The page and the script must match, so a browser may not keep an older one.
@@ -57,23 +58,24 @@ def source(*names: str) -> str:
         "leastDuty": thermal.LEAST_DUTY,
     }
     constants = f"const SHARED = {json.dumps(shared, separators=(',', ':'))};\n"
-    return "\n".join([constants, *((SIM / name).read_text("utf-8") for name in names)])
+    scripts = [(SIM / name).read_text("utf-8") for name in names]
+    return "\n".join([constants, *scripts])
 
 
 @cache
 def solved() -> dict[str, Any]:
     """Solving takes about a second, so the result is kept under the hash of the code that makes it."""
     code = b"".join(path.read_bytes() for path in sorted((_PACKAGE / "airflow").glob("*.py")))
-    kept = user_cache_path("benchtrail") / f"airflow-{hashlib.sha256(code).hexdigest()[:16]}.json"
+    cached = user_cache_path("benchtrail") / f"airflow-{hashlib.sha256(code).hexdigest()[:16]}.json"
     with contextlib.suppress(OSError, ValueError):
-        return dict(json.loads(kept.read_bytes()))
+        return dict(json.loads(cached.read_bytes()))
 
     from benchtrail.airflow import fields
 
     result = fields.solved()
     with contextlib.suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        partial = kept.with_suffix(f".{os.getpid()}")
-        partial.write_text(json.dumps(result))
-        partial.replace(kept)
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        temporary = cached.with_suffix(f".{os.getpid()}")
+        temporary.write_text(json.dumps(result))
+        temporary.replace(cached)
     return result

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from benchtrail.airflow.calibration import ASSUMPTIONS, LIMITS
 from benchtrail.airflow.thermal import Model
+from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.values.operations.airflow import CONSTANTS, RESULTS, fitted
 from benchtrail.analysis.values.value import Value, apply, as_value, given
@@ -13,7 +14,7 @@ from benchtrail.errors import CheckFailed, UserError, suggest
 from benchtrail.runs import Run, Selection
 from benchtrail.runs import labels as label_rules
 
-READINGS = {
+_READINGS = {
     "duty": ("fan_duty", "%"),
     "airflow": ("slot_airflow", "LFM"),
     "power": ("gpu_power", "W"),
@@ -22,8 +23,11 @@ READINGS = {
     "exhaust": ("exhaust_temp", "°C"),
 }
 _SETTINGS: dict[str, tuple[float, float, str]] = {
-    name: LIMITS[name] for name in ("duty", "power", "inlet")
-} | {"floor": (0, 5000, "LFM")}
+    "duty": LIMITS["duty"],
+    "power": LIMITS["power"],
+    "inlet": LIMITS["inlet"],
+    "floor": (0, 5000, "LFM"),
+}
 
 
 class TracedModel:
@@ -40,15 +44,17 @@ class TracedModel:
             name: _within(name, assumptions.get(name, getattr(Model, name)), *rule)
             for name, rule in ASSUMPTIONS.items()
         }
-        self.inputs = {
-            f"{name} {index}": value
-            for index, point in enumerate(self.points, 1)
-            for name, value in point.items()
-        } | self.assumed
+        self.inputs: dict[str, Value] = {}
+        for number, point in enumerate(self.points, 1):
+            for name, value in point.items():
+                self.inputs[f"{name} {number}"] = value
+        self.inputs |= self.assumed
         try:
-            self.plain, self.plain_points = fitted({name: x.require() for name, x in self.inputs.items()})
+            numbers = {name: value.require() for name, value in self.inputs.items()}
+            self.plain, self.plain_points = fitted(numbers)
         except UserError as error:
-            raise CheckFailed(": ".join(filter(None, [error.where, error.what])), error.remedy) from error
+            what = f"{error.where}: {error.what}" if error.where else error.what
+            raise CheckFailed(what, error.remedy) from error
 
     def at(self, *, automatic: bool = False, **settings: Value | float) -> Prediction:
         """The settled state. What is not given is as at the first measured point."""
@@ -59,10 +65,12 @@ class TracedModel:
             if name not in _SETTINGS:
                 raise CheckFailed(f'"{name}" is not a setting.', suggest(name, [*_SETTINGS, "automatic"]))
             chosen[name] = _within(name, value, *_SETTINGS[name], f"the {name} of this case.")
-        return Prediction(self, chosen | ({"automatic": as_value(1)} if automatic else {}))
+        if automatic:
+            chosen["automatic"] = as_value(1)
+        return Prediction(self, chosen)
 
     def trace(self, quantity: str, settings: Mapping[str, Value]) -> Value:
-        inputs = {**dict(sorted(settings.items())), **self.inputs}
+        inputs = dict(sorted(settings.items())) | self.inputs
         return apply("airflow", *inputs.values(), quantity=quantity, inputs=", ".join(inputs))
 
     def __getattr__(self, name: str) -> Value:
@@ -101,30 +109,34 @@ def _unknown(name: str, known: list[str]) -> Exception:
 
 
 def _readings(run: Run) -> dict[str, Value]:
-    found = {}
-    for name, (metric, unit) in READINGS.items():
-        if not run.knows(metric) or not isinstance(value := run[metric], Value):
+    readings = {}
+    for name, (metric, unit) in _READINGS.items():
+        value = run[metric] if run.knows(metric) else None
+        if not isinstance(value, Value):
             continue
         if value.missing:
-            value = run.value(f"{metric}.mean")
+            value = run.value(metrics.join(metric, "mean"))
         if not value.missing:
-            found[name] = _in_unit(f"{metric} of {label_rules.describe(run.labels)}", value, unit)
-    return found
+            readings[name] = _in_unit(f"{metric} of {label_rules.describe(run.labels)}", value, unit)
+    return readings
 
 
 def _points(rows: list[dict[str, Value]]) -> list[dict[str, Value]]:
-    points = [
-        {name: value for name, value in row.items() if name != "airflow" or "duty" not in row}
-        for row in rows
-        if "core" in row and "power" in row and ("duty" in row or "airflow" in row)
-    ]
-    inlet = next((row["inlet"] for row in rows if "inlet" in row), None)
-    if not points or inlet is None:
+    usable = [row for row in rows if "core" in row and "power" in row and ("duty" in row or "airflow" in row)]
+    inlets = [row["inlet"] for row in rows if "inlet" in row]
+    if not usable or not inlets:
         raise CheckFailed(
             "None of these runs can calibrate the airflow model.",
             "One needs gpu_temp [°C], gpu_power [W], inlet_temp [°C], and fan_duty [%] or slot_airflow [LFM].",
         )
-    return [{**point, "inlet": point.get("inlet", inlet)} for point in points]
+    points = []
+    for row in usable:
+        point = dict(row)
+        if "duty" in point:
+            point.pop("airflow", None)
+        point.setdefault("inlet", inlets[0])
+        points.append(point)
+    return points
 
 
 def _in_unit(name: str, value: Value, unit: str) -> Value:

@@ -10,7 +10,7 @@ from benchtrail.analysis import metrics
 from benchtrail.analysis.records.codec import Json
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column
+from benchtrail.report.authoring.grid import Cell, Column, cell_of
 from benchtrail.report.figures import style
 from benchtrail.report.figures.figure import Figure
 from benchtrail.runs import Run, Selection
@@ -104,11 +104,7 @@ def _check_title_for_numbers(context: Context, title: object) -> None:
 
 
 def _row(run: Run, names: Sequence[str]) -> list[Cell]:
-    return [_cell(run, name) for name in names]
-
-
-def _cell(run: Run, name: str) -> Cell:
-    return run[name] if run.knows(name) else None
+    return [cell_of(run, name) for name in names]
 
 
 def _csv_rows(frame: pd.DataFrame) -> list[list[object]]:
