@@ -33,7 +33,7 @@ def test_a_runs_page_shows_the_command_that_repeats_it(project):
 
 
 def test_a_long_index_is_folded_and_can_be_filtered(project, open_page, monkeypatch):
-    monkeypatch.setattr(run_index, "_ONE_TABLE", 3)
+    monkeypatch.setattr(run_index, "_MOST_RUNS_UNFOLDED", 3)
     for profile in "ab":
         for level in (1, 2):
             project.add_run(

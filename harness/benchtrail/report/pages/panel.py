@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from markupsafe import Markup
 
@@ -12,7 +11,7 @@ from benchtrail.analysis.metrics.telemetry import TELEMETRY_METRICS
 from benchtrail.analysis.readers import recorded
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.tables.tables import TableRun
-from benchtrail.analysis.records import codec
+from benchtrail.analysis.records import codec, paths
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values import pooling
 from benchtrail.report.authoring import origins
@@ -28,13 +27,15 @@ from benchtrail.runs.disk.stored import StoredRun
 
 RUNTIME = "assets/benchtrail/runtime.json"
 _MOST_ROWS = 12
+_TELEMETRY_NAMES = {metric.name for metric in TELEMETRY_METRICS}
 _CODE = ("analysis", "airflow", "errors.py")
 """The layers that a formula can reach."""
 
 
 def runtime(output: Output) -> str:
     """Publishes Python and the code that Recompute runs, and says where they are."""
-    if (folder := pyodide.publish(output)) is None:
+    folder = pyodide.publish(output)
+    if folder is None:
         return encode({"pyodide": None, "code": None})
     return encode({"pyodide": f"{folder}/", "code": pyodide.bundle(output, *_CODE)})
 
@@ -88,13 +89,13 @@ class _Shared:
     def __init__(self, context: Context) -> None:
         self._store = context.store
         self._rows: dict[str, dict[int, list[str]]] = {}
-        self._distribution_of: dict[tuple[object, ...], int | None] = {}
-        self.sources: dict[str, dict[str, Any]] = {}
+        self._distribution_index: dict[tuple[object, ...], int | None] = {}
+        self.sources: dict[str, Json] = {}
         self.definitions: dict[str, str] = {}
-        self.distributions: list[dict[str, Any]] = []
+        self.distributions: list[Json] = []
 
-    def step(self, step: Step) -> dict[str, Any]:
-        node: dict[str, Any] = {"result": step.result, "words": step.words}
+    def step(self, step: Step) -> Json:
+        node: Json = {"result": step.result, "words": step.words}
         if step.children:
             return node | {"children": [self.step(child) for child in step.children]}
         if not step.sources:
@@ -110,36 +111,49 @@ class _Shared:
             node.update(self._metric(step, *metrics.split(formula["name"])))
         return node
 
-    def _metric(self, step: Step, metric: str, statistic: str) -> dict[str, Any]:
-        found: dict[str, Any] = {}
+    def _metric(self, step: Step, metric: str, statistic: str) -> Json:
+        fields: Json = {}
         if step.definition:
-            found["metric"], self.definitions[metric] = metric, step.definition
-        if isinstance(first := step.sources[0], StoredRun):
-            found["records"] = _records_of(first, metric)
+            fields["metric"] = metric
+            self.definitions[metric] = step.definition
+        first = step.sources[0]
+        if isinstance(first, StoredRun):
+            fields["records"] = _records_of(first, metric)
         value = step.value
-        if statistic not in ("n", "stdev") and (value.count or 0) > 1 and not value.missing:
-            index = self._distribution(step.sources, metric, value.unit)
-            if index is not None:
-                ends = value.interval and [value.interval.low, value.interval.high]
-                found["marked"] = {"in": index, "at": value.number, "interval": ends}
-        return found
+        if statistic in ("n", "stdev") or (value.count or 0) <= 1 or value.missing:
+            return fields
+        index = self._distribution(step.sources, metric, value.unit)
+        if index is not None:
+            ends = [value.interval.low, value.interval.high] if value.interval else None
+            fields["marked"] = {"in": index, "at": value.number, "interval": ends}
+        return fields
 
     def _distribution(self, sources: Sequence[Source], metric: str, unit: str) -> int | None:
+        """Its index in `distributions`. None if there are too few samples to draw."""
         key = (metric, *map(id, sources))
-        if key not in self._distribution_of:
+        if key not in self._distribution_index:
+            self._distribution_index[key] = None
             samples = pooling.pooled_samples(sources, metric)
-            self._distribution_of[key] = len(self.distributions) if len(samples) > 1 else None
             if len(samples) > 1:
+                self._distribution_index[key] = len(self.distributions)
                 self.distributions.append(histogram.describe(samples, unit))
-        return self._distribution_of[key]
+        return self._distribution_index[key]
 
-    def _lines(self, runs: Sequence[TableRun]) -> dict[str, Any]:
+    def _lines(self, runs: Sequence[TableRun]) -> Json:
+        """Which lines of the first table were read. Their cells go into its entry in `sources`."""
         path = runs[0].path
-        lines = [line for run in runs if run.path == path for line in run.lines]
-        self.sources[path]["rows"].update({line: self._rows[path][line] for line in lines[:_MOST_ROWS]})
-        return {"lines": lines[:_MOST_ROWS]} | ({"more": True} if len(lines) > _MOST_ROWS else {})
+        lines: list[int] = []
+        for run in runs:
+            if run.path == path:
+                lines += run.lines
+        fields: Json = {"lines": lines[:_MOST_ROWS]}
+        for line in fields["lines"]:
+            self.sources[path]["rows"][line] = self._rows[path][line]
+        if len(lines) > _MOST_ROWS:
+            fields["more"] = True
+        return fields
 
-    def _source(self, path: str) -> dict[str, Any]:
+    def _source(self, path: str) -> Json:
         common = {"page": links.source_page(path), "files": self._store.hashes([path])}
         if run := self._store.stored(path):
             return common | {
@@ -149,33 +163,37 @@ class _Shared:
                 "findings": [codec.encode(finding) for finding in run.manifest.findings],
                 "sizes": {name: (run.folder / name).stat().st_size for name in run.manifest.files},
             }
-        table, citation = self._store.table(path), self._store.study_of(path).source
+        table = self._store.table(path)
+        citation = self._store.study_of(path).source
         self._rows[path] = dict(table.rows)
         return common | {
-            "title": path.rpartition("/")[2],
-            "citation": citation and vars(citation),
-            "columns": [
-                c.name if c.unit in (None, "", "text") else f"{c.name} [{c.unit}]" for c in table.columns
-            ],
+            "title": paths.source(path).name,
+            "citation": vars(citation) if citation else None,
+            "columns": [_heading(column.name, column.unit) for column in table.columns],
             "rows": {},
         }
 
 
+def _heading(name: str, unit: str | None) -> str:
+    return name if unit in (None, "", "text") else f"{name} [{unit}]"
+
+
 def _records_of(run: StoredRun, metric: str) -> str | None:
     """The file whose rows are shown first."""
+    candidates = [recorded.REQUESTS, recorded.VALUES]
     if metric == "chunk_gap":
-        likely = [recorded.CHUNKS]
-    elif any(known.name == metric for known in TELEMETRY_METRICS):
-        likely = [recorded.TELEMETRY]
-    else:
-        likely = []
-    return next(filter(run.has, [*likely, recorded.REQUESTS, recorded.VALUES]), None)
+        candidates.insert(0, recorded.CHUNKS)
+    elif metric in _TELEMETRY_NAMES:
+        candidates.insert(0, recorded.TELEMETRY)
+    for file in candidates:
+        if run.has(file):
+            return file
+    return None
 
 
 def pointer(trail: PageTrail) -> str:
     """Tells a page's script where its panel's data is."""
     if not trail.shown:
         return ""
-    return str(
-        Markup('<span hidden data-panel="{}"></span>').format(trail.href(links.panel_data(trail.file)))
-    )
+    href = trail.href(links.panel_data(trail.file))
+    return str(Markup('<span hidden data-panel="{}"></span>').format(href))

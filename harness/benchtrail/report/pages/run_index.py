@@ -9,13 +9,17 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.records import paths
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.trail import links
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study
 
-_ONE_TABLE, _MOST_FOLDS, _FOLD = 40, 60, 100
+_MOST_RUNS_UNFOLDED = 40
+_MOST_FOLDS = 60
+_RUNS_PER_FOLD = 100
 
 
 @dataclass
@@ -26,41 +30,61 @@ class _Fold:
     runs: Sequence[StoredRun]
 
 
+@dataclass
+class _Section:
+    study: Study
+    labels: list[str]
+    """Those that get a column."""
+    folds: list[_Fold]
+
+
 def page_html(context: Context) -> Markup:
-    studies = []
-    for study in context.store.studies():
-        names = [n for n in label_rules.ordered_names(run.labels for run in study.stored) if n != "study"]
-        runs = sorted(study.stored, key=lambda run: [label_rules.natural(run.labels.get(n)) for n in names])
-        folds = _folds([run for run in runs if not run.superseded], names)
-        if superseded := [run for run in runs if run.superseded]:
-            folds.append(_Fold("Superseded", superseded))
-        if any(run.labels.get("repeat", "1") != "1" for run in runs):
-            shown = names
-        else:
-            shown = [name for name in names if name != "repeat"]
-        if runs or study.tables:
-            studies.append({"study": study, "labels": shown, "folds": folds})
+    studies = context.store.studies()
     return render(
         "run_index.html",
-        studies=studies,
-        many=sum(len(study.stored) for study in context.store.studies()) > _ONE_TABLE,
-        statuses=lambda runs: Counter(sorted(run.status for run in runs if run.status != "ok")),
+        sections=[_section(study) for study in studies if study.stored or study.tables],
+        many=sum(len(study.stored) for study in studies) > _MOST_RUNS_UNFOLDED,
+        statuses=_bad_statuses,
         href=context.href,
         page_of=links.source_page,
+        source=paths.source,
         words=metrics.words,
     )
 
 
+def _section(study: Study) -> _Section:
+    all_names = label_rules.ordered_names(run.labels for run in study.stored)
+    names = [name for name in all_names if name != "study"]
+
+    def by_labels(run: StoredRun) -> list[tuple[object, ...]]:
+        return [label_rules.natural(run.labels.get(name)) for name in names]
+
+    runs = sorted(study.stored, key=by_labels)
+    folds = _folds([run for run in runs if not run.superseded], names)
+    if superseded := [run for run in runs if run.superseded]:
+        folds.append(_Fold("Superseded", superseded))
+    has_repeats = any(run.labels.get("repeat", "1") != "1" for run in runs)
+    return _Section(study, [name for name in names if name != "repeat" or has_repeats], folds)
+
+
+def _bad_statuses(runs: Sequence[StoredRun]) -> Counter[str]:
+    return Counter(sorted(run.status for run in runs if run.status != "ok"))
+
+
 def _folds(runs: list[StoredRun], names: Sequence[str]) -> list[_Fold]:
-    if len(runs) <= _ONE_TABLE:
-        return [_Fold("", runs)] if runs else []
+    """By the first label that gives a handy number of them, or else by count."""
+    if not runs:
+        return []
+    if len(runs) <= _MOST_RUNS_UNFOLDED:
+        return [_Fold("", runs)]
     for name in names:
         groups: dict[str, list[StoredRun]] = {}
         for run in runs:
             groups.setdefault(run.labels.get(name, "none"), []).append(run)
         if 1 < len(groups) <= min(_MOST_FOLDS, len(runs) / 2):
             return [_Fold(f"{metrics.words(name)} {label}", group) for label, group in groups.items()]
-    return [
-        _Fold(f"Runs {start + 1} to {min(start + _FOLD, len(runs))}", runs[start : start + _FOLD])
-        for start in range(0, len(runs), _FOLD)
-    ]
+    folds = []
+    for start in range(0, len(runs), _RUNS_PER_FOLD):
+        group = runs[start : start + _RUNS_PER_FOLD]
+        folds.append(_Fold(f"Runs {start + 1} to {start + len(group)}", group))
+    return folds

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Mapping
-from typing import Any
 
 from markupsafe import Markup
 
@@ -15,7 +13,7 @@ from benchtrail.analysis.records import paths
 from benchtrail.analysis.values import pooling
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Column, grid
+from benchtrail.report.authoring.grid import Cell, Column, grid, present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.pages.histogram import histogram
 from benchtrail.runs import Run, findings
@@ -31,23 +29,8 @@ _SECTIONS = ("imported", "settings", "observed", "engine", "weights", "host", "t
 
 def run_html(context: Context, study: Study, stored: StoredRun) -> Markup:
     run = Run([stored], allow_failed=True, pinned=True)
-    wanted = (name for name in value_names(run) if metrics.split(name)[1] in ("", *_STATISTICS))
-    present = [name for name in wanted if run.value(name).count != 0]
-    sampled = list(dict.fromkeys(metric for metric, statistic in map(metrics.split, present) if statistic))
-    singles = [run.value(name) for name in present if "." not in name and not run.value(name).missing]
-
-    def row(metric: str) -> list[Any]:
-        values = [run.value(f"{metric}.{statistic}") for statistic in _STATISTICS]
-        unit = next((value.unit for value in values[1:] if not value.missing), values[1].unit)
-        cells = [value if value.missing else value.bare for value in values]
-        return [
-            Text(metrics.title(metric)),
-            Text(unit),
-            histogram(pooling.pooled_samples([stored], metric)),
-            *cells,
-        ]
-
-    headings = [Column(Text(name), mixed=True) for name in ("Metric", "Unit", "Shape", *_STATISTICS)]
+    single_names, sampled = _metrics_of(run)
+    singles = {name: context.link(run.value(name)) for name in single_names}
     manifest = stored.manifest
     return render(
         "run.html",
@@ -58,9 +41,10 @@ def run_html(context: Context, study: Study, stored: StoredRun) -> Markup:
         meaning=origins.MEANING,
         explanation=findings.explanation,
         advice=findings.advice,
-        singles=[(metrics.title(value.formula["name"]), context.link(value)) for value in singles],
-        distributions=grid(context, headings, [row(metric) for metric in sampled]) if sampled else "",
-        sections={name: facts for name in _SECTIONS if (facts := _facts(stored.facts.get(name) or {}))},
+        singles=singles,
+        title_of=metrics.title,
+        distributions=_distributions(context, run, sampled),
+        sections=_sections(stored),
         command=shlex.join(manifest.command),
         href=context.href,
     )
@@ -68,13 +52,57 @@ def run_html(context: Context, study: Study, stored: StoredRun) -> Markup:
 
 def table_html(context: Context, study: Study, table: Table) -> Markup:
     return render(
-        "source_table.html", study=study, table=table, rows=table.rows[:_MOST_ROWS], href=context.href
+        "source_table.html",
+        name=paths.source(table.path).name,
+        study=study,
+        table=table,
+        rows=table.rows[:_MOST_ROWS],
+        href=context.href,
     )
 
 
-def _facts(section: Mapping[str, Any]) -> dict[str, str]:
-    shown = {}
-    for path, fact in paths.facts_in(section):
-        if path != "fingerprints" and fact not in (None, []):
-            shown[path] = fact if isinstance(fact, str) else json.dumps(fact, ensure_ascii=False)
-    return shown
+def _metrics_of(run: Run) -> tuple[list[str], list[str]]:
+    """Those that are one number, and those that have statistics."""
+    singles = []
+    sampled = []
+    for name in value_names(run):
+        metric, statistic = metrics.split(name)
+        if statistic not in ("", *_STATISTICS):
+            continue
+        value = run.value(name)
+        if value.count == 0:
+            continue
+        if statistic:
+            sampled.append(metric)
+        elif not value.missing:
+            singles.append(name)
+    return singles, list(dict.fromkeys(sampled))
+
+
+def _distributions(context: Context, run: Run, sampled: list[str]) -> Markup:
+    if not sampled:
+        return Markup()
+    columns = [Column(Text(name), mixed=True) for name in ("Metric", "Unit", "Shape", *_STATISTICS)]
+    return grid(context, columns, [_distribution_row(run, metric) for metric in sampled])
+
+
+def _distribution_row(run: Run, metric: str) -> list[Cell]:
+    values = [run.value(metrics.join(metric, statistic)) for statistic in _STATISTICS]
+    _count, *figures = values
+    unit = (present_values(figures) or figures)[0].unit
+    shape = histogram(pooling.pooled_samples(run.sources, metric))
+    row: list[Cell] = [Text(metrics.title(metric)), Text(unit), shape]
+    for value in values:
+        row.append(value if value.missing else value.bare)
+    return row
+
+
+def _sections(stored: StoredRun) -> dict[str, dict[str, str]]:
+    """The manifest's facts as text, by section and path."""
+    sections: dict[str, dict[str, str]] = {}
+    for name in _SECTIONS:
+        for path, fact in paths.facts_in(stored.facts.get(name) or {}):
+            if path != "fingerprints" and fact not in (None, []):
+                text = fact if isinstance(fact, str) else json.dumps(fact, ensure_ascii=False)
+                sections.setdefault(name, {})[path] = text
+    return sections

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from html import unescape
 
 from markupsafe import Markup
@@ -16,22 +17,35 @@ from markupsafe import Markup
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.tables.tables import TableRun
+from benchtrail.analysis.records import paths
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.trail import links
-from benchtrail.report.trail.explain import Step
-from benchtrail.report.trail.page_trail import PageTrail
+from benchtrail.report.trail.explain import Step, common_labels
+from benchtrail.report.trail.page_trail import PageTrail, ShownValue
+from benchtrail.runs import Store
+from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study
 
 _CAPTION = re.compile(r"<figcaption[^>]*>(.*?)</figcaption>", re.DOTALL)
+_TAG = re.compile("<[^>]*>")
 
 
 @dataclass
 class _Row:
     id: str
     step: Step
-    also: list[str] = field(default_factory=list)
-    """The ids of its run's labels, which are values too but need no row of their own."""
+    label_ids: list[str] = field(default_factory=list)
+    """Its run's labels are values too, but need no row of their own."""
+
+    @property
+    def is_label(self) -> bool:
+        return bool(self.step.value.formula["op"] == "label")
+
+    @property
+    def run_key(self) -> tuple[tuple[str, str], ...]:
+        return tuple(self.step.labels.items())
 
 
 @dataclass
@@ -42,88 +56,130 @@ class _Group:
     """The labels that all its rows have."""
 
 
+@dataclass(frozen=True)
+class _Link:
+    href: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _ListedSource:
+    path: str
+    title: str
+    study: Study
+    run: StoredRun | None
+    """None for a table."""
+
+
 def page_html(context: Context, title: str, steps: Mapping[str, Step]) -> Markup:
     """Every value of the page, each under its own anchor."""
     groups = _groups(context, steps)
-    in_rows = {trail_id for group in groups for row in group.rows for trail_id in (row.id, *row.also)}
-    claims: dict[str, list[tuple[str, str]]] = {}
-    for (trail_id, text), traced in context.trail.shown.items():
-        if traced.claim:
-            claims.setdefault(trail_id, []).append((text, traced.claim.words(traced.value.unit)))
     leaves = [leaf for step in steps.values() for leaf in step.leaves()]
-    paths = dict.fromkeys(source.path for leaf in leaves for source in leaf.sources)
+    source_paths = dict.fromkeys(source.path for leaf in leaves for source in leaf.sources)
     here = PageTrail(links.trail_page(context.trail.file))
-
-    def source_link(source: Source) -> tuple[str, str]:
-        href = here.href(links.source_page(source.path))
-        if isinstance(source, TableRun):
-            return f"{href}#L{source.lines[0]}", f"line {source.lines[0]}"
-        return href, source.path.rpartition("/")[2]
-
-    def findings(step: Step) -> list[str]:
-        runs = (context.store.stored(source.path) for leaf in step.leaves() for source in leaf.sources)
-        return list(dict.fromkeys(f.message for run in runs if run for f in run.manifest.findings))
-
     return render(
         "trail.html",
         title=title,
         back=here.href(context.trail.file),
         count=len(steps),
-        cards={trail_id: step for trail_id, step in steps.items() if trail_id not in in_rows},
-        claims=claims,
+        cards=_cards(steps, groups),
+        claims=_claims(context.trail),
         groups=groups,
-        definitions={
-            metrics.title(metrics.split(leaf.value.formula["name"])[0]): leaf.definition
-            for leaf in leaves
-            if leaf.definition
-        },
-        sources=[(path, context.store.stored(path), context.store.study_of(path)) for path in paths],
+        definitions=_definitions(leaves),
+        sources=[_listed(context.store, path) for path in source_paths],
         hashes=context.store.hashes,
         href=here.href,
         page_of=links.source_page,
-        source_link=source_link,
-        findings=findings,
+        source_link=partial(_source_link, here),
+        findings=partial(_finding_messages, context.store),
         citations=lambda value: origins.citations(context, [value]),
         meaning=origins.MEANING,
     )
 
 
+def _cards(steps: Mapping[str, Step], groups: list[_Group]) -> dict[str, Step]:
+    in_rows = set()
+    for group in groups:
+        for row in group.rows:
+            in_rows.update([row.id, *row.label_ids])
+    return {trail_id: step for trail_id, step in steps.items() if trail_id not in in_rows}
+
+
+def _claims(trail: PageTrail) -> dict[str, list[ShownValue]]:
+    """By the id of the value that they rest on."""
+    claims: dict[str, list[ShownValue]] = {}
+    for shown in trail.shown.values():
+        if shown.claim:
+            claims.setdefault(shown.value.id, []).append(shown)
+    return claims
+
+
+def _definitions(leaves: list[Step]) -> dict[str, str]:
+    definitions = {}
+    for leaf in leaves:
+        if leaf.definition:
+            metric, _ = metrics.split(leaf.value.formula["name"])
+            definitions[metrics.title(metric)] = leaf.definition
+    return definitions
+
+
+def _listed(store: Store, path: str) -> _ListedSource:
+    run = store.stored(path)
+    title = run.title if run else paths.source(path).name
+    return _ListedSource(path, title, store.study_of(path), run)
+
+
+def _source_link(here: PageTrail, source: Source) -> _Link:
+    href = here.href(links.source_page(source.path))
+    if isinstance(source, TableRun):
+        return _Link(f"{href}#L{source.lines[0]}", f"line {source.lines[0]}")
+    return _Link(href, paths.source(source.path).name)
+
+
+def _finding_messages(store: Store, step: Step) -> list[str]:
+    messages = []
+    for leaf in step.leaves():
+        for source in leaf.sources:
+            if run := store.stored(source.path):
+                messages += [finding.message for finding in run.manifest.findings]
+    return list(dict.fromkeys(messages))
+
+
 def _groups(context: Context, steps: Mapping[str, Step]) -> list[_Group]:
-    blocks = [f.html for f in context.placeholders.fragments.values() if f.tabular]
+    """One for each table or figure, with the values that have no card and stand in no earlier group."""
+    placeholders = context.placeholders
+    blocks = [fragment.html for fragment in placeholders.fragments.values() if fragment.tabular]
     tabular = set(blocks)
-    placed = {
-        i
-        for f in context.placeholders.fragments.values()
-        if f.html not in tabular
-        for i in context.placeholders.shown_in(f.html)
-    }
-    placed.update(trail_id for (trail_id, _), traced in context.trail.shown.items() if traced.claim)
+    placed = set(_claims(context.trail))
+    for fragment in placeholders.fragments.values():
+        if fragment.html not in tabular:
+            placed.update(placeholders.shown_in(fragment.html))
     groups = []
     for html in blocks:
         ids = [
             trail_id
-            for trail_id in context.placeholders.shown_in(html)
+            for trail_id in placeholders.shown_in(html)
             if trail_id in steps and trail_id not in placed
         ]
         placed.update(ids)
         if ids:
-            caption = _CAPTION.search(html)
-            words = unescape(re.sub("<[^>]*>", "", caption[1])) if caption else "A table"
-            groups.append(_group(words, [_Row(trail_id, steps[trail_id]) for trail_id in ids]))
+            groups.append(_group(_caption(html), [_Row(trail_id, steps[trail_id]) for trail_id in ids]))
     return groups
 
 
-def _group(caption: str, rows: list[_Row]) -> _Group:
-    def is_label(row: _Row) -> bool:
-        return bool(row.step.value.formula["op"] == "label")
+def _caption(html: str) -> str:
+    caption = _CAPTION.search(html)
+    return unescape(_TAG.sub("", caption[1])) if caption else "A table"
 
-    hosts = {tuple(row.step.labels.items()): row for row in reversed(rows) if not is_label(row)}
+
+def _group(caption: str, rows: list[_Row]) -> _Group:
+    first_of_run = {row.run_key: row for row in reversed(rows) if not row.is_label}
     kept = []
+    label_sets = []
     for row in rows:
-        if is_label(row) and (host := hosts.get(tuple(row.step.labels.items()))):
-            host.also.append(row.id)
+        if row.is_label and row.run_key in first_of_run:
+            first_of_run[row.run_key].label_ids.append(row.id)
         else:
             kept.append(row)
-    first, *others = [leaf.labels for row in kept for leaf in row.step.leaves() if leaf.labels] or [{}]
-    common = {name: label for name, label in first.items() if all(o.get(name) == label for o in others)}
-    return _Group(caption, kept, common)
+            label_sets += [leaf.labels for leaf in row.step.leaves() if leaf.labels]
+    return _Group(caption, kept, common_labels(label_sets))

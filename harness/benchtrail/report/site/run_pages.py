@@ -61,7 +61,9 @@ class RunPages:
         count = self._worker_count()
         arguments = [str(self.store.folder), str(self.cache.folder), str(count)]
         command = [sys.executable, "-P", "-m", __name__, *arguments]
-        workers = [subprocess.Popen([*command, str(i)], stderr=subprocess.DEVNULL) for i in range(count)]
+        workers = [
+            subprocess.Popen([*command, str(index)], stderr=subprocess.DEVNULL) for index in range(count)
+        ]
         try:
             yield
         finally:
@@ -74,7 +76,8 @@ class RunPages:
         if not self.cache.folder or self.own_code:
             return 0
         to_make = sum(not self.cache.has(self._key(run)) for run in self.runs)
-        return min(to_make // _RUNS_FOR_EACH_WORKER, (os.cpu_count() or 1) - 1, _MOST_WORKERS)
+        spare_cores = (os.cpu_count() or 1) - 1
+        return min(to_make // _RUNS_FOR_EACH_WORKER, spare_cores, _MOST_WORKERS)
 
     def _key(self, run: StoredRun) -> str:
         title = self.store.study_of(run.path).title
@@ -83,16 +86,17 @@ class RunPages:
     def _make(self, run: StoredRun) -> RunPage:
         trail = PageTrail(links.source_page(run.path))
         context = Context(self.store, trail)
-        html = str(run_page.run_html(context, self.store.study_of(run.path), run)) + panel.pointer(trail)
+        html = str(run_page.run_html(context, self.store.study_of(run.path), run))
+        html += panel.pointer(trail)
         steps = explain_all(trail.values, StoreEvaluator(self.store))
-        return RunPage(
-            html, panel.document(context, steps), list(trail_file.entries(trail, html, self.store))
-        )
+        panel_data = panel.document(context, steps)
+        return RunPage(html, panel_data, list(trail_file.entries(trail, html, self.store)))
 
 
 def work(data: str, cache: str, count: str, index: str) -> None:
     pages = RunPages(Store(data), Cache(Path(cache)))
-    for run in pages.runs[::-1][int(index) :: int(count)]:
+    backwards = pages.runs[::-1]
+    for run in backwards[int(index) :: int(count)]:
         pages.page_of(run)
 
 

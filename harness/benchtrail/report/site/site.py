@@ -64,7 +64,8 @@ class Site:
 
     def finish_page(self, page: Page, name: str, html: str, meta: Mapping[str, Any]) -> str:
         """The content of a page, but for what it has deferred. `name` is its path within the docs folder."""
-        context, trail = page.context, page.context.trail
+        context = page.context
+        trail = context.trail
         html, prose = finish(context, html)
         is_exempt = any(fnmatch(name, pattern) for pattern in self.unchecked)
         if meta.get("number_check", not is_exempt):
@@ -89,22 +90,15 @@ class Site:
         """For a build that has failed already: a figure that cannot be drawn belongs in the same list."""
         for page in self.pages.values():
             placeholders = page.context.placeholders
-            placeholders.complete("".join(fragment.html for fragment in placeholders.fragments.values()))
+            for fragment in placeholders.fragments.values():
+                placeholders.complete(fragment.html)
 
     def explain_values(self) -> None:
         """Needs no finished figure, so it can fill the time in which they are drawn."""
         evaluator = StoreEvaluator(self.store)
         for file, page in self._traced_pages().items():
-            context = page.context
-            key = self.cache.key(
-                "trail", page.title, self.own_code, _shown(context), self._data_behind(context)
-            )
-            if (made := self.cache.get(key)) is None:
-                steps = explain_all(context.trail.values, evaluator)
-                made = [trail_page.page_html(context, page.title, steps), panel.document(context, steps)]
-                self.cache.put(key, made)
-            html, panel_data = made
-            self._trail_pages[file] = str(html)
+            html, panel_data = self._explained(page, evaluator)
+            self._trail_pages[file] = html
             self.output.files[links.panel_data(file)] = panel_data.encode()
 
     def write(self, folder: Path, frame: Frame) -> None:
@@ -133,14 +127,27 @@ class Site:
     def _traced_pages(self) -> dict[str, Page]:
         return {file: page for file, page in self.pages.items() if page.context.trail.shown}
 
+    def _explained(self, page: Page, evaluator: StoreEvaluator) -> tuple[str, str]:
+        """The HTML of its trail page, and the data of its panel."""
+        context = page.context
+        key = self.cache.key("trail", page.title, self.own_code, _shown(context), self._data_behind(context))
+        if cached := self.cache.get(key):
+            html, panel_data = cached
+            return html, panel_data
+        steps = explain_all(context.trail.values, evaluator)
+        html = str(trail_page.page_html(context, page.title, steps))
+        panel_data = panel.document(context, steps)
+        self.cache.put(key, [html, panel_data])
+        return html, panel_data
+
     def _data_behind(self, context: Context) -> object:
         """The files that a page's values read, and what the site says of them that is not in them."""
         read = dict.fromkeys(path for value in context.trail.values for path in sources(value.formula))
-        said = []
+        about_studies = []
         for study in dict.fromkeys(map(self.store.study_of, read)):
             superseded = [run.id for run in study.stored if run.superseded]
-            said.append((study.title, repr(study.source), superseded))
-        return self.store.hashes(read), said
+            about_studies.append((study.title, repr(study.source), superseded))
+        return self.store.hashes(read), about_studies
 
     def _write_pages(self, folder: Path, frame: Frame, run_pages: RunPages) -> Iterator[str]:
         """Gives the entries of the trail as it goes, so that those of many runs are never held at once."""
@@ -154,10 +161,11 @@ class Site:
             yield from trail_file.entries(page.context.trail, html, self.store)
         for study in self.store.studies():
             for run in study.stored:
-                file, made = links.source_page(run.path), run_pages.page_of(run)
-                write_framed(file, run.title, made.html)
-                _write(folder / links.panel_data(file), made.panel.encode())
-                yield from made.entries
+                file = links.source_page(run.path)
+                page_of_run = run_pages.page_of(run)
+                write_framed(file, run.title, page_of_run.html)
+                _write(folder / links.panel_data(file), page_of_run.panel.encode())
+                yield from page_of_run.entries
             for table in study.tables:
                 file = links.source_page(table.path)
                 html = str(run_page.table_html(Context(self.store, PageTrail(file)), study, table))
@@ -166,7 +174,9 @@ class Site:
 
 def _with_legend(html: str, legend: str, *, at_top: bool) -> str:
     before, closing, after = html.partition("</h1>")
-    return before + closing + legend + after if closing and at_top else html + legend
+    if closing and at_top:
+        return before + closing + legend + after
+    return html + legend
 
 
 def _position(error: UserError) -> tuple[str, int]:
