@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from benchtrail.report.draft import extras
 from benchtrail.report.draft.section import DraftSection
-from benchtrail.report.draft.syntax import literal
+from benchtrail.report.draft.syntax import assignment, call, literal, printed
 from benchtrail.runs import Run, Selection, Store
 
 _MOST_WORKLOADS = 12
@@ -13,43 +15,72 @@ _PREFACE = (
 )
 
 
+@dataclass(frozen=True)
+class _Group:
+    """Runs that can stand in one table."""
+
+    runs: Selection
+    labels: dict[str, str | None]
+    """Those that select them."""
+
+    @property
+    def heading(self) -> str:
+        for name, label in self.labels.items():
+            if label:
+                return printed(f"found[0].labels.{name}")
+        return "Runs"
+
+
 def draft(store: Store, study: str) -> str:
-    everything, name = store.runs(study), literal(study)
-    blocks = [f"{_PREFACE}\n# {{{{ study({name}).title }}}}"]
+    everything = store.runs(study)
+    name = literal(study)
+    title = printed(f"study({name}).title")
+    blocks = [f"{_PREFACE}\n# {title}"]
     if store.study(study).source:
-        blocks.append(
-            f"The figures in this study's tables were published in “{{{{ study({name}).source }}}}”."
-        )
+        source = printed(f"study({name}).source")
+        blocks.append(f"The figures in this study's tables were published in “{source}”.")
+
     groups = _groups(everything)
-    for labels, runs in groups:
-        chosen = [f"{key}={literal(x)}" for key, x in labels.items() if key in everything.label_names]
-        order = ".as_written()" if labels["table"] else ""
-        blocks.append(f"{{% set found = runs({', '.join([name, *chosen])}){order} %}}")
+    for group in groups:
+        arguments = name
+        for key, label in group.labels.items():
+            if key in everything.label_names:
+                arguments += f", {key}={literal(label)}"
+        order = ".as_written()" if group.labels["table"] else ""
+        blocks.append(assignment("found", f"runs({arguments}){order}"))
         if len(groups) > 1:
-            heading = next((key for key, label in labels.items() if label), None)
-            blocks.append(f"## {{{{ found[0].labels.{heading} }}}}" if heading else "## Runs")
-        blocks += [*DraftSection(runs).blocks(), *extras.slos(runs)]
-        blocks += extras.timelines(runs, f"runs({', '.join([name, *chosen, 'allow_failed=true'])})")
+            blocks.append(f"## {group.heading}")
+        blocks += DraftSection(group.runs).blocks()
+        blocks += extras.slos(group.runs)
+        blocks += extras.timelines(group.runs, f"runs({arguments}, allow_failed=true)")
+
     if any(run.status != "ok" for run in store.study(study).stored):
-        blocks += ["## What went wrong", f"{{{{ failures({name}) }}}}"]
+        blocks += ["## What went wrong", call("failures", name)]
     elif any(run.findings for run in everything):
-        blocks += ["## What to keep in mind", f"{{{{ findings(runs({name})) }}}}"]
+        blocks += ["## What to keep in mind", call("findings", f"runs({name})")]
     return "\n\n".join(blocks) + "\n"
 
 
-def _groups(runs: Selection) -> list[tuple[dict[str, str | None], Selection]]:
-    """Runs that can stand in one table, with the labels that select them: each workload, then each CSV file."""
+def _groups(runs: Selection) -> list[_Group]:
+    """Each workload, then each CSV file."""
     by_workload = len({run.labels.get("workload") for run in runs if run.stored}) <= _MOST_WORKLOADS
-    groups: dict[tuple[str | None, str | None], list[Run]] = {}
+    members: dict[tuple[str | None, str | None], list[Run]] = {}
     for run in runs:
         workload = run.labels.get("workload") if run.stored and by_workload else None
-        groups.setdefault((run.labels.get("table"), workload), []).append(run)
+        members.setdefault((run.labels.get("table"), workload), []).append(run)
+    groups = []
+    for table, workload_name in sorted(members, key=_position):
+        selection = Selection(members[table, workload_name])
+        if table:
+            groups.append(_Group(selection.as_written(), {"table": table}))
+        elif by_workload:
+            groups.append(_Group(selection, {"workload": workload_name, "table": None}))
+        else:
+            groups.append(_Group(selection, {"table": table}))
+    return groups
+
+
+def _position(table_and_workload: tuple[str | None, str | None]) -> tuple[bool, bool]:
+    table, workload = table_and_workload
     # A GPU log that stands alone is background to the results.
-    ordered = sorted(groups.items(), key=lambda item: (item[0][0] is not None, item[0][1] == "gpu-log"))
-    return [
-        (
-            {"table": table} if table or not by_workload else {"workload": workload, "table": None},
-            Selection(members).as_written() if table else Selection(members),
-        )
-        for (table, workload), members in ordered
-    ]
+    return table is not None, workload == "gpu-log"

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import islice
 
 from benchtrail.errors import CheckFailed
-from benchtrail.report.draft.syntax import call, literal
+from benchtrail.report.draft.syntax import assignment, call, literal
 from benchtrail.report.figures.timeline import timeline_figure
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.queries import comparison, summary, sweeps
@@ -21,27 +22,47 @@ def verdicts(runs: Selection) -> list[str]:
         return []
     with suppress(CheckFailed):
         sides = comparison.sides_of(runs, ["profile"], None)
-        others = [name for name in summary.telling_labels(runs) if name not in ("profile", "model")]
-        loads = {frozenset(tuple(map(run.labels.get, others)) for run in side) for _, side in sides}
         planned = all(run.origin != "imported" for run in runs)
-        found = comparison.compare(sides, apart=["profile"])
-        if found.metrics and (planned or len(loads) == 1):
+        compared = comparison.compare(sides, apart=["profile"])
+        load_labels = [name for name in summary.telling_labels(runs) if name not in ("profile", "model")]
+        loads = {_loads_of(side, load_labels) for _, side in sides}
+        if compared.metrics and (planned or len(loads) == 1):
             return [call("verdicts", "found")]
     return []
 
 
+def _loads_of(side: list[Run], load_labels: list[str]) -> frozenset[tuple[str | None, ...]]:
+    loads = set()
+    for run in side:
+        loads.add(tuple(run.labels.get(name) for name in load_labels))
+    return frozenset(loads)
+
+
 def knees(runs: Selection) -> list[str]:
     """A sentence for each sweep that levels off before its last level."""
-    found, sentences = sweeps.split(runs), []
-    for sweep in found if len(found) <= _MOST_SWEEPS else ():
+    all_sweeps = sweeps.split(runs)
+    if len(all_sweeps) > _MOST_SWEEPS:
+        return []
+    sentences = []
+    for sweep in all_sweeps:
         with suppress(CheckFailed):
-            if (label := sweeps.load_label(sweep)) and not sweeps.knee(sweep).missing:
-                own = {name: sweep[0].labels.get(name) for name in runs.varying if name != label}
-                chosen = f"found.where(**{literal(own)})" if own else "found"
-                named = [name for name in summary.telling_labels(runs) if own.get(name)]
-                lead = f"With {call('labels', f'{chosen}[0]', literal(named))}, the" if named else "The"
-                sentences.append(f"{lead} knee is at {label} {call('knee', chosen)}.")
-    return [" ".join([*sentences, "Past a knee, more load mostly adds waiting."])] if sentences else []
+            load_label = sweeps.load_label(sweep)
+            if load_label and not sweeps.knee(sweep).missing:
+                sentences.append(_knee_sentence(runs, sweep, load_label))
+    if not sentences:
+        return []
+    return [" ".join([*sentences, "Past a knee, more load mostly adds waiting."])]
+
+
+def _knee_sentence(runs: Selection, sweep: Selection, load_label: str) -> str:
+    labels = {name: sweep[0].labels.get(name) for name in runs.varying if name != load_label}
+    selection = f"found.where(**{literal(labels)})" if labels else "found"
+    knee = f"knee is at {load_label} {call('knee', selection)}."
+    named = [name for name in summary.telling_labels(runs) if labels.get(name)]
+    if not named:
+        return f"The {knee}"
+    in_words = call("labels", f"{selection}[0]", literal(named))
+    return f"With {in_words}, the {knee}"
 
 
 def slos(runs: Selection) -> list[str]:
@@ -54,21 +75,28 @@ def slos(runs: Selection) -> list[str]:
 
 def timelines(runs: Selection, selection: str) -> list[str]:
     """Of each GPU log, or else of the hottest run, stopped ones included. `selection` gives them in Jinja."""
-    every = Selection(Run(run.sources, allow_failed=True) for run in runs)
-    sampled = [run for run in every if run.stored and any(name.startswith("gpu_") for name in run.metrics)]
-    if any("requests" in run.metrics for run in sampled):
-        chosen = {
-            f'{selection}.sort_by("gpu_temp.max", reverse=true)[0]': every.sort_by(
-                "gpu_temp.max", reverse=True
-            )[0]
-        }
-    else:
-        chosen = {f"{selection}[{index}]": run for index, run in enumerate(every) if run in sampled}
+    chosen = _runs_for_timelines(runs, selection)
     blocks = []
-    for source, run in list(chosen.items())[:_MOST_TIMELINES]:
+    for expression, run in islice(chosen.items(), _MOST_TIMELINES):
         with suppress(CheckFailed):
             timeline_figure.make_figure(run.repeats[0])
-            names = literal(summary.telling_labels(runs))
-            about = f"The GPU through the run with {call('labels', 'shown', names)}:" if len(runs) > 1 else ""
-            blocks += [f"{{% set shown = {source} %}}\n{about}".strip(), call("timeline", "shown.repeats[0]")]
+            lead = assignment("shown", expression)
+            if len(runs) > 1:
+                in_words = call("labels", "shown", literal(summary.telling_labels(runs)))
+                lead += f"\nThe GPU through the run with {in_words}:"
+            blocks += [lead, call("timeline", "shown.repeats[0]")]
     return blocks
+
+
+def _runs_for_timelines(runs: Selection, selection: str) -> dict[str, Run]:
+    """By the Jinja that gives each."""
+    every = Selection(Run(run.sources, allow_failed=True) for run in runs)
+    sampled = [run for run in every if _has_gpu_samples(run)]
+    if any("requests" in run.metrics for run in sampled):
+        hottest = every.sort_by("gpu_temp.max", reverse=True)[0]
+        return {f'{selection}.sort_by("gpu_temp.max", reverse=true)[0]': hottest}
+    return {f"{selection}[{index}]": run for index, run in enumerate(every) if run in sampled}
+
+
+def _has_gpu_samples(run: Run) -> bool:
+    return bool(run.stored) and any(name.startswith("gpu_") for name in run.metrics)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.values.value import Value
+from benchtrail.report.authoring.grid import present_values
 from benchtrail.report.draft import extras
-from benchtrail.report.draft.syntax import call, literal
+from benchtrail.report.draft.syntax import assignment, call, literal, printed
 from benchtrail.report.figures.series import name_of
 from benchtrail.report.figures.style import SLOTS
 from benchtrail.runs import Selection
@@ -15,7 +16,11 @@ from benchtrail.runs.queries import summary
 _MOST_BARS = 24
 _MOST_ROWS = 100
 _MOST_POINTS = 400
+_MOST_CARDS = 4
+_MOST_CHARTS = 2
+_LEAST_SAMPLES_FOR_A_SHAPE = 8
 _LOADS = ("concurrency", "rate")
+_STATISTIC_WORDS = {"p50": "median", "max": "peak", "min": "minimum", "stdev": "standard deviation of"}
 
 
 class DraftSection:
@@ -31,65 +36,85 @@ class DraftSection:
         if len(self.runs) == 1:
             return [self._cards(), *self._table(), *self._distribution()]
         drawn = [name for name in self.columns if len(self._present(name)) > 1]
-        # One chart for each of the first two metrics, since a second statistic of the first says little more.
-        charted = list({metrics.split(name)[0]: name for name in reversed(drawn)}.values())
-        charted.sort(key=drawn.index)
-        figures = [figure for name in charted[:2] for figure in self._figure(name)]
-        lead = [self._lead((drawn or self.columns)[0]), *extras.knees(self.runs)]
-        return [*lead, *extras.verdicts(self.runs), *figures, *self._table(), *self._distribution()]
+        blocks = [self._lead((drawn or self.columns)[0])]
+        blocks += extras.knees(self.runs)
+        blocks += extras.verdicts(self.runs)
+        for name in _first_of_each_metric(drawn)[:_MOST_CHARTS]:
+            blocks += self._figure(name)
+        return [*blocks, *self._table(), *self._distribution()]
 
     def _present(self, name: str) -> list[Value]:
-        return [value for run in self.runs if not (value := run.value(name)).missing]
+        return present_values(run.value(name) for run in self.runs)
 
     def _axis(self) -> str | None:
         """The numeric label along which the runs form lines, the load if it can be."""
         for name in reversed(self.telling):
-            labels = [run.labels.get(name, "") for run in self.runs]
-            if name != "trial" and all(map(label_rules.is_number, labels)):
-                others = [other for other in self.runs.varying if other != name]
-                points = {(name_of(run, others), float(run.labels[name])) for run in self.runs}
-                lines = len({line for line, _ in points})
-                if lines <= SLOTS and lines < len(points) == len(self.runs) <= _MOST_POINTS:
-                    return name
+            if name != "trial" and self._form_lines_along(name):
+                return name
         return None
 
+    def _form_lines_along(self, label: str) -> bool:
+        if not all(label_rules.is_number(run.labels.get(label, "")) for run in self.runs):
+            return False
+        others = [name for name in self.runs.varying if name != label]
+        points = {(name_of(run, others), float(run.labels[label])) for run in self.runs}
+        lines = {line for line, _ in points}
+        each_has_a_point = len(points) == len(self.runs)
+        fits = len(lines) <= SLOTS and len(points) <= _MOST_POINTS
+        return each_has_a_point and fits and len(lines) < len(points)
+
+    def _describing_labels(self) -> list[str]:
+        return [name for name in self.runs.label_names if name not in ("study", "table")]
+
     def _cards(self) -> str:
-        cards = (f"    metric({literal(name)}): found[0][{literal(name)}],\n" for name in self.columns[:4])
-        shown = [name for name in self.runs.label_names if name not in ("study", "table")]
+        cards = ""
+        for name in self.columns[:_MOST_CARDS]:
+            cards += f"    metric({literal(name)}): found[0][{literal(name)}],\n"
+        headline = call("headline", "{\n" + cards + "}")
+        shown = self._describing_labels()
         if self.runs[0].origin == "imported" and "profile" in shown:
             shown = [name for name in shown if name != "model"]
-        about = f"With {call('labels', 'found[0]', literal(shown))}:\n\n" if shown else ""
-        return f"{about}{{{{ headline({{\n{''.join(cards)}}}) }}}}"
+        if not shown:
+            return headline
+        return f"With {call('labels', 'found[0]', literal(shown))}:\n\n{headline}"
 
     def _lead(self, metric: str) -> str:
-        name, key, values = _in_words(metric), literal(metric), self._present(metric)
-        best, last = (f"{{{{ {run}[{key}] }}}}" for run in ("best", "least"))
-        with_best, with_last = (call("labels", run, literal(self.telling)) for run in ("best", "least"))
-        lines = [f"{{% set best = found.best({key}) %}}"]
+        name = _in_words(metric)
+        key = literal(metric)
+        values = self._present(metric)
+
+        def value_and_labels(run: str) -> str:
+            value = printed(f"{run}[{key}]")
+            return f"{value}, with {call('labels', run, literal(self.telling))}"
+
+        lines = [assignment("best", f"found.best({key})")]
+        best = value_and_labels("best")
         if len(values) == 1:
-            lines.append(f"The {name} is {best}, with {with_best}.")
+            lines.append(f"The {name} is {best}.")
         elif values[0].better:
             extreme = "lowest" if values[0].better == "lower" else "highest"
-            lines.append(f"The {extreme} {name} is {best}, with {with_best}.")
+            lines.append(f"The {extreme} {name} is {best}.")
         else:
-            lines.append(f"{{% set least = found.sort_by({key})[0] %}}")
-            lines.append(f"The {name} ranges from {last}, with {with_last}, to {best}, with {with_best}.")
+            lines.append(assignment("least", f"found.sort_by({key})[0]"))
+            lines.append(f"The {name} ranges from {value_and_labels('least')}, to {best}.")
         return "\n".join(lines)
 
     def _figure(self, metric: str) -> list[str]:
         if self.axis:
             return [call("line", "found", x=self.axis, y=metric, color=self._only_label(self.axis))]
-        if len(self.runs) <= _MOST_BARS and self._have_own_names():
+        if len(self.runs) <= _MOST_BARS and self._have_distinct_names():
             return [call("bars", "found", x=self._only_label(), y=metric)]
         return []
 
     def _distribution(self) -> list[str]:
         """Of the first metric that has enough samples to give it a shape."""
-        if len(self.runs) > SLOTS or not self._have_own_names():
+        if len(self.runs) > SLOTS or not self._have_distinct_names():
             return []
         for metric in dict.fromkeys(metrics.split(name)[0] for name in self.columns):
-            sampled = metrics.lookup(metric).kind == "distribution" and not metric.startswith("gpu_")
-            if sampled and any(len(getattr(run.value(metric), "samples", ())) >= 8 for run in self.runs):
+            if metrics.lookup(metric).kind != "distribution" or metric.startswith("gpu_"):
+                continue
+            samples = (getattr(run.value(metric), "samples", ()) for run in self.runs)
+            if any(len(of_run) >= _LEAST_SAMPLES_FOR_A_SHAPE for of_run in samples):
                 return [call("ecdf", "found", literal(metric), color=self._only_label())]
         return []
 
@@ -98,25 +123,44 @@ class DraftSection:
         names = [name for name in self.telling if name != besides]
         return names[0] if len(names) == 1 and self.telling != self.runs.varying else None
 
-    def _have_own_names(self) -> bool:
+    def _have_distinct_names(self) -> bool:
         return len({name_of(run, self.runs.varying) for run in self.runs}) == len(self.runs)
 
     def _table(self) -> list[str]:
-        runs = self.runs
-        counts = [name for name in ("requests", "error_rate") if runs[0].stored and self._present(name)]
-        states = ["status"] if any(run.status != "ok" for run in runs) else []
-        notes = [name for run in runs for name, note in run.notes.items() if note]
-        labels = self.telling or [name for name in runs.label_names if name not in ("study", "table")][:1]
-        shown = literal(list(dict.fromkeys([*labels, *states, *self.columns, *counts, *notes])) or ["study"])
-        if len(runs) > _MOST_ROWS:
+        columns = literal(self._table_columns())
+        if len(self.runs) > _MOST_ROWS:
             rest = "These are the first rows. Any figure in them links to its source, and to the rest."
-            return [call("table", f"found[:{_MOST_ROWS}]", shown), rest]
-        swept = (
-            self.axis in _LOADS
-            and self.columns
-            and all(x and not x.span for x in self._present(self.columns[0]))
-        )
-        return [call("table", "found", shown, change=self.columns[0] if swept else None)]
+            return [call("table", f"found[:{_MOST_ROWS}]", columns), rest]
+        return [call("table", "found", columns, change=self._change_column())]
+
+    def _table_columns(self) -> list[str]:
+        names = list(self.telling or self._describing_labels()[:1])
+        if any(run.status != "ok" for run in self.runs):
+            names.append("status")
+        names += self.columns
+        if self.runs[0].stored:
+            names += [name for name in ("requests", "error_rate") if self._present(name)]
+        for run in self.runs:
+            names += [name for name, note in run.notes.items() if note]
+        return list(dict.fromkeys(names)) or ["study"]
+
+    def _change_column(self) -> str | None:
+        """In a sweep of load levels the first metric gets one, unless it holds a zero or a range."""
+        if self.axis not in _LOADS or not self.columns:
+            return None
+        first = self.columns[0]
+        if any(value.span or not value.number for value in self._present(first)):
+            return None
+        return first
+
+
+def _first_of_each_metric(names: list[str]) -> list[str]:
+    """A second statistic of the same metric says little more."""
+    firsts: dict[str, str] = {}
+    for name in names:
+        metric, _ = metrics.split(name)
+        firsts.setdefault(metric, name)
+    return list(firsts.values())
 
 
 def _in_words(name: str) -> str:
@@ -125,6 +169,7 @@ def _in_words(name: str) -> str:
     if metric not in metrics.METRICS:
         return call("metric", literal(name))
     title = metrics.title(metric)
-    title = title if title[:2].isupper() else title[:1].lower() + title[1:]
-    before = {"p50": "median", "max": "peak", "min": "minimum", "stdev": "standard deviation of"}
-    return f"{before.get(statistic, statistic)} {title}".strip()
+    is_acronym = title[:2].isupper()
+    if not is_acronym:
+        title = title[:1].lower() + title[1:]
+    return f"{_STATISTIC_WORDS.get(statistic, statistic)} {title}".strip()

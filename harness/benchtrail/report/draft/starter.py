@@ -12,17 +12,13 @@ TEMPLATE = Path(__file__).parents[2] / "template"
 
 
 def create_project(folder: Path) -> None:
-    files = {
-        folder / source.relative_to(TEMPLATE).as_posix().replace("dot-", "."): source
-        for source in sorted(TEMPLATE.rglob("*"))
-        if source.is_file()
-    }
-    # A repository that was just cloned has these already, and they are the user's to keep.
-    files = {
-        target: source
-        for target, source in files.items()
-        if not (target.name[0] == "." and os.path.lexists(target))
-    }
+    files = {}
+    for source in sorted(TEMPLATE.rglob("*")):
+        target = folder / source.relative_to(TEMPLATE).as_posix().replace("dot-", ".")
+        # A repository that was just cloned has its hidden files already, and they are the user's to keep.
+        is_kept = target.name.startswith(".") and os.path.lexists(target)
+        if source.is_file() and not is_kept:
+            files[target] = source
     if taken := [target for target in files if os.path.lexists(target)]:
         raise UserError(
             "this exists already, and init replaces nothing.", "Name a new folder.", str(taken[-1])
@@ -34,7 +30,8 @@ def create_project(folder: Path) -> None:
 
 def ensure_site(folder: Path) -> list[Path]:
     """Gives a folder that has only data what it needs to build. Returns the files that were made."""
-    config, home = folder / "mkdocs.yml", folder / "docs" / "index.md"
+    config = folder / "mkdocs.yml"
+    home = folder / "docs" / "index.md"
     if os.path.lexists(config):
         return []
     shutil.copyfile(TEMPLATE / "mkdocs.yml", config)

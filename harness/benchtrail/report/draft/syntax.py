@@ -8,12 +8,23 @@ from collections.abc import Mapping
 
 def literal(value: object) -> str:
     """Jinja reads JSON's strings, lists and escapes."""
+    if value is None:
+        return "none"
     if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{literal(key)}: {literal(item)}' for key, item in value.items())}}}"
-    return "none" if value is None else json.dumps(value, ensure_ascii=False)
+        items = ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items())
+        return "{" + items + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def printed(expression: str) -> str:
+    return "{{ " + expression + " }}"
+
+
+def assignment(name: str, expression: str) -> str:
+    return "{% set " + name + " = " + expression + " %}"
 
 
 def call(macro: str, *arguments: str, **options: object) -> str:
     """`arguments` are Jinja source already; an option that is None is left out."""
-    named = (f"{name}={literal(value)}" for name, value in options.items() if value is not None)
-    return f"{{{{ {macro}({', '.join([*arguments, *named])}) }}}}"
+    named = [f"{name}={literal(value)}" for name, value in options.items() if value is not None]
+    return printed(f"{macro}({', '.join([*arguments, *named])})")

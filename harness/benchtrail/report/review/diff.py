@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import display
@@ -15,8 +17,12 @@ from benchtrail.analysis.values.formula import Formula, leaves, sources
 from benchtrail.errors import UserError
 from benchtrail.report.review.published import RESTORE, Published, read_trail
 from benchtrail.report.trail import links, trail_file
+from benchtrail.report.trail.explain import common_labels
 
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&#!~$:\n\r]")
 _SIGNS = {"add": "+", "sub": "−", "mul": "×", "div": "/"}
+_LARGEST_PERCENT = 1e15
+_MOST_CHARACTERS = 200
 _MOST_ROWS = 150
 """Keeps the Markdown within the size of a comment on a pull request."""
 
@@ -29,11 +35,11 @@ class ChangedNumber:
     id: str
     what: str
     claim: bool
-    before: str
-    after: str
-    old_value: float | None
-    new_value: float | None
-    percent: float | None
+    before: str = ""
+    after: str = ""
+    old_value: float | None = None
+    new_value: float | None = None
+    percent: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,69 +51,98 @@ class SiteDiff:
 
     @property
     def summary(self) -> str:
-        def counted(count: int, noun: str, verb: str) -> str:
-            return f"{count:,} {noun}{'' if count == 1 else 's'} {verb}" if count else ""
+        counts = Counter((change.claim, change.kind) for change in self.changes)
+        about_values = []
+        for is_claim, noun in ((True, "claim"), (False, "number")):
+            for kind in ("changed", "added", "removed"):
+                if count := counts[is_claim, kind]:
+                    about_values.append(_counted(count, noun, kind))
+        changed = ", ".join(about_values) or "No number or claim changed"
+        summary = f"{changed}; {self.unchanged:,} unchanged."
 
-        parts = [
-            counted(sum((c.claim, c.kind) == (claim, kind) for c in self.changes), noun, kind)
-            for claim, noun in ((True, "claim"), (False, "number"))
-            for kind in ("changed", "added", "removed")
-        ]
-        found = ", ".join(filter(None, parts)) or "No number or claim changed"
-        runs = [
-            counted(len(self.runs_added), "run", "added"),
-            counted(len(self.runs_removed), "run", "removed"),
-        ]
-        sentences = [f"{found}; {self.unchanged:,} unchanged", ", ".join(filter(None, runs))]
-        return " ".join(f"{sentence}." for sentence in sentences if sentence)
+        about_runs = []
+        if self.runs_added:
+            about_runs.append(_counted(len(self.runs_added), "run", "added"))
+        if self.runs_removed:
+            about_runs.append(_counted(len(self.runs_removed), "run", "removed"))
+        if about_runs:
+            summary += f" {', '.join(about_runs)}."
+        return summary
+
+
+class _Key(NamedTuple):
+    page: str
+    id: str
+    claim: bool
 
 
 @dataclass(frozen=True)
 class _Shown:
     what: str
-    claim: bool
     text: str
     value: float
     unit: str
     origin: str
 
 
+@dataclass(frozen=True)
+class _Build:
+    values: dict[_Key, _Shown]
+    """Those of the author's pages."""
+    runs: set[str]
+    """Those that have a page."""
+
+
 def between(old: Path, new: Path, *, unrounded: bool = False) -> SiteDiff:
     """Each is a site or its trail.json. With `unrounded`, a change that rounding hides counts too."""
-    (before, old_runs), (after, new_runs) = _read(old), _read(new)
-    changes, unchanged = [], 0
-    for key in {**after, **before}:
-        was, now = before.get(key), after.get(key)
-        alike = was and now and (was.text, was.origin) == (now.text, now.origin)
-        if was and now and alike and (not unrounded or was.value == now.value):
+    before = _read(old)
+    after = _read(new)
+    changes = []
+    unchanged = 0
+    for key, now in after.values.items():
+        was = before.values.get(key)
+        if was is None:
+            changes.append(_added(key, now))
+        elif _reads_the_same(was, now) and (was.value == now.value or not unrounded):
             unchanged += 1
-            continue
-        changes.append(_change(*key[:2], was, now))
+        else:
+            changes.append(_changed(key, was, now))
+    changes += [_removed(key, was) for key, was in before.values.items() if key not in after.values]
     changes.sort(key=lambda change: (change.page, not change.claim, change.kind != "changed"))
-    return SiteDiff(changes, unchanged, sorted(new_runs - old_runs), sorted(old_runs - new_runs))
+    return SiteDiff(changes, unchanged, sorted(after.runs - before.runs), sorted(before.runs - after.runs))
 
 
-def _change(page: str, trail_id: str, was: _Shown | None, now: _Shown | None) -> ChangedNumber:
-    either = now or was
-    assert either
-    percent = None
-    if was and now and was.value and was.unit == now.unit != "%":
-        percent = (now.value - was.value) / abs(was.value) * 100
-    other_origin = was and now and was.origin != now.origin
-    before, after = (
-        f"{s.text} ({s.origin})" if s and other_origin else s.text if s else "" for s in (was, now)
-    )
-    kind = "added" if not was else "changed" if now else "removed"
-    old_value, new_value = (shown.value if shown else None for shown in (was, now))
+def _reads_the_same(was: _Shown, now: _Shown) -> bool:
+    return was.text == now.text and was.origin == now.origin
+
+
+def _added(key: _Key, now: _Shown) -> ChangedNumber:
+    return ChangedNumber("added", key.page, key.id, now.what, key.claim, after=now.text, new_value=now.value)
+
+
+def _removed(key: _Key, was: _Shown) -> ChangedNumber:
     return ChangedNumber(
-        kind, page, trail_id, either.what, either.claim, before, after, old_value, new_value, percent
+        "removed", key.page, key.id, was.what, key.claim, before=was.text, old_value=was.value
     )
 
 
-def _read(path: Path) -> tuple[dict[tuple[str, str, bool], _Shown], set[str]]:
-    """The values of the author's pages, and the runs that have a page."""
+def _changed(key: _Key, was: _Shown, now: _Shown) -> ChangedNumber:
+    percent = None
+    if was.value and was.unit == now.unit and now.unit != "%":
+        percent = (now.value - was.value) / abs(was.value) * 100
+    before = was.text
+    after = now.text
+    if was.origin != now.origin:
+        before += f" ({was.origin})"
+        after += f" ({now.origin})"
+    return ChangedNumber(
+        "changed", key.page, key.id, now.what, key.claim, before, after, was.value, now.value, percent
+    )
+
+
+def _read(path: Path) -> _Build:
     entries = read_trail(path) if path.is_file() else Published(path).entries
-    uses: dict[tuple[str, str, bool], list[TrailEntry]] = {}
+    uses: dict[_Key, list[TrailEntry]] = {}
     runs = set()
     try:
         for entry in entries:
@@ -115,85 +150,102 @@ def _read(path: Path) -> tuple[dict[tuple[str, str, bool], _Shown], set[str]]:
             if len(read) == 1 and entry.page == links.source_page(read[0]):
                 runs.add(read[0])
             else:
-                uses.setdefault((entry.page, entry.id, entry.claim is not None), []).append(entry)
-        return {key: _shown(found) for key, found in uses.items()}, runs
+                uses.setdefault(_Key(entry.page, entry.id, entry.claim is not None), []).append(entry)
+        return _Build({key: _shown(same_value) for key, same_value in uses.items()}, runs)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         where = path if path.is_file() else path / trail_file.FILE
         raise UserError(f"an entry is malformed ({error!r:.120}).", RESTORE, str(where)) from error
 
 
 def _shown(uses: Sequence[TrailEntry]) -> _Shown:
-    def text(entry: TrailEntry) -> str:
-        unit, shown = entry.unit, entry.display
-        if entry.claim is None:
-            return str(entry.text if shown.unit else display.with_unit(entry.text, unit))
-        number = display.with_unit(display.spell(entry.value, shown.decimals), unit)
-        return f"“{entry.text}”: {number} is {entry.claim.words(unit)}"
-
     first = uses[0]
-    texts = "; ".join(dict.fromkeys(map(text, uses)))
-    return _Shown(
-        _words(first.formula), first.claim is not None, texts, first.value, first.unit, first.origin
-    )
+    texts = dict.fromkeys(_text(entry) for entry in uses)
+    return _Shown(_words(first.formula), "; ".join(texts), first.value, first.unit, first.origin)
+
+
+def _text(entry: TrailEntry) -> str:
+    if entry.claim is None:
+        return entry.text if entry.display.unit else display.with_unit(entry.text, entry.unit)
+    number = display.with_unit(display.spell(entry.value, entry.display.decimals), entry.unit)
+    return f"“{entry.text}”: {number} is {entry.claim.words(entry.unit)}"
 
 
 def _words(formula: Formula) -> str:
     """A formula on one line. The labels that all its runs have stand once, at the end."""
-    first, *others = [leaf["labels"] for leaf in leaves(formula) if "labels" in leaf] or [{}]
-    common = {name: label for name, label in first.items() if all(o.get(name) == label for o in others)}
+    common = common_labels([leaf["labels"] for leaf in leaves(formula) if "labels" in leaf])
+    words = _spell(formula, common)
+    return f"{words} of {_spell_labels(common)}" if common else words
 
-    def named(labels: dict[str, Any]) -> str:
-        return ", ".join(
-            str(x) if name in ("study", "table", "profile") else f"{name}={x}" for name, x in labels.items()
-        )
 
-    def spell(node: Formula, inner: bool = False) -> str:
-        if "args" in node:
-            if sign := _SIGNS.get(node["op"]):
-                text = f" {sign} ".join(spell(argument, True) for argument in node["args"])
-                return f"({text})" if inner else text
-            parts = ", ".join(map(spell, node["args"]))
-            return f"{parts} in {node['unit']}" if node["op"] == "to" else f"{node['op']}({parts})"
-        if "labels" not in node:
-            return f"{node['value']} {node.get('unit', '')}".strip()
-        own = named({name: label for name, label in node["labels"].items() if name not in common})
-        return metrics.title(node["name"]) + (f" [{own}]" if own else "")
+def _spell(node: Formula, common: Mapping[str, str], *, is_operand: bool = False) -> str:
+    if "args" not in node:
+        return _spell_leaf(node, common)
+    if sign := _SIGNS.get(node["op"]):
+        text = f" {sign} ".join(_spell(argument, common, is_operand=True) for argument in node["args"])
+        return f"({text})" if is_operand else text
+    arguments = ", ".join(_spell(argument, common) for argument in node["args"])
+    if node["op"] == "to":
+        return f"{arguments} in {node['unit']}"
+    return f"{node['op']}({arguments})"
 
-    return spell(formula) + (f" of {named(common)}" if common else "")
+
+def _spell_leaf(leaf: Formula, common: Mapping[str, str]) -> str:
+    if "labels" not in leaf:
+        return f"{leaf['value']} {leaf.get('unit', '')}".strip()
+    labels = _spell_labels({name: label for name, label in leaf["labels"].items() if name not in common})
+    title = metrics.title(leaf["name"])
+    return f"{title} [{labels}]" if labels else title
+
+
+def _spell_labels(labels: Mapping[str, object]) -> str:
+    parts = []
+    for name, label in labels.items():
+        parts.append(str(label) if name in ("study", "table", "profile") else f"{name}={label}")
+    return ", ".join(parts)
+
+
+def _counted(count: int, noun: str, verb: str) -> str:
+    plural = "" if count == 1 else "s"
+    return f"{count:,} {noun}{plural} {verb}"
 
 
 def _percent(change: ChangedNumber) -> str:
-    visible = change.percent and abs(change.percent) < 1e15
-    return f"{display.spell(change.percent, 1, signed=True)} %" if change.percent and visible else ""
+    if change.percent and abs(change.percent) < _LARGEST_PERCENT:
+        return f"{display.spell(change.percent, 1, signed=True)} %"
+    return ""
 
 
 def as_text(difference: SiteDiff) -> Iterator[str]:
-    page = None
-    for change in difference.changes:
-        if change.page != page:
-            yield (page := change.page)
-        values = " → ".join(filter(None, [change.before, change.after]))
-        percent = f"  ({percent})" if (percent := _percent(change)) else ""
-        yield f"  {change.kind:<8} {values}{percent}"
-        yield f"           {change.what}  {change.id}"
-    yield from [""] * bool(difference.changes)
+    for page, changes in groupby(difference.changes, key=lambda change: change.page):
+        yield page
+        for change in changes:
+            values = " → ".join(text for text in (change.before, change.after) if text)
+            if percent := _percent(change):
+                values += f"  ({percent})"
+            yield f"  {change.kind:<8} {values}"
+            yield f"           {change.what}  {change.id}"
+    if difference.changes:
+        yield ""
     yield difference.summary
 
 
 def as_markdown(difference: SiteDiff) -> Iterator[str]:
-    def plain(text: str) -> str:
-        # As entities, so that text from data can be neither markup nor a link; and no @ mentions anybody.
-        text = re.sub(r"[\\`*_\[\]<>|&#!~$:\n\r]", lambda match: f"&#{ord(match[0])};", text)
-        return text.replace("@", "@&#8203;")
-
     yield f"**{difference.summary}**"
-    page = None
-    for change in difference.changes[:_MOST_ROWS]:
-        if change.page != page:
-            yield from ["", f"#### {plain(page := change.page)}", ""]
-            yield from ["| What | Before | After | Change |", "|---|--:|--:|--:|"]
-        what = f"{'**Claim** on ' if change.claim else ''}{plain(change.what[:200])}"
-        how = _percent(change) if change.kind == "changed" else change.kind
-        yield f"| {what} | {plain(change.before)} | {plain(change.after)} | {how} |"
-    if (more := len(difference.changes) - _MOST_ROWS) > 0:
+    for page, changes in groupby(difference.changes[:_MOST_ROWS], key=lambda change: change.page):
+        yield from ["", f"#### {_escaped(page)}", ""]
+        yield from ["| What | Before | After | Change |", "|---|--:|--:|--:|"]
+        for change in changes:
+            what = _escaped(change.what[:_MOST_CHARACTERS])
+            if change.claim:
+                what = f"**Claim** on {what}"
+            how = _percent(change) if change.kind == "changed" else change.kind
+            yield f"| {what} | {_escaped(change.before)} | {_escaped(change.after)} | {how} |"
+    more = len(difference.changes) - _MOST_ROWS
+    if more > 0:
         yield from ["", f"And {more:,} more, which `benchtrail diff` lists without `--markdown`."]
+
+
+def _escaped(text: str) -> str:
+    # As entities, so that text from data can be neither markup nor a link; and no @ mentions anybody.
+    text = _MARKDOWN_SPECIAL.sub(lambda match: f"&#{ord(match[0])};", text)
+    return text.replace("@", "@&#8203;")

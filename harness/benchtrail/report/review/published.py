@@ -34,10 +34,12 @@ class Published:
 
     def check_no_links(self, listed: Iterable[str]) -> None:
         """A link beside the site is the user's own. One in place of the site's files could lead out of it."""
-        others = self._everything - self.paths
-        for path in listed if others else ():
+        not_plain = self._everything - self.paths
+        if not not_plain:
+            return
+        for path in listed:
             for part in (path, *map(str, PurePosixPath(path).parents)):
-                if part in others:
+                if part in not_plain:
                     raise CheckFailed(
                         "this is a link or a device, which could lead out of the site. A build writes none.",
                         RESTORE,
@@ -55,13 +57,10 @@ class Published:
     @cached_property
     def entries(self) -> list[TrailEntry]:
         if not (self.folder / trail_file.FILE).exists():
-            raise UserError(
-                f"there is no {trail_file.FILE} here, so this is not a built site."
-                if self.folder.exists()
-                else "there is no such folder.",
-                "Build one with benchtrail build, or name its folder.",
-                str(self.folder),
-            )
+            what = f"there is no {trail_file.FILE} here, so this is not a built site."
+            if not self.folder.exists():
+                what = "there is no such folder."
+            raise UserError(what, "Build one with benchtrail build, or name its folder.", str(self.folder))
         self.check_no_links([trail_file.FILE, checksums.FILE])
         return read_trail(self._file(trail_file.FILE))
 
@@ -70,10 +69,11 @@ class Published:
         return Evaluator(self.read, self.paths)
 
     def where(self, path: str, line: int | None = None) -> str:
-        return f"{self.folder}/{path}" + (f":{line}" if line else "")
+        return f"{self.folder}/{path}:{line}" if line else f"{self.folder}/{path}"
 
     def read(self, path: str) -> bytes:
-        if (file := self._file(path)).stat().st_size > MAX_FILE_BYTES:
+        file = self._file(path)
+        if file.stat().st_size > MAX_FILE_BYTES:
             raise UserError(
                 f"this file is larger than {MAX_FILE_BYTES >> 30} GiB.", RESTORE, self.where(path)
             )
@@ -121,4 +121,7 @@ def read_trail(file: Path) -> list[TrailEntry]:
 
 def _interned(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     # Paths and hashes recur in thousands of entries.
-    return {key: sys.intern(item) if type(item) is str else item for key, item in pairs}
+    fields = {}
+    for key, item in pairs:
+        fields[key] = sys.intern(item) if type(item) is str else item
+    return fields

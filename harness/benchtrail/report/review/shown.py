@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
+from itertools import chain
 
 from benchtrail.analysis.values.entry import TrailEntry
 from benchtrail.analysis.values.value import Value
@@ -25,10 +26,16 @@ class Element:
     text: str = ""
 
 
+@dataclass(frozen=True)
+class Discrepancy:
+    what: str
+    line: int | None = None
+
+
 class _Finder(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.found: list[Element] = []
+        self.traced: list[Element] = []
         self._open: Element | None = None
         self._link: dict[str, str | None] = {}
 
@@ -36,11 +43,16 @@ class _Finder(HTMLParser):
         # Of two attributes with one name, a browser takes the first.
         attributes = dict(reversed(attrs))
         if "data-trail" in attributes:
-            link = (self._link.get("data-origin"), self._link.get("href"))
+            line, _ = self.getpos()
             self._open = Element(
-                tag, attributes["data-trail"] or "", self.getpos()[0], attributes.get("value"), *link
+                tag=tag,
+                id=attributes["data-trail"] or "",
+                line=line,
+                value=attributes.get("value"),
+                origin=self._link.get("data-origin"),
+                target=self._link.get("href"),
             )
-            self.found.append(self._open)
+            self.traced.append(self._open)
         elif tag == "a":
             self._link = attributes
 
@@ -60,34 +72,33 @@ def elements(html: bytes) -> list[Element]:
     # The parser gives up on some declarations. Values after one then count as missing.
     with suppress(AssertionError):
         finder.feed(html.decode(errors="replace"))
-    return finder.found
+    return finder.traced
 
 
 def faults(
-    found: Sequence[Element], entries: Sequence[TrailEntry], values: Mapping[str, Value]
-) -> Iterator[tuple[int | None, str]]:
-    """Each with its line. `values` are what the files give, by id, where they could be recomputed."""
+    traced: Sequence[Element], entries: Sequence[TrailEntry], values: Mapping[str, Value]
+) -> Iterator[Discrepancy]:
+    """`values` are what the files give, by id, where they could be recomputed."""
     by_id: dict[str, list[TrailEntry]] = {}
     for entry in entries:
         by_id.setdefault(entry.id, []).append(entry)
-    for element in found:
+    for element in traced:
         if element.id not in by_id:
-            yield (
-                element.line,
-                f'"{element.text}" has the trail id {element.id}, which has no entry for this page.',
-            )
+            what = f'"{element.text}" has the trail id {element.id}, which has no entry for this page.'
+            yield Discrepancy(what, element.line)
         elif fault := _fault(element, by_id[element.id], values.get(element.id)):
-            yield element.line, fault
-    present = {element.id for element in found}
-    for trail_id, (entry, *_) in by_id.items():
+            yield Discrepancy(fault, element.line)
+    present = {element.id for element in traced}
+    for trail_id, uses in by_id.items():
         if trail_id not in present:
-            yield None, f'"{entry.text}" ({trail_id}) is in the trail, and is not on this page.'
+            yield Discrepancy(f'"{uses[0].text}" ({trail_id}) is in the trail, and is not on this page.')
     if present == by_id.keys():
-        yield from _first_out_of_place(found, by_id)
+        yield from _first_out_of_place(traced, by_id)
 
 
 def _fault(element: Element, entries: Sequence[TrailEntry], value: Value | None) -> str | None:
-    entry, name = entries[0], f'"{element.text}" ({element.id})'
+    entry = entries[0]
+    name = f'"{element.text}" ({element.id})'
     if element.tag == "path":
         if value is not None and not _states(element.text, value):
             return f"the point {name} should say {value.text}."
@@ -104,10 +115,11 @@ def _fault(element: Element, entries: Sequence[TrailEntry], value: Value | None)
 
 def _states(title: str, value: Value) -> bool:
     """Whether a point's title gives the value, to whichever precision its author chose."""
-    texts = (
-        replace(value, decimals=places).bare.text for places in (value.places, *range(13), *range(-12, 0))
-    )
-    return any(f": {text}{unit} · " in title for text in texts for unit in {value.unit, f" {value.unit}"})
+    for places in (value.places, *range(13), *range(-12, 0)):
+        number = replace(value, decimals=places).bare.text
+        if f": {number} {value.unit} · " in title or f": {number}{value.unit} · " in title:
+            return True
+    return False
 
 
 def _number(text: str | None) -> float | None:
@@ -118,13 +130,21 @@ def _number(text: str | None) -> float | None:
 
 
 def _first_out_of_place(
-    found: Sequence[Element], by_id: Mapping[str, Sequence[TrailEntry]]
-) -> Iterator[tuple[int | None, str]]:
-    expected = {place: entry for entries in by_id.values() for entry in entries for place in entry.places}
-    for place, element in enumerate(found):
-        if place not in expected or expected[place].id != element.id:
-            due = f'"{expected[place].text}" ({expected[place].id})' if place in expected else "no value"
-            yield element.line, f'"{element.text}" ({element.id}) stands where the trail has {due}.'
+    traced: Sequence[Element], by_id: Mapping[str, Sequence[TrailEntry]]
+) -> Iterator[Discrepancy]:
+    expected = {}
+    for entry in chain(*by_id.values()):
+        for place in entry.places:
+            expected[place] = entry
+    for place, element in enumerate(traced):
+        due = expected.get(place)
+        if due is None or due.id != element.id:
+            name = f'"{due.text}" ({due.id})' if due else "no value"
+            yield Discrepancy(
+                f'"{element.text}" ({element.id}) stands where the trail has {name}.', element.line
+            )
             return
-    if len(expected) > len(found):
-        yield None, f"the trail has {len(expected)} traced elements for this page, which has {len(found)}."
+    if len(expected) > len(traced):
+        yield Discrepancy(
+            f"the trail has {len(expected)} traced elements for this page, which has {len(traced)}."
+        )

@@ -20,8 +20,10 @@ from benchtrail.runs import labels as label_rules
 def find(site: Published, wanted: str) -> list[TrailEntry]:
     """Every use of a value, given its id, the start of that, or a link to it."""
     start = re.sub(r"^.*#(trail-)?", "", wanted.strip()).lower()
-    found = [entry for entry in site.entries if entry.id.startswith(start)] if start else []
-    ids = list(dict.fromkeys(entry.id for entry in found))
+    uses = []
+    if start:
+        uses = [entry for entry in site.entries if entry.id.startswith(start)]
+    ids = list(dict.fromkeys(entry.id for entry in uses))
     if not ids:
         raise UserError(
             f'No value of {site.folder} has the id "{start}".',
@@ -31,7 +33,7 @@ def find(site: Published, wanted: str) -> list[TrailEntry]:
         raise UserError(
             f'{len(ids)} ids begin with "{start}".', f"Give more of it, as in {ids[0]} or {ids[1]}."
         )
-    return found
+    return uses
 
 
 def describe(site: Published, uses: Sequence[TrailEntry], value: Value | None) -> Iterator[str]:
@@ -61,9 +63,11 @@ def _facts(uses: Sequence[TrailEntry], value: Value, step: Step) -> Iterator[str
         facts.append(("Interval", f"{value.interval_text} (95 %, {value.interval.scope_text})"))
     if value.status != "ok":
         facts.append(("Status", f"from a {value.status} run"))
-    facts += [("Note", note) for note in filter(None, (value.method, *value.notes))]
-    runs = (run for leaf in step.leaves() for run in leaf.sources if isinstance(run, RecordedRun))
-    facts += [("Finding", finding.message) for run in runs for finding in run.manifest.findings]
+    facts += [("Note", note) for note in (value.method, *value.notes) if note]
+    for leaf in step.leaves():
+        for source in leaf.sources:
+            if isinstance(source, RecordedRun):
+                facts += [("Finding", finding.message) for finding in source.manifest.findings]
     for use in uses:
         test = f", a claim that it is {use.claim.words(value.unit)}" if use.claim is not None else ""
         facts.append(("Shown", f'on {use.page} as "{use.text}"{test}'))
@@ -75,12 +79,20 @@ def _tree(step: Step, lead: str, indent: str) -> Iterator[str]:
     if step.sources:
         yield f"{indent}  {label_rules.describe(step.labels)}"
     for source in step.sources:
-        yield f"{indent}  {source.path}" + (f":{source.lines[0]}" if isinstance(source, TableRun) else "")
+        line = f":{source.lines[0]}" if isinstance(source, TableRun) else ""
+        yield f"{indent}  {source.path}{line}"
     for child in step.children:
-        last = child is step.children[-1]
-        yield from _tree(child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  "))
+        if child is step.children[-1]:
+            yield from _tree(child, f"{indent}└─ ", f"{indent}   ")
+        else:
+            yield from _tree(child, f"{indent}├─ ", f"{indent}│  ")
 
 
 def _block(title: str, lines: Iterator[str]) -> Iterator[str]:
-    if body := [f"  {line}" for line in lines]:
-        yield from ["", *filter(None, [title]), *body]
+    body = [f"  {line}" for line in lines]
+    if not body:
+        return
+    yield ""
+    if title:
+        yield title
+    yield from body

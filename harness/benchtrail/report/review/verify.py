@@ -19,7 +19,7 @@ from benchtrail.report.trail import checksums, trail_file
 from benchtrail.runs import Store
 from benchtrail.runs.disk.stored import StoredRun
 
-MOST_LISTED = 40
+_MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,16 @@ def verify_site(folder: Path) -> Checked:
     site = Published(folder)
     verifier = Verifier(site)
     problems = list(verifier.problems())
-    if len(problems) > MOST_LISTED:
-        more = f"{len(problems):,} problems, of which these are the first {MOST_LISTED}."
-        raise CheckFailed("\n\n".join([*map(str, problems[:MOST_LISTED]), more]))
+    if len(problems) > _MOST_LISTED:
+        more = f"{len(problems):,} problems, of which these are the first {_MOST_LISTED}."
+        raise CheckFailed("\n\n".join([*map(str, problems[:_MOST_LISTED]), more]))
     if problems:
         raise Problems(problems)
     return Checked(
-        len(site.entries),
-        sum(entry.claim is not None for entry in site.entries),
-        len({entry.page for entry in site.entries}),
-        sum(path.startswith("data/") for path in verifier.listed),
+        values=len(site.entries),
+        claims=sum(entry.claim is not None for entry in site.entries),
+        pages=len({entry.page for entry in site.entries}),
+        files=sum(path.startswith("data/") for path in verifier.listed),
     )
 
 
@@ -55,7 +55,8 @@ class Verifier:
         for entry in site.entries:
             self._pages[entry.page].append(entry)
         self.listed = checksums.parse(site.read(checksums.FILE)) if checksums.FILE in site.paths else {}
-        site.check_no_links([*self.listed, *(file.path for e in site.entries for file in e.files)])
+        raw_files = [file.path for entry in site.entries for file in entry.files]
+        site.check_no_links([*self.listed, *raw_files])
         self._store = Store(site.folder / "data")
         self._current: dict[str, dict[object, list[StoredRun]]] = {}
         self._blamed: set[str] = set()
@@ -63,6 +64,7 @@ class Verifier:
 
     def problems(self) -> Iterator[UserError]:
         yield from self._raw_files()
+        yield from self._studies()
         for page in dict.fromkeys([*self._pages, *self._html_files()]):
             yield from self._page(page)
         yield from self._checksums()
@@ -86,8 +88,8 @@ class Verifier:
             if path.endswith(f"/{trail_file.FILE}")
         )
         for path in sorted(self._site.paths):
-            is_own = path in self.listed or not path.startswith(nested)
-            if is_own and path.lower().endswith((".html", ".htm")):
+            is_of_this_site = path in self.listed or not path.startswith(nested)
+            if is_of_this_site and path.lower().endswith((".html", ".htm")):
                 yield path
 
     def _raw_files(self) -> Iterator[UserError]:
@@ -98,27 +100,29 @@ class Verifier:
                     resting[file.path].append(entry)
         for path, entries in resting.items():
             self._blamed.add(path)
-            what = (
-                "has changed: its SHA-256 hash is not the recorded one"
-                if path in self._site.paths
-                else "is missing"
-            )
+            state = "is missing"
+            if path in self._site.paths:
+                state = "has changed: its SHA-256 hash is not the recorded one"
             first = f'"{entries[0].text}" on {entries[0].page}'
             others = f" and {len(entries) - 1:,} more values rest" if len(entries) > 1 else " rests"
-            yield CheckFailed(
-                f"this raw file {what}. {first}{others} on it.", RESTORE, self._site.where(path)
-            )
+            what = f"this raw file {state}. {first}{others} on it."
+            yield CheckFailed(what, RESTORE, self._site.where(path))
+
+    def _studies(self) -> Iterator[UserError]:
         for name in self._store.names:
+            folders = (f"data/{name}/runs/", f"data/{name}/tables/")
             # The docs folder may have a data folder of its own.
-            if any(path.startswith((f"data/{name}/runs/", f"data/{name}/tables/")) for path in self.listed):
-                for problem in self._store.study(name).problems:
-                    if (path := problem.where.partition(":")[0]) not in self._blamed:
-                        self._blamed.add(path)
-                        yield CheckFailed(problem.what, problem.remedy, self._site.where(problem.where))
+            if not any(path.startswith(folders) for path in self.listed):
+                continue
+            for problem in self._store.study(name).problems:
+                path, _, _ = problem.where.partition(":")
+                if path not in self._blamed:
+                    self._blamed.add(path)
+                    yield CheckFailed(problem.what, problem.remedy, self._site.where(problem.where))
 
     def _changed(self, path: str, recorded: str) -> bool:
         """Where the checksums take the file's side, it is the entry that has changed."""
-        return self.listed.get(path, "") == recorded != self._site.sha256(path)
+        return self.listed.get(path, "") == recorded and self._site.sha256(path) != recorded
 
     def _page(self, page: str) -> Iterator[UserError]:
         if page not in self._site.paths:
@@ -126,10 +130,11 @@ class Verifier:
             what = f'it lists values for "{page}", which is not a file of the site.'
             yield CheckFailed(what, RESTORE, self._site.where(trail_file.FILE))
             return
-        entries, values = self._pages.get(page, []), {}
+        entries = self._pages.get(page, [])
         html = self._site.read(page)
-        found = shown.elements(html) if entries or b"data-trail" in html.lower() else []
-        lines = {element.id: element.line for element in reversed(found)}
+        elements = shown.elements(html) if entries or b"data-trail" in html.lower() else []
+        lines = {element.id: element.line for element in reversed(elements)}
+        values = {}
         for entry in entries:
             if any(file.path in self._blamed for file in entry.files):
                 continue
@@ -141,47 +146,57 @@ class Verifier:
                 place = f"{page}:{lines[entry.id]}" if entry.id in lines else page
                 what = f'the entry {entry.id} ("{entry.text}" on {place}) is wrong.'
                 yield CheckFailed(what, "\n".join(faults), self._site.where(trail_file.FILE))
-        for line, fault in shown.faults(found, entries, values):
+        for fault in shown.faults(elements, entries, values):
             self._blamed.add(page)
-            yield CheckFailed(fault, where=self._site.where(page, line))
+            yield CheckFailed(fault.what, where=self._site.where(page, fault.line))
 
     def _hash_faults(self, entry: TrailEntry) -> Iterator[str]:
         for file in entry.files:
-            if (found := self._site.sha256(file.path)) is None:
+            digest = self._site.sha256(file.path)
+            if digest is None:
                 yield f'"{file.path}" is not a file of the site.'
-            elif found != file.sha256:
+            elif digest != file.sha256:
                 yield f"{file.path} does not have the hash that is recorded for it."
 
     def _source_faults(self, entry: TrailEntry) -> Iterator[str]:
         expected = self._store.hashes(sources(entry.formula))
         if wrong := sorted(expected.keys() ^ {file.path for file in entry.files}):
-            yield f"Its list of files {'lacks' if wrong[0] in expected else 'should not have'} {wrong[0]}."
+            verb = "lacks" if wrong[0] in expected else "should not have"
+            yield f"Its list of files {verb} {wrong[0]}."
         for leaf in leaves(entry.formula):
-            if runs := [run for path in leaf.get("sources", ()) if (run := self._store.stored(path))]:
-                due = leaf["pinned"] if "pinned" in leaf else [run.id for run in self._current_runs(leaf)]
-                if not isinstance(due, list) or sorted(map(str, due)) != sorted(run.id for run in runs):
-                    named = ", ".join(run.id for run in runs)
-                    yield f"It reads {named}, which is not what its labels select: {due or 'nothing'}."
+            yield from self._selection_faults(leaf)
 
-    def _current_runs(self, leaf: Formula) -> list[StoredRun]:
+    def _selection_faults(self, leaf: Formula) -> Iterator[str]:
+        stored = [self._store.stored(path) for path in leaf.get("sources", ())]
+        read = [run.id for run in stored if run]
+        if not read:
+            return
+        due = leaf["pinned"] if "pinned" in leaf else self._current_ids(leaf)
+        if not isinstance(due, list) or sorted(map(str, due)) != sorted(read):
+            yield f"It reads {', '.join(read)}, which is not what its labels select: {due or 'nothing'}."
+
+    def _current_ids(self, leaf: Formula) -> list[str]:
         """So that neither a superseded attempt nor the best of several repeats can be passed off as the run."""
-        if (study := leaf["labels"]["study"]) not in self._current:
+        study = leaf["labels"]["study"]
+        if study not in self._current:
             index = self._current.setdefault(study, defaultdict(list))
             for run in self._store.study(study).stored:
                 if not run.superseded:
                     index[without_repeat(run.labels)].append(run)
         alike = self._current[study][without_repeat(leaf["labels"])]
-        return [run for run in alike if has_labels(run, leaf["labels"])]
+        return [run.id for run in alike if has_labels(run, leaf["labels"])]
 
     def _checksums(self) -> Iterator[UserError]:
         if trail_file.FILE not in self.listed:
             what = f"this list of hashes is missing, or does not have {trail_file.FILE}."
             yield CheckFailed(what, RESTORE, self._site.where(checksums.FILE))
         for path, recorded in self.listed.items():
-            if path not in self._blamed and (found := self._site.sha256(path)) != recorded:
-                if found is None:
-                    what = f'it lists "{path}", which is not a file of the site.'
-                    yield CheckFailed(what, RESTORE, self._site.where(checksums.FILE))
-                else:
-                    what = f"this was changed after the build: its hash is not the one in {checksums.FILE}."
-                    yield CheckFailed(what, RESTORE, self._site.where(path))
+            if path in self._blamed:
+                continue
+            digest = self._site.sha256(path)
+            if digest is None:
+                what = f'it lists "{path}", which is not a file of the site.'
+                yield CheckFailed(what, RESTORE, self._site.where(checksums.FILE))
+            elif digest != recorded:
+                what = f"this was changed after the build: its hash is not the one in {checksums.FILE}."
+                yield CheckFailed(what, RESTORE, self._site.where(path))
