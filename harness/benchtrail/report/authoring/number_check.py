@@ -41,7 +41,9 @@ def names_in(store: Store) -> set[str]:
             for section in (run.manifest.engine, run.manifest.host, run.manifest.weights):
                 names.update(_strings(codec.encode(section)))
     texts = {name for name in names if isinstance(name, str) and not is_number(name)}
-    return texts | {part for name in texts for part in _PART_OF_A_NAME.findall(name)}
+    for name in list(texts):
+        texts.update(_PART_OF_A_NAME.findall(name))
+    return texts
 
 
 def _strings(tree: object) -> Iterator[str]:

@@ -78,7 +78,8 @@ def soak_summary(context: Context, runs: object, *, title: str | None = None) ->
     if not any("gpu_temp" in run.metrics or "thermal_flags" in run.metrics for run in selection):
         raise CheckFailed("These runs have no GPU telemetry.", "benchtrail doctor says what can be sampled.")
     badge = Markup('<span class="bt-status bt-soak-status" data-status="{0}">{0}</span>')
-    rows: list[list[Cell]] = [[Text("Status"), *(badge.format(run.status) for run in shown)]]
+    statuses = [badge.format(run.status) for run in shown]
+    rows: list[list[Cell]] = [[Text("Status"), *statuses]]
     for name, words in _SOAK_HEADINGS.items():
         values = [run.value(name) for run in shown]
         if not all(value.gap and value.gap.kind is Missing.NOT_RECORDED for value in values):

@@ -70,8 +70,11 @@ def verdicts(
     sides = comparison.sides_of(selection, apart, baseline_labels)
     compared = comparison.compare(sides, names, margin=margin, better=better, apart=apart)
 
-    values = present_values(row.run.value(name) for row in compared.rows for name in compared.metrics)
-    changes = present_values(change.percent for row in compared.rows for change in row.changes)
+    values: list[Value] = []
+    changes: list[Value] = []
+    for row in compared.rows:
+        values += present_values(row.run.value(name) for name in compared.metrics)
+        changes += present_values(change.percent for change in row.changes)
     html = render(
         "verdicts.html",
         title=context.words(title) if title else "",

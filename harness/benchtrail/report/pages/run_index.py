@@ -64,7 +64,9 @@ def _section(study: Study) -> _Section:
     if superseded := [run for run in runs if run.superseded]:
         folds.append(_Fold("Superseded", superseded))
     has_repeats = any(run.labels.get("repeat", "1") != "1" for run in runs)
-    return _Section(study, [name for name in names if name != "repeat" or has_repeats], folds)
+    if not has_repeats and "repeat" in names:
+        names.remove("repeat")
+    return _Section(study, names, folds)
 
 
 def _bad_statuses(runs: Sequence[StoredRun]) -> Counter[str]:

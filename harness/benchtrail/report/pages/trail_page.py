@@ -156,14 +156,13 @@ def _groups(context: Context, steps: Mapping[str, Step]) -> list[_Group]:
             placed.update(placeholders.shown_in(fragment.html))
     groups = []
     for html in blocks:
-        ids = [
-            trail_id
-            for trail_id in placeholders.shown_in(html)
-            if trail_id in steps and trail_id not in placed
-        ]
-        placed.update(ids)
-        if ids:
-            groups.append(_group(_caption(html), [_Row(trail_id, steps[trail_id]) for trail_id in ids]))
+        rows = []
+        for trail_id in placeholders.shown_in(html):
+            if trail_id in steps and trail_id not in placed:
+                placed.add(trail_id)
+                rows.append(_Row(trail_id, steps[trail_id]))
+        if rows:
+            groups.append(_group(_caption(html), rows))
     return groups
 
 

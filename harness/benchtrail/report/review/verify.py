@@ -82,13 +82,10 @@ class Verifier:
 
     def _html_files(self) -> Iterator[str]:
         """An earlier edition that is kept in a folder of this site has a trail of its own, and is left out."""
-        nested = tuple(
-            path.removesuffix(trail_file.FILE)
-            for path in self._site.paths
-            if path.endswith(f"/{trail_file.FILE}")
-        )
+        nested_trails = [path for path in self._site.paths if path.endswith(f"/{trail_file.FILE}")]
+        editions = tuple(path.removesuffix(trail_file.FILE) for path in nested_trails)
         for path in sorted(self._site.paths):
-            is_of_this_site = path in self.listed or not path.startswith(nested)
+            is_of_this_site = path in self.listed or not path.startswith(editions)
             if is_of_this_site and path.lower().endswith((".html", ".htm")):
                 yield path
 

@@ -40,10 +40,10 @@ class TracedModel:
         for name in assumptions:
             if name not in ASSUMPTIONS:
                 raise CheckFailed(f'"{name}" is not an assumption of the model.', suggest(name, ASSUMPTIONS))
-        self.assumed = {
-            name: _within(name, assumptions.get(name, getattr(Model, name)), *rule)
-            for name, rule in ASSUMPTIONS.items()
-        }
+        self.assumed: dict[str, Value] = {}
+        for name, rule in ASSUMPTIONS.items():
+            default = getattr(Model, name)
+            self.assumed[name] = _within(name, assumptions.get(name, default), *rule)
         self.inputs: dict[str, Value] = {}
         for number, point in enumerate(self.points, 1):
             for name, value in point.items():
@@ -121,8 +121,13 @@ def _readings(run: Run) -> dict[str, Value]:
     return readings
 
 
+def _can_calibrate(row: dict[str, Value]) -> bool:
+    has_cooling = "duty" in row or "airflow" in row
+    return has_cooling and "core" in row and "power" in row
+
+
 def _points(rows: list[dict[str, Value]]) -> list[dict[str, Value]]:
-    usable = [row for row in rows if "core" in row and "power" in row and ("duty" in row or "airflow" in row)]
+    usable = [row for row in rows if _can_calibrate(row)]
     inlets = [row["inlet"] for row in rows if "inlet" in row]
     if not usable or not inlets:
         raise CheckFailed(

@@ -187,10 +187,10 @@ def _position(error: UserError) -> tuple[str, int]:
 def _shown(context: Context) -> object:
     """A page's values as they are shown, and the blocks that they stand in."""
     placeholders = context.placeholders
-    blocks = [
-        (fragment.html, fragment.tabular, list(placeholders.shown_in(fragment.html)))
-        for fragment in placeholders.fragments.values()
-    ]
+    blocks = []
+    for fragment in placeholders.fragments.values():
+        ids = list(placeholders.shown_in(fragment.html))
+        blocks.append((fragment.html, fragment.tabular, ids))
     return blocks, [shown.entry for shown in context.trail.shown.values()]
 
 

@@ -34,7 +34,8 @@ class _Curve:
         return self.run.value(metrics.join(self.metric, statistic))
 
     def table_row(self) -> list[Cell]:
-        return [self.name or Text("all"), *(self.value(statistic) for statistic in _TABLE_STATISTICS)]
+        values = [self.value(statistic) for statistic in _TABLE_STATISTICS]
+        return [self.name or Text("all"), *values]
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,14 @@ def make_figure(context: Context, runs: Selection, metric: str, color: str | Non
     curves = _curves(runs, names, metric)
     slots = series.slots(context, runs, [curve.name for curve in curves], series_labels)
     percentiles = _percentiles(curves)
-    step_rows = [row for curve in curves for row in _step_rows(curve.samples, slots[curve.name])]
     dot_rows = _dot_rows(percentiles, slots)
     title = series.axis_title(context, None, metric, unit).text
 
+    step_rows = []
     ends = []
     csv_rows: list[tuple[str, object]] = [("series", f"{metric} [{unit}]")]
     for curve in curves:
+        step_rows += _step_rows(curve.samples, slots[curve.name])
         ends += [NamedValue(curve.name or "all", curve.value(end)) for end in ("min", "max")]
         csv_rows += [(curve.name, sample) for sample in curve.samples]
     notes = []

@@ -154,10 +154,11 @@ def _point_rows(drawn: list[_Point], slots: dict[str, int]) -> list[Json]:
 
 
 def _rule_rows(context: Context, rules: Mapping[str, Value], first_y: Value) -> list[Json]:
-    return [
-        {"y": first_y.in_my_unit(value), "words": context.words(words).striptags()}
-        for words, value in rules.items()
-    ]
+    rows = []
+    for words, value in rules.items():
+        y = first_y.in_my_unit(value)
+        rows.append({"y": y, "words": context.words(words).striptags()})
+    return rows
 
 
 def _look(point_rows: list[Json], x_title: str, y_title: str, axes: Axes) -> _Look:

@@ -43,9 +43,9 @@ def thinned(series: Series, window: Window, buckets: int) -> Series:
         return series
     start, end = window
     edges = [start + (end - start) * step // buckets for step in range(1, buckets)]
-    cuts = [0, *(bisect_left(series.times, edge) for edge in edges), len(series)]
+    cuts = [bisect_left(series.times, edge) for edge in edges]
     kept = {0, len(series) - 1}
-    for first, following in pairwise(cuts):
+    for first, following in pairwise([0, *cuts, len(series)]):
         if indices := range(first, following):
             kept.add(min(indices, key=series.values.__getitem__))
             kept.add(max(indices, key=series.values.__getitem__))
