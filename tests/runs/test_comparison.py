@@ -163,7 +163,7 @@ def test_a_study_goes_from_its_file_to_verdicts_on_a_page_that_verifies(project,
           fast: {{url: "{serve_like().url}"}}
           slow: {{url: "{slow.url}"}}
           cut: {{url: "{cut.url}"}}
-          flash: {{url: "{serve_like("--ailment long-garbage").url}", guards: {{sentinels: 2}}}}
+          flash: {{url: "{serve_like("--model-fault long-garbage").url}", guards: {{sentinels: 2}}}}
           "<b>kv</b>": {{command: "./crash {{port}}"}}
         """,
         "{w: {requests: 20, concurrency: 20, warmup: 0, output_tokens: 12}}",

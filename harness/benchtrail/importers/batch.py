@@ -58,7 +58,7 @@ def parse_labels(pairs: Sequence[str]) -> dict[str, str]:
             raise UserError(f'"{name}" is given twice.', remedy, "--label")
         labels[name] = value
         if name not in ("profile", "workload", *label_rules.TRAILING):
-            label_rules.check_own(name, "--label")
+            label_rules.check_label_name(name, "--label")
     return labels
 
 

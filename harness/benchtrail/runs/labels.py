@@ -91,7 +91,7 @@ def describe(labels: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value}" for name, value in labels.items())
 
 
-def check_own(name: str, where: str = "") -> None:
+def check_label_name(name: str, where: str = "") -> None:
     """Refuses a user's label that would shadow a built-in label, `id` or a metric."""
     if not re.fullmatch(r"[^\W\d]\w{0,63}", name):
         raise UserError(

@@ -36,7 +36,7 @@ def test_six_sentinels_come_near_the_limit_around_the_load_and_goldens_follow(se
 
 
 @pytest.mark.parametrize(
-    ("ailment", "failures"),
+    ("fault", "failures"),
     [
         ("garbage", {"degenerate_text"}),
         ("empty", {"empty_reply"}),
@@ -48,8 +48,8 @@ def test_six_sentinels_come_near_the_limit_around_the_load_and_goldens_follow(se
         ("bad-json", {"invalid_json"}),
     ],
 )
-def test_each_ailment_fails_the_run_under_its_own_name(serve_like, measure, ailment, failures):
-    run = measure(serve_like(f"--like vllm --ailment {ailment}").url, exit_code=1)
+def test_each_model_fault_fails_the_run_under_its_own_name(serve_like, measure, fault, failures):
+    run = measure(serve_like(f"--like vllm --model-fault {fault}").url, exit_code=1)
     others = {"errors", "unpinned_model", "fails_at_short_context", "output_length", "client_bound"}
     assert set(run["codes"]) - others == failures
     assert run["status"] == "failed"
@@ -57,7 +57,7 @@ def test_each_ailment_fails_the_run_under_its_own_name(serve_like, measure, ailm
 
 
 def test_a_model_that_never_recalls_is_called_weak_and_not_broken(serve_like, measure):
-    run = measure(serve_like("--ailment forgetful").url)
+    run = measure(serve_like("--model-fault forgetful").url)
     assert run["status"] == "ok"
     assert "even at short context in 6 of 6" in run["codes"]["fails_at_short_context"]
     assert "breaks_near_limit" not in run["codes"]

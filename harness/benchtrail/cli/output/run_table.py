@@ -55,7 +55,7 @@ class _RunTable:
         self.show_ids = show_ids
         self.console = Console(soft_wrap=True, highlight=False)
         self.width = shutil.get_terminal_size((100, 24)).columns
-        self.telling_labels = summary.telling_labels(runs)
+        self.distinguishing_labels = summary.distinguishing_labels(runs)
         self.values: dict[str, list[Value]] = {}
         for name in metric_names:
             self.values[name] = [run.value(name) for run in runs]
@@ -107,7 +107,7 @@ class _RunTable:
 
     def _label_columns(self) -> dict[str, GridColumn]:
         columns = {}
-        for name in self.telling_labels:
+        for name in self.distinguishing_labels:
             cells = [Cell(_one_line(run.labels.get(name, ""))) for run in self.runs]
             columns[name] = GridColumn([_one_line(name)], cells)
         if self.show_ids:
@@ -152,7 +152,7 @@ class _RunTable:
     def _which_runs(self, affected: list[Run]) -> str:
         if len(affected) == len(self.runs):
             return ""
-        names = [_describe(run, self.telling_labels) or run.id for run in affected[:_MAX_RUNS_NAMED]]
+        names = [_describe(run, self.distinguishing_labels) or run.id for run in affected[:_MAX_RUNS_NAMED]]
         if len(affected) > _MAX_RUNS_NAMED:
             names.append(f"{len(affected) - _MAX_RUNS_NAMED} more")
         return f" ({'; '.join(names)})"

@@ -24,7 +24,9 @@ def verdicts(runs: Selection) -> list[str]:
         sides = comparison.sides_of(runs, ["profile"], None)
         planned = all(run.origin != "imported" for run in runs)
         compared = comparison.compare(sides, apart=["profile"])
-        load_labels = [name for name in summary.telling_labels(runs) if name not in ("profile", "model")]
+        load_labels = [
+            name for name in summary.distinguishing_labels(runs) if name not in ("profile", "model")
+        ]
         loads = {_loads_of(side, load_labels) for _, side in sides}
         if compared.metrics and (planned or len(loads) == 1):
             return [call("verdicts", "found")]
@@ -58,7 +60,7 @@ def _knee_sentence(runs: Selection, sweep: Selection, load_label: str) -> str:
     labels = {name: sweep[0].labels.get(name) for name in runs.varying if name != load_label}
     selection = f"found.where(**{literal(labels)})" if labels else "found"
     knee = f"knee is at {load_label} {call('knee', selection)}."
-    named = [name for name in summary.telling_labels(runs) if labels.get(name)]
+    named = [name for name in summary.distinguishing_labels(runs) if labels.get(name)]
     if not named:
         return f"The {knee}"
     in_words = call("labels", f"{selection}[0]", literal(named))
@@ -82,7 +84,7 @@ def timelines(runs: Selection, selection: str) -> list[str]:
             timeline_figure.make_figure(run.repeats[0])
             lead = assignment("shown", expression)
             if len(runs) > 1:
-                in_words = call("labels", "shown", literal(summary.telling_labels(runs)))
+                in_words = call("labels", "shown", literal(summary.distinguishing_labels(runs)))
                 lead += f"\nThe GPU through the run with {in_words}:"
             blocks += [lead, call("timeline", "shown.repeats[0]")]
     return blocks

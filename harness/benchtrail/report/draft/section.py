@@ -26,7 +26,7 @@ _STATISTIC_WORDS = {"p50": "median", "max": "peak", "min": "minimum", "stdev": "
 class DraftSection:
     def __init__(self, runs: Selection) -> None:
         self.runs = runs
-        self.telling = summary.telling_labels(runs)
+        self.distinguishing_labels = summary.distinguishing_labels(runs)
         self.columns = summary.headline(runs, most=5 if runs[0].stored else 10)
         self.axis = self._axis()
 
@@ -48,7 +48,7 @@ class DraftSection:
 
     def _axis(self) -> str | None:
         """The numeric label along which the runs form lines, the load if it can be."""
-        for name in reversed(self.telling):
+        for name in reversed(self.distinguishing_labels):
             if name != "trial" and self._form_lines_along(name):
                 return name
         return None
@@ -85,7 +85,7 @@ class DraftSection:
 
         def value_and_labels(run: str) -> str:
             value = printed(f"{run}[{key}]")
-            return f"{value}, with {call('labels', run, literal(self.telling))}"
+            return f"{value}, with {call('labels', run, literal(self.distinguishing_labels))}"
 
         lines = [assignment("best", f"found.best({key})")]
         best = value_and_labels("best")
@@ -120,8 +120,8 @@ class DraftSection:
 
     def _only_label(self, besides: str | None = None) -> str | None:
         """The label to name a series by, where a figure's own choice would add a redundant one."""
-        names = [name for name in self.telling if name != besides]
-        return names[0] if len(names) == 1 and self.telling != self.runs.varying else None
+        names = [name for name in self.distinguishing_labels if name != besides]
+        return names[0] if len(names) == 1 and self.distinguishing_labels != self.runs.varying else None
 
     def _have_distinct_names(self) -> bool:
         return len({name_of(run, self.runs.varying) for run in self.runs}) == len(self.runs)
@@ -134,7 +134,7 @@ class DraftSection:
         return [call("table", "found", columns, change=self._change_column())]
 
     def _table_columns(self) -> list[str]:
-        names = list(self.telling or self._describing_labels()[:1])
+        names = list(self.distinguishing_labels or self._describing_labels()[:1])
         if any(run.status != "ok" for run in self.runs):
             names.append("status")
         names += self.columns

@@ -10,16 +10,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from benchtrail.runs.disk.stored import sha256
+
 _PACKAGE = Path(__file__).parents[2]
-_BLOCK_BYTES = 2**20
-
-
-def of_file(path: str | Path) -> str:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each of many thousand files is slow)
-        digest = hashlib.sha256()
-        while block := file.read(_BLOCK_BYTES):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def of_paths(paths: Iterable[Path]) -> str:
@@ -53,6 +46,6 @@ def _walk(path: str, name: str) -> Iterator[tuple[str, str]]:
                 if child != "__pycache__":
                     yield from _walk(f"{path}/{child}", f"{name}/{child}")
         elif os.path.isfile(path):  # noqa: PTH113
-            yield name, of_file(path)
+            yield name, sha256(path)
     except OSError as error:
         yield name, f"error {error.errno}"

@@ -57,7 +57,7 @@ def failures(context: Context, study: str, /, *, superseded: bool = True, notes:
     failed: dict[_Failure, list[StoredRun]] = {}
     by_finding: dict[str, list[StoredRun]] = {}
     for run in context.store.study(study).check().stored:
-        if state := comparison.stored_trouble(run):
+        if state := comparison.trouble_of_repeat(run):
             if superseded or not run.superseded:
                 failure = _Failure(run.superseded, run.labels.get("profile", ""), state)
                 failed.setdefault(failure, []).append(run)

@@ -14,8 +14,8 @@ from benchtrail.analysis.records.codec import BadField
 from benchtrail.analysis.values.entry import TrailEntry
 from benchtrail.analysis.values.evaluate import Evaluator
 from benchtrail.errors import CheckFailed, UserError
-from benchtrail.report.files import fingerprint
 from benchtrail.report.trail import checksums, trail_file
+from benchtrail.runs.disk.stored import sha256
 
 MAX_TRAIL_BYTES = 2**30
 MAX_FILE_BYTES = 2**31
@@ -82,7 +82,7 @@ class Published:
     def sha256(self, path: str) -> str | None:
         """None for anything but a file of the site."""
         if path in self.paths and path not in self._hashes:
-            self._hashes[path] = fingerprint.of_file(self.folder / path)
+            self._hashes[path] = sha256(self.folder / path)
         return self._hashes.get(path)
 
     def _file(self, path: str) -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from benchtrail.errors import Problems, UserError
 from benchtrail.report.files import fingerprint
 from benchtrail.report.trail import checksums
+from benchtrail.runs.disk.stored import sha256
 
 _LISTS = (checksums.FILE, checksums.OTHERS)
 _MOST_NAMED = 10
@@ -91,7 +92,7 @@ def _check_nothing_in_the_way(
 
 
 def _has_hash(file: Path, expected: str) -> bool:
-    return file.is_file() and not file.is_symlink() and fingerprint.of_file(file) == expected
+    return file.is_file() and not file.is_symlink() and sha256(file) == expected
 
 
 def _move(source: Path, target: Path) -> None:

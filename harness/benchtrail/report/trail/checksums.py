@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from benchtrail.report.files import fingerprint
+from benchtrail.runs.disk.stored import sha256
 
 FILE = "SHA256SUMS"
 """Lists every file that shows, explains or stands behind a number. `verify` checks these."""
@@ -43,9 +43,9 @@ def write(folder: Path, paths: Iterable[str]) -> None:
     others: dict[str, str] = {}
     for path in set(paths) - {FILE, OTHERS}:
         hashes = checked if is_checked(path) else others
-        hashes[path] = fingerprint.of_file(f"{folder}/{path}")
+        hashes[path] = sha256(f"{folder}/{path}")
     (folder / OTHERS).write_bytes(encode(others))
-    checked[OTHERS] = fingerprint.of_file(folder / OTHERS)
+    checked[OTHERS] = sha256(folder / OTHERS)
     (folder / FILE).write_bytes(encode(checked))
 
 

@@ -18,11 +18,15 @@ from benchtrail.runs.disk import sealing
 from benchtrail.scratch import is_locked
 
 LOCK = "writing.lock"
+_BLOCK_BYTES = 2**20
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def sha256(path: str | Path) -> str:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each of many thousand files is slow)
+        digest = hashlib.sha256()
+        while block := file.read(_BLOCK_BYTES):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def hash_files(folder: Path) -> dict[str, str]:

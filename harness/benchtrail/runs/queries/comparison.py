@@ -172,7 +172,7 @@ def _planned_baseline(runs: Selection) -> str | None:
 
 def trouble(run: Run) -> str | None:
     """Why a run gets no verdict on its speed."""
-    of_repeats = {stored_trouble(stored) for stored in run.stored}
+    of_repeats = {trouble_of_repeat(stored) for stored in run.stored}
     if QUARANTINED in of_repeats:
         return QUARANTINED
     if of_repeats == {BLOCKED}:
@@ -180,7 +180,7 @@ def trouble(run: Run) -> str | None:
     return None if run.status == "ok" else run.status
 
 
-def stored_trouble(run: StoredRun) -> str | None:
+def trouble_of_repeat(run: StoredRun) -> str | None:
     if run.manifest.observed.blocked:
         return BLOCKED
     if run.manifest.observed.guards.failed:

@@ -89,7 +89,7 @@ def _most_present(runs: list[Run], options: Sequence[str]) -> str | None:
     return best
 
 
-def telling_labels(runs: Selection) -> list[str]:
+def distinguishing_labels(runs: Selection) -> list[str]:
     """The labels that tell runs apart, less an import's `model` where its profile says the same."""
     profiles = {run.labels.get("profile") for run in runs}
     pairs = {(run.labels.get("profile"), run.labels.get("model")) for run in runs}

@@ -13,7 +13,7 @@ from benchtrail.collect.monitoring import Monitoring
 from benchtrail.collect.server.spec import ServerSpec
 from benchtrail.collect.spec import WordList, Words
 from benchtrail.errors import UserError
-from benchtrail.runs.labels import check_own
+from benchtrail.runs.labels import check_label_name
 
 
 class Shared(ServerSpec, Monitoring):
@@ -35,7 +35,7 @@ class Shared(ServerSpec, Monitoring):
     def _hide_nothing(cls, labels: dict[str, str]) -> dict[str, str]:
         for name in labels:
             try:
-                check_own(name)
+                check_label_name(name)
             except UserError as error:
                 raise ValueError(f"{error.what} {error.remedy}") from error
         return labels
