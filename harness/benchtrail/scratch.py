@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+# filelock is imported where it is used, since an unchanged build needs no lock and should not wait for it.
 
 _WORK = "new"
 _LOCK = "lock"
@@ -17,6 +17,8 @@ _LOCK = "lock"
 @contextmanager
 def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
     """An empty folder below `parent`, so that its files can be moved into place without being copied."""
+    from filelock import FileLock
+
     clear_abandoned(parent, prefix)
     with (
         tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as name,
@@ -29,6 +31,8 @@ def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
 
 def is_locked(lock: Path) -> bool:
     """The system frees a lock however its process ends, `kill -9` included."""
+    from filelock import FileLock, Timeout
+
     if not lock.exists():
         return False
     try:

@@ -1,6 +1,8 @@
 import os
 import shutil
 import socket
+import subprocess
+import sys
 import time
 
 import httpx
@@ -50,6 +52,17 @@ def test_a_build_is_skipped_only_while_data_pages_settings_and_site_are_the_same
         assert SKIPPED not in small.build().stderr
         assert shown in small.html()
     assert SKIPPED in small.build().stderr
+
+
+def test_a_skipped_build_loads_nothing_that_only_a_real_one_needs(small):
+    small.write("docs/index.md", PAGE)
+    command = [sys.executable, "-X", "importtime", "-m", "benchtrail", "build"]
+    for _ in range(2):
+        log = subprocess.run(command, cwd=small.folder, capture_output=True, text=True, check=True).stderr
+    assert SKIPPED in log
+    imported = {line.split()[-1] for line in log.splitlines()}
+    assert "click" in imported
+    assert not imported & {"mkdocs", "filelock", "benchtrail.runs", "benchtrail.analysis"}
 
 
 def test_a_main_py_is_run_every_time_since_it_may_read_anything(small):

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from benchtrail.analysis.records.system import Weights
-from benchtrail.runs.disk.stored import sha256
+from benchtrail.hashing import sha256
 
 _SUFFIXES = (".gguf", ".safetensors", ".bin", ".pt", ".pth")
 _SHARD = re.compile(r"(.*)-\d{5}-of-(\d{5})\.gguf")

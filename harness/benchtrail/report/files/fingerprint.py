@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from benchtrail.runs.disk.stored import sha256
+from benchtrail.hashing import sha256
 
 _PACKAGE = Path(__file__).parents[2]
 

@@ -1,4 +1,7 @@
-"""Builds a site beside the last one, and moves it in only when every check has passed."""
+"""Builds a site beside the last one, and moves it in only when every check has passed.
+
+What only a real build needs is imported where it is used: that takes longer than checking an unchanged site.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +15,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchtrail.report.figures import renderer
 from benchtrail.report.files import cache as caching
-from benchtrail.report.files import fingerprint, pyodide
+from benchtrail.report.files import fingerprint
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.site import site_folder
 from benchtrail.scratch import clear_abandoned, scratch_folder
@@ -51,8 +53,8 @@ def build(project: Path, site_dir: Path | None = None, site_url: str = "", *, ca
         if last.is_current:
             clear_abandoned(Path(last.site).parent, _SCRATCH)
             return f"{last.message} Nothing had changed."
-    if not cache.holds("figure") and _seems_to_have_figures(project):
-        renderer.start()
+    if not cache.holds("figure"):
+        _start_renderer_early(project)
     with rare_garbage_collection():
         message, reusable = _build(project, site_dir, site_url, cache)
     if reusable and key == _key(cache, project, site_dir, site_url):
@@ -79,13 +81,15 @@ def _key(cache: Cache, project: Path, site_dir: Path | None, site_url: str) -> s
     return cache.key("build", settings, places, site_url, switches, shutil.which("npm"))
 
 
-def _seems_to_have_figures(project: Path) -> bool:
-    """Only a hint: a wrong guess costs a second."""
-    return any(path.is_file() and _FIGURE.search(path.read_bytes()) for path in project.glob("docs/**/*.md"))
+def _start_renderer_early(project: Path) -> None:
+    """If a page seems to have a figure. A wrong guess costs a second."""
+    from benchtrail.report.figures import renderer
+
+    if any(path.is_file() and _FIGURE.search(path.read_bytes()) for path in project.glob("docs/**/*.md")):
+        renderer.start()
 
 
 def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> tuple[str, _LastBuild | None]:
-    # MkDocs takes longer to import than an unchanged site takes to check.
     from benchtrail.report.mkdocs import project
 
     config = project.load(folder, site_url)
@@ -110,6 +114,8 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
 
 def _is_settled(site: Site) -> bool:
     """Whether the same files would give the same site again."""
+    from benchtrail.report.files import pyodide
+
     if any(study.in_progress for study in site.store.studies()):
         return False
     if any(page.reads_surroundings for page in site.pages.values()):

@@ -14,8 +14,8 @@ from benchtrail.analysis.records.codec import BadField
 from benchtrail.analysis.values.entry import TrailEntry
 from benchtrail.analysis.values.evaluate import Evaluator
 from benchtrail.errors import CheckFailed, UserError
+from benchtrail.hashing import sha256
 from benchtrail.report.trail import checksums, trail_file
-from benchtrail.runs.disk.stored import sha256
 
 MAX_TRAIL_BYTES = 2**30
 MAX_FILE_BYTES = 2**31

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from benchtrail.errors import Problems, UserError
+from benchtrail.hashing import sha256
 from benchtrail.report.files import fingerprint
 from benchtrail.report.trail import checksums
-from benchtrail.runs.disk.stored import sha256
 
 _LISTS = (checksums.FILE, checksums.OTHERS)
 _MOST_NAMED = 10

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from benchtrail.runs.disk.stored import sha256
+from benchtrail.hashing import sha256
 
 FILE = "SHA256SUMS"
 """Lists every file that shows, explains or stands behind a number. `verify` checks these."""

@@ -12,21 +12,13 @@ from benchtrail.analysis.records import manifest as manifests
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.records.manifest import FILE_NAME, RESTORE, Finding, Manifest
 from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.hashing import sha256
 from benchtrail.runs import findings
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk import sealing
 from benchtrail.scratch import is_locked
 
 LOCK = "writing.lock"
-_BLOCK_BYTES = 2**20
-
-
-def sha256(path: str | Path) -> str:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each of many thousand files is slow)
-        digest = hashlib.sha256()
-        while block := file.read(_BLOCK_BYTES):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def hash_files(folder: Path) -> dict[str, str]:
