@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
+import operator
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -224,15 +226,16 @@ class Requests:
             if not times or tokens is None:
                 continue
             has_chunks = True
-            positions = ((time - start) * count // length for time in times)
-            for position, chunks in itertools.groupby(positions):
-                index = max(min(int(position), count - 1), 0)
-                slices[index] += tokens * len(list(chunks)) / len(times)
+            for position, chunks in _counts_by_slice(times, start, length, count):
+                index = max(min(position, count - 1), 0)
+                slices[index] += tokens * chunks / len(times)
         return slices if has_chunks else []
 
     def _chunk_gaps(self) -> Sequence[float]:
-        pairs = itertools.chain.from_iterable(itertools.pairwise(times) for _, times in self._chunk_times())
-        return spill.kept((later - earlier) / US_PER_MS for earlier, later in pairs)
+        # In the standard library's own loops, since this runs for every token of every run.
+        by_request = (map(operator.sub, times[1:], times) for _, times in self._chunk_times())
+        gaps_us = itertools.chain.from_iterable(by_request)
+        return spill.kept(map(operator.truediv, gaps_us, itertools.repeat(US_PER_MS)))
 
     def _chunk_times(self) -> Iterator[tuple[int | None, list[int]]]:
         """Of each successful request, its output tokens and the arrival of its chunks."""
@@ -247,6 +250,18 @@ class Requests:
             request = waiting.pop(chunks.id, None)
             if request and request.measured and request.succeeded:
                 yield request.output_tokens, chunks.times
+
+
+def _counts_by_slice(times: list[int], start: int, length: int, slices: int) -> Iterator[tuple[int, int]]:
+    """Each slice of the window that some of these times fall in, and how many do."""
+    ordered = sorted(times)
+    done = 0
+    while done < len(ordered):
+        position = (ordered[done] - start) * slices // length
+        last_moment = start + ((position + 1) * length - 1) // slices
+        reached = bisect.bisect_right(ordered, last_moment, done)
+        yield position, reached - done
+        done = reached
 
 
 def _recorded_in(columns: Columns, measures: Mapping[str, Measure]) -> list[str]:
