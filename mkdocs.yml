@@ -42,6 +42,8 @@ nav:
           - manual/tables.md
       - Report it:
           - manual/writing.md
+          - manual/figures.md
+          - manual/typed-numbers.md
           - manual/verdicts.md
           - manual/simulator.md
           - manual/reviewing.md
@@ -59,6 +61,7 @@ nav:
 plugins:
   - search
   - benchtrail:
+      rules: 2
       module_name: scripts/manual_macros
       colors: { vLLM: 1, llama.cpp: 2, eight slots: 2, Ollama: 3 }
       unchecked: ["manual/*"]

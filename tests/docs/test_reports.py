@@ -26,7 +26,7 @@ def test_changing_one_published_figure_changes_all_that_uses_it_or_fails_a_claim
     project.build("# Empty")
     config = project.folder / "mkdocs.yml"
     config.write_text(
-        config.read_text().replace("  - benchtrail\n", "  - benchtrail: {colors: {llama.cpp: 2}}\n")
+        config.read_text().replace("  - benchtrail:\n", "  - benchtrail:\n      colors: {llama.cpp: 2}\n")
     )
     project.write("docs/index.md", re.sub(r"\]\([./\w-]+\.md\)", "](index.md)", report))
 

@@ -9,7 +9,7 @@ import sys
 
 import click
 
-from benchtrail import __version__
+from benchtrail import __version__, doubts
 from benchtrail.cli import commands
 from benchtrail.cli.output.terminal import say
 from benchtrail.errors import UserError
@@ -18,6 +18,17 @@ from benchtrail.errors import UserError
 def _command_modules() -> dict[str, str]:
     """The module of each command. A trailing underscore frees a name that Python has taken, as in import_."""
     return {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+
+
+def _warning_once() -> doubts.Listener:
+    said = set()
+
+    def warn(doubt: doubts.Doubt) -> None:
+        if str(doubt) not in said:
+            said.add(str(doubt))
+            say(f"Warning: {doubt}")
+
+    return warn
 
 
 class _Commands(click.Group):
@@ -36,7 +47,8 @@ class _Commands(click.Group):
             # A terminal that is not UTF-8 cannot show every unit and label.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with doubts.heard_by(_warning_once()):
+                return super().invoke(ctx)
         except UserError as error:
             say(str(error))
             sys.exit(error.exit_code)

@@ -19,10 +19,9 @@ theme:
 
 plugins:
   - search
-  - benchtrail
-  # To let names with numerals past the number check, write instead:
-  # - benchtrail:
-  #     names: [RTX 5060 Ti]
+  - benchtrail:
+      rules: 2  # what is probably a wrong number stops the build
+      # names: [RTX 5060 Ti]  # lets names with numerals past the number check
 
 markdown_extensions:
   - admonition

@@ -79,7 +79,7 @@ def test_code_lists_footnotes_names_and_opted_out_pages_pass(project):
     project.build("# Empty")
     config = project.folder / "mkdocs.yml"
     options = "  - benchtrail:\n      names: [RTX 6000]\n      unchecked: [manual/*]\n"
-    config.write_text(config.read_text().replace("  - benchtrail\n", options))
+    config.write_text(config.read_text().replace("  - benchtrail:\n", options))
     project.write("docs/manual/limits.md", "# At most 32 MiB")
     project.write("docs/notes.md", "---\nnumber_check: false\n---\n# 12 notes")
     project.build(

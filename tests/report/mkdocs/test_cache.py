@@ -38,7 +38,8 @@ def edit(project, path, old, new):
 
 def test_a_build_is_skipped_only_while_data_pages_settings_and_site_are_the_same(small):
     small.write("parts/part.md", "{{ word }} and more")
-    edit(small, "mkdocs.yml", "- benchtrail\n", "- benchtrail: {include_dir: parts}\nextra: {word: first}\n")
+    edit(small, "mkdocs.yml", "- benchtrail:\n", "- benchtrail:\n      include_dir: parts\n")
+    edit(small, "mkdocs.yml", "plugins:", "extra: {word: first}\nplugins:")
     assert SKIPPED not in small.build(PAGE + '{% include "part.md" %}').stderr
     assert SKIPPED in small.build().stderr
     for path, old, new, shown in [

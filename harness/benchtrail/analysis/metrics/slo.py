@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from benchtrail import doubts
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.records.settings import RunSettings
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, suggest
 
 PER_REQUEST = {"ttft": "ms", "ttfa": "ms", "tpot": "ms", "e2e": "ms", "decode_rate": "tok/s"}
@@ -70,6 +72,9 @@ def parse(written: str) -> Objective:
     if statistic and metric in PER_RUN:
         raise ValueError(f"{metric} is a single value, and has no {statistic}")
     unit = _UNITS[metric]
+    if not match["unit"] and float(match["limit"]):
+        what = f'The SLO "{written.strip()}" has no unit, and is read in {unit}.'
+        doubts.state(Doubt(what, f'Give it the unit that you mean, as in "{written.strip()} {unit}".'))
     try:
         scale = units.factor(units.normal(match["unit"] or unit), unit)
     except CheckFailed:

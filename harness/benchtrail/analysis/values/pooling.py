@@ -14,6 +14,7 @@ from benchtrail.analysis.records.paths import fact_at
 from benchtrail.analysis.records.provenance import weakest, worst
 from benchtrail.analysis.statistics import intervals, stats
 from benchtrail.analysis.statistics.intervals import Interval
+from benchtrail.analysis.values import failed_requests
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.analysis.values.value import Value, common_method
 from benchtrail.errors import CheckFailed
@@ -27,9 +28,19 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
     unit = "" if statistic == "n" else known.unit
     blank = replace(_blank(formula, runs), unit=unit, digits=known.digits)
     result = _of_readings(blank, name, runs)
+    if statistic != "n" and failed_requests.is_affected(metric, result.unit):
+        result = failed_requests.with_failures(result, metric, error_rate(formula, runs))
     if statistic in ("n", "stdev"):
         return result
     return replace(result, better=metrics.lookup(metric, result.unit).better)
+
+
+def error_rate(formula: Formula, runs: Sequence[Source]) -> Value | None:
+    """Of the runs that a leaf reads; None if none of their requests is known to have failed."""
+    readings = [run.reading(name) for run in runs for name in ("errors", "error_rate")]
+    if all(reading is None or (isinstance(reading, Total) and not reading.amount) for reading in readings):
+        return None
+    return failed_requests.error_rate(lambda name: metric_value({**formula, "name": name}, runs))
 
 
 def _of_readings(blank: Value, name: str, runs: Sequence[Source]) -> Value:

@@ -4,17 +4,37 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
-from benchtrail.analysis.metrics import display, units
+from benchtrail import doubts
+from benchtrail.analysis.metrics import display, hand_conversion, units
 from benchtrail.analysis.readers.readings import Gap, Missing
 from benchtrail.analysis.records.provenance import GIVEN, Status, weakest, worst
 from benchtrail.analysis.statistics.intervals import Interval
 from benchtrail.analysis.values.formula import Formula, trail_id
 from benchtrail.analysis.values.registry import OPERATIONS
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
+
+HIGH_ERROR_PERCENT = 1.0
+"""More than this fails a run that is measured here, unless its study allows more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Failures:
+    """The failed requests of the run behind a latency or a rate."""
+
+    rate: Value
+    """In percent."""
+    left_out: bool
+    """True for a latency, which knows only the requests that succeeded. A throughput is lowered by the others."""
+
+    @property
+    def is_high(self) -> bool:
+        return self.rate.require() > HIGH_ERROR_PERCENT
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +56,15 @@ class Value:
     """How it was obtained, where that decides what it can be compared with."""
     notes: tuple[str, ...] = ()
     gap: Gap | None = None
+    failures: Failures | None = None
     better: str = ""
     digits: int = 3
     decimals: int | None = None
     """Decimal places shown, where a source or the author fixed them."""
     signed: bool = False
     unit_shown: bool = True
+    plain_factor: float = 1.0
+    """All that an author's plain numbers have multiplied it by, which may add up to a conversion."""
 
     @cached_property
     def id(self) -> str:
@@ -55,6 +78,11 @@ class Value:
     @property
     def missing(self) -> bool:
         return self.number is None
+
+    @property
+    def high_error_rate(self) -> Value | None:
+        """What must stand beside it wherever it is shown."""
+        return self.failures.rate if self.failures and self.failures.is_high else None
 
     def require(self) -> float:
         """The number, or the error that says why there is none."""
@@ -109,7 +137,12 @@ class Value:
         return replace(self, unit_shown=False)
 
     def to(self, unit: str) -> Value:
-        return apply("to", self, unit=units.normal(unit))
+        """The same value in another unit. A rate may also be turned over, as from tok/s to ms/tok."""
+        if not isinstance(unit, str):
+            raise CheckFailed(f"{unit!r} is not a unit.", 'Write it in quotes, as in .to("s").')
+        unit = units.normal(unit)
+        value = apply("div", 1, self) if units.are_inverse_rates(self.unit, unit) else self
+        return apply("to", value, unit=unit)
 
     @property
     def n(self) -> Value:
@@ -126,14 +159,28 @@ class Value:
         """The upper end of its range or interval."""
         return apply("high", self)
 
-    def in_my_unit(self, other: Value | float) -> float:
-        """A threshold as a number in this value's unit. A plain number is taken to be in it already."""
-        if not isinstance(other, Value):
-            return as_value(other).require()
-        common_method([self.method, other.method])
-        if other.unit == self.unit:
-            return other.require()
-        return other.require() * float(units.factor(other.unit, self.unit))
+    def in_my_unit(self, other: Limit) -> float:
+        """A limit as a number in this value's unit. A plain number is taken to be in it already."""
+        limit = as_limit(other)
+        if not isinstance(other, Value) and not limit.unit:
+            self._doubt_plain(limit.require())
+            return limit.require()
+        common_method([self.method, limit.method])
+        if limit.unit == self.unit:
+            return limit.require()
+        return float(Fraction(repr(limit.require())) * units.factor(limit.unit, self.unit))
+
+    def _doubt_plain(self, limit: float) -> None:
+        if limit and self.unit not in ("", units.RATIO):
+            what = (
+                f"The plain number {limit:g} is held against a value in {self.unit}, and read in that unit."
+            )
+            doubts.state(Doubt(what, f'Give it the unit that you mean, in quotes: "{limit:g} {self.unit}".'))
+
+    def _doubt_if_missing(self) -> None:
+        if self.gap:
+            what = f"A condition rests on a value that is missing, which is not zero. {self.gap.reason}"
+            doubts.state(Doubt(what, "Ask for that first, as in {% if value.missing %}…{% elif value %}."))
 
     def __add__(self, other: Value | float) -> Value:
         return apply("add", self, other)
@@ -149,16 +196,16 @@ class Value:
         return apply("sub", other, self)
 
     def __mul__(self, other: Value | float) -> Value:
-        return apply("mul", self, other)
+        return _multiply(self, other, 1)
 
     def __rmul__(self, other: float) -> Value:
-        return apply("mul", other, self)
+        return _multiply(other, self, 1)
 
     def __truediv__(self, other: Value | float) -> Value:
-        return apply("div", self, other)
+        return _multiply(self, other, -1)
 
     def __rtruediv__(self, other: float) -> Value:
-        return apply("div", other, self)
+        return _multiply(other, self, -1)
 
     def __neg__(self) -> Value:
         return apply("neg", self)
@@ -176,27 +223,37 @@ class Value:
         return int(self.require())
 
     def __bool__(self) -> bool:
+        self._doubt_if_missing()
         return bool(self.number)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Value):
             comparable = not other.missing and units.convertible(self.unit, other.unit)
             return comparable and self.number == self.in_my_unit(other)
-        return isinstance(other, Real) and bool(self.number == other)
+        is_quantity = isinstance(other, str) and self.unit and units.quantity(other)
+        if not is_quantity and not isinstance(other, Real):
+            return False
+        self._doubt_if_missing()
+        if isinstance(other, str):
+            return self.number == self.in_my_unit(other)
+        if self.number == other:
+            return True
+        self._doubt_plain(float(cast(Real, other)))
+        return False
 
     def __hash__(self) -> int:
         return hash(self.number)
 
-    def __lt__(self, other: Value | float) -> bool:
+    def __lt__(self, other: Limit) -> bool:
         return self.require() < self.in_my_unit(other)
 
-    def __le__(self, other: Value | float) -> bool:
+    def __le__(self, other: Limit) -> bool:
         return self.require() <= self.in_my_unit(other)
 
-    def __gt__(self, other: Value | float) -> bool:
+    def __gt__(self, other: Limit) -> bool:
         return self.require() > self.in_my_unit(other)
 
-    def __ge__(self, other: Value | float) -> bool:
+    def __ge__(self, other: Limit) -> bool:
         return self.require() >= self.in_my_unit(other)
 
     def __str__(self) -> str:
@@ -204,6 +261,45 @@ class Value:
 
     def __repr__(self) -> str:
         return f"<Value {self.gap.word if self.gap else self.text} ({self.origin})>"
+
+
+Limit = Value | float | str
+"""What a value can be held against: another, a plain number, or text such as "1 s"."""
+
+
+def as_limit(limit: Limit) -> Value:
+    if not isinstance(limit, str):
+        return as_value(limit)
+    quantity = units.quantity(limit)
+    if quantity is None:
+        raise CheckFailed(
+            f'"{limit}" is not a number with a unit.', 'Write it as "1.5 s", "25 %" or "1,000 ms".'
+        )
+    number, unit = quantity
+    return given(number, unit, "a limit")
+
+
+def _multiply(left: Value | float, right: Value | float, power: int) -> Value:
+    """An author's `*`, or with a power of -1, `/`."""
+    pair = (as_value(left).unit, as_value(right).unit)
+    name = "mul" if power == 1 else "div"
+    if units.CURRENT.product(*pair, power) != units.ORIGINAL.product(*pair, power):
+        name = "product" if power == 1 else "quotient"
+    result = apply(name, left, right)
+    if result.missing:
+        return result
+    if power == 1:
+        factor = _plain_factor(left) * _plain_factor(right)
+    else:
+        factor = _plain_factor(left) / (_plain_factor(right) or 1)
+    if doubt := hand_conversion.doubt_about(result.unit, factor):
+        doubts.state(doubt)
+        return result
+    return replace(result, plain_factor=factor)
+
+
+def _plain_factor(operand: Value | float) -> float:
+    return operand.plain_factor if isinstance(operand, Value) else float(operand)
 
 
 def as_value(operand: object) -> Value:
@@ -280,4 +376,12 @@ def _blank(formula: Formula, operands: list[Value]) -> Value:
         status=worst(value.status for value in operands),
         method=common_method([value.method for value in operands]),
         notes=tuple(dict.fromkeys(notes)),
+        failures=_worst([value.failures for value in operands if value.failures]),
     )
+
+
+def _worst(failures: list[Failures]) -> Failures | None:
+    if not failures:
+        return None
+    highest = max(failures, key=lambda each: each.rate.require())
+    return replace(highest, left_out=any(each.left_out and each.is_high for each in failures))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from benchtrail.analysis.metrics import slo
 from benchtrail.analysis.records.settings import LoadSettings
-from benchtrail.analysis.values import pooling
+from benchtrail.analysis.values import failed_requests, pooling
+from benchtrail.analysis.values.value import Value
 from benchtrail.runs import findings
 from benchtrail.runs.writer import RunWriter
 
@@ -14,15 +15,28 @@ def report_slos(run: RunWriter, settings: LoadSettings) -> None:
     if not (objectives := slo.recorded(settings)):
         return
     so_far = run.so_far()
+
+    def value_of(name: str) -> Value:
+        return pooling.metric_value({"op": "metric", "name": name}, [so_far])
+
     missed = []
     unknown = []
     for objective in objectives:
-        value = pooling.metric_value({"op": "metric", "name": objective.name}, [so_far])
-        if value.gap:
-            unknown.append(f"{objective} cannot be judged. {value.gap.reason}")
-        elif not objective.holds(value.require()):
-            missed.append(f"{objective} is missed, at {value.text}.")
+        verdict = failed_requests.keeps(value_of, objective)
+        if verdict.gap:
+            unknown.append(f"{objective} cannot be judged. {verdict.gap.reason}")
+        elif not verdict.number:
+            missed.append(f"{objective} is missed, {_how(value_of(objective.name))}.")
     if missed:
         run.add_finding(findings.SLO_MISSED, " ".join(missed))
     if unknown:
         run.add_finding(findings.SLO_UNKNOWN, " ".join(unknown))
+
+
+def _how(value: Value) -> str:
+    parts = []
+    if not value.missing:
+        parts.append(f"at {value.text}")
+    if value.failures:
+        parts.append(f"with {value.failures.rate.text} of the requests failed")
+    return " and ".join(parts)

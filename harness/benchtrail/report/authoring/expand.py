@@ -23,7 +23,9 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
+from benchtrail import doubts
 from benchtrail.analysis.values.value import Value
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, Problems, UserError, suggest
 from benchtrail.report.authoring.page import MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import Fragment, TypedText
@@ -152,6 +154,9 @@ class _Environment(SandboxedEnvironment):
         else:
             output.report(CheckFailed(error.what, error.remedy, where))
 
+    def hear(self, doubt: Doubt) -> None:
+        self.page.context.output.report(Doubt(doubt.what, doubt.remedy, doubt.where or self.where()))
+
     def _guard(self, step: Callable[[], Any], *operands: Any) -> Any:
         """The result of `step`, or `_FAILED` if it or one of its operands failed."""
         try:
@@ -225,7 +230,8 @@ def expand(page: Page, includes: Path, variables: Mapping[str, Any], filters: Ma
     environment.known_names = [*environment.globals, *_ASSIGNED_NAME.findall(markdown)]
     page.context.where = environment.where
     try:
-        return environment.from_string(markdown).render()
+        with doubts.heard_by(environment.hear):
+            return environment.from_string(markdown).render()
     except TemplateSyntaxError as error:
         remedy = (
             "Correct the Jinja here. To show {{ or {% as text, put it between {% raw %} and {% endraw %}."

@@ -10,10 +10,12 @@ from markupsafe import Markup
 
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.values.value import Value
+from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER
 from benchtrail.report.authoring.templating import render
 from benchtrail.runs import Run
+from benchtrail.runs.labels import Text
 
 Cell = Value | str | None
 """A `Markup` is taken as finished HTML, a `Text` as data, and any other string as the author's words."""
@@ -51,6 +53,7 @@ def grid(
 ) -> Markup:
     headings = []
     html_columns = []
+    rows = [_marked_once(row) for row in rows]
     for index, column in enumerate(columns):
         cells = [row[index] for row in rows]
         unit = ""
@@ -58,6 +61,8 @@ def grid(
         if not column.mixed:
             unit, cells = _in_common_unit(cells)
             places = _places_to_align(cells)
+        if not isinstance(column.heading, Text):
+            stated_units.check_heading(context.placeholders.plain(str(column.heading)), present_values(cells))
         headings.append(_Heading(context.words(column.heading), unit, column.hint, _column_class(cells)))
         html_columns.append([_html_cell(context, cell, places, intervals) for cell in cells])
     return render("grid.html", headings=headings, rows=list(zip(*html_columns, strict=True)))
@@ -75,6 +80,19 @@ def present_values(cells: Iterable[Cell]) -> list[Value]:
 def in_unit(value: Value, unit: str) -> Value:
     """Unlike `value.to(unit)`, this adds no step to the formula of a value that has the unit already."""
     return value if value.unit == unit else value.to(unit)
+
+
+def _marked_once(row: Sequence[Cell]) -> list[Cell]:
+    """A high error rate stands in a row once: in a cell of its own, or else beside the first figure it bears on."""
+    shown = {cell.id for cell in present_values(row)}
+    cells = []
+    for cell in row:
+        if isinstance(cell, Value) and not cell.missing and (rate := cell.high_error_rate) is not None:
+            if rate.id in shown:
+                cell = replace(cell, failures=None, better="")
+            shown.add(rate.id)
+        cells.append(cell)
+    return cells
 
 
 def _in_common_unit(cells: list[Cell]) -> tuple[str, list[Cell]]:
@@ -161,8 +179,10 @@ def _padding(value: Value, places: int) -> str:
 
 
 def _change_class(value: Value) -> str:
-    """Colours a change, unless it is small or its interval leaves the direction open."""
+    """Colours a change, unless it is small, or its interval or failed requests leave the direction open."""
     if not value.signed or not value.better or abs(value.require()) < _LEAST_COLORED_PERCENT:
+        return ""
+    if value.high_error_rate is not None:
         return ""
     if value.interval and value.interval.low <= 0 <= value.interval.high:
         return ""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from html import unescape
 
 from benchtrail.analysis.records import codec
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.expand import JINJA_TAG
 from benchtrail.report.authoring.numerals import Scanner
@@ -61,7 +62,8 @@ def check(page: Page, prose: str, scanner: Scanner) -> list[CheckFailed]:
     problems = []
     for in_macro in page.context.typed:
         for typed in scanner.scan(in_macro.text):
-            problems.append(_typed_by_hand(typed.with_unit, in_macro.where))
+            problem = _typed_by_hand(typed.with_unit, in_macro.where)
+            problems.append(Doubt(*problem.args) if in_macro.is_claim else problem)
     in_prose = list(scanner.scan(prose))
     places = _places(page, scanner) if in_prose else {}
     for typed in in_prose:

@@ -26,6 +26,8 @@ class TypedText:
 
     text: str
     where: str
+    is_claim: bool = False
+    """The words of a claim, less the numerals that its test covers."""
 
 
 @dataclass(frozen=True)

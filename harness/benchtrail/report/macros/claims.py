@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from benchtrail import doubts
+from benchtrail.analysis.metrics import units
 from benchtrail.analysis.values.claims import ClaimTest
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Limit, Value, as_limit
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
+from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.placeholders import Fragment
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText
 from benchtrail.report.macros.registry import macro
-
-Threshold = Value | float
+from benchtrail.runs.labels import Text
 
 _DEFAULT_TOLERANCE = 0.1
+_NUMERAL = re.compile(r"(?<![\w.,])[$€£]?\d[\d,]*\.?\d*(?: ?(?P<unit>times\b|percent\b|[^\s\d.,;:()-]+))?")
 
 
 @macro
@@ -25,11 +30,12 @@ def claim(
     text: str,
     value: Value,
     *,
-    about: Threshold | None = None,
-    above: Threshold | None = None,
-    below: Threshold | None = None,
-    between: Sequence[Threshold] | None = None,
-    within: Threshold | str | None = None,
+    about: Limit | None = None,
+    above: Limit | None = None,
+    below: Limit | None = None,
+    between: Sequence[Limit] | None = None,
+    within: Limit | None = None,
+    survivors: bool = False,
 ) -> Markup:
     """Prints the words, and fails the build when the value no longer bears them out."""
     if not isinstance(value, Value):
@@ -42,14 +48,12 @@ def claim(
         raise CheckFailed("within= is the tolerance of about=.", "Add about=, or use between=.")
     value.require()
     centre = _in_unit_of(value, about)
-    low = _in_unit_of(value, above)
-    high = _in_unit_of(value, below)
     ends = sorted(value.in_my_unit(end) for end in between or ())
     test = ClaimTest(
         about=centre,
         margin=None if centre is None else _margin(value, centre, within),
-        above=low,
-        below=high,
+        above=_in_unit_of(value, above),
+        below=_in_unit_of(value, below),
         between=(ends[0], ends[1]) if ends else None,
     )
     if test == ClaimTest():
@@ -61,29 +65,73 @@ def claim(
             f'The claim "{words}" does not hold: the value is {shown}, which is not {test.words(value.unit)}.',
             "Reword the claim to say what the data shows.",
         )
+    if value.failures and value.failures.is_high and value.failures.left_out and not survivors:
+        doubts.state(_rests_on_survivors(words, value.failures.rate))
+
     html = context.link(value, words, test)
-    for threshold in (about, above, below, within, *(between or ())):
-        if isinstance(threshold, Value):
-            html += Markup("<span hidden>{}</span>").format(context.trail.register(threshold))
-    return context.placeholders.add(Fragment(html, words))
+    for limit in (about, above, below, within, *(between or ())):
+        if isinstance(limit, Value):
+            html += Markup("<span hidden>{}</span>").format(context.trail.register(limit))
+    untested = _without_tested_numerals(PLACEHOLDER.sub(" ", str(text)), value, test)
+    typed = None if isinstance(text, Text | Value) else TypedText(untested, context.where(), is_claim=True)
+    return context.placeholders.add(Fragment(html, words, typed=typed))
 
 
-def _in_unit_of(value: Value, threshold: Threshold | None) -> float | None:
-    return None if threshold is None else value.in_my_unit(threshold)
+def _in_unit_of(value: Value, limit: Limit | None) -> float | None:
+    return None if limit is None else value.in_my_unit(limit)
 
 
-def _margin(value: Value, centre: float, within: Threshold | str | None) -> float:
+def _margin(value: Value, centre: float, within: Limit | None) -> float:
     if within is None:
         return abs(centre) * _DEFAULT_TOLERANCE
-    if isinstance(within, Value):
-        if within.unit == "%" and value.unit != "%":
-            return abs(centre * within.require() / 100)
-        return abs(value.in_my_unit(within))
-    if isinstance(within, str) and (percent := re.fullmatch(r"(\d+\.?\d*) ?%", within)):
-        return abs(centre) * float(percent[1]) / 100
-    if isinstance(within, int | float) and 0 <= within < 1:
-        return abs(centre) * within
+    amount = as_limit(within)
+    if amount.unit == units.PERCENT and (isinstance(within, str) or value.unit != units.PERCENT):
+        return abs(centre * amount.require() / 100)
+    if amount.unit or isinstance(within, Value):
+        return abs(value.in_my_unit(amount))
+    if 0 <= amount.require() < 1:
+        return abs(centre) * amount.require()
     raise CheckFailed(
         f"within={within!r} could be a share or an amount.",
-        'Write a share as 0.05 or "5%", and an amount with between=.',
+        'Write a share as 0.05 or "5%", and an amount with its unit, as "50 ms", or with between=.',
     )
+
+
+def _rests_on_survivors(words: str, error_rate: Value) -> Doubt:
+    return Doubt(
+        f'The claim "{words}" rests on the requests that succeeded, and {error_rate.text} failed.',
+        "Test it with meets_slo(…), where a failed request misses the limit.\n"
+        "If the words are about the successful requests alone, add survivors=true.",
+    )
+
+
+def _without_tested_numerals(words: str, value: Value, test: ClaimTest) -> str:
+    """The 1 in "under 1 s" is safe where the claim tests below="1 s". Any other numeral is merely typed."""
+    limits = [
+        limit for limit in (test.about, test.above, test.below, *(test.between or ())) if limit is not None
+    ]
+
+    def unless_tested(match: re.Match[str]) -> str:
+        meanings = _meanings(match, value)
+        is_tested = any(math.isclose(meaning, abs(limit)) for meaning in meanings for limit in limits)
+        return " " if is_tested else match[0]
+
+    return _NUMERAL.sub(unless_tested, words)
+
+
+def _meanings(numeral: re.Match[str], value: Value) -> list[float]:
+    """What a numeral in a claim's words may stand for, in the unit of the value."""
+    word = numeral["unit"] or ""
+    quantity = units.quantity(numeral[0].removesuffix(word).strip().rstrip(".,"))
+    if quantity is None:
+        return []
+    number, currency = quantity
+    unit = stated_units.unit_in(currency + word.replace("times", units.RATIO))
+    if unit is None:
+        return [number]
+    if unit == units.PERCENT and value.unit == units.RATIO:
+        # As "40 % of", "40 % more" or "40 % less".
+        return [number / 100, 1 + number / 100, 1 - number / 100]
+    if not units.convertible(unit, value.unit):
+        return []
+    return [number * float(units.factor(unit, value.unit))]

@@ -59,7 +59,7 @@ def total(context: Context, values: Iterable[Value]) -> Value:
 def mean(context: Context, values: Iterable[Value]) -> Value:
     """The plain mean of some values. A mean of percentiles is not a percentile."""
     items = list(values)
-    return total(context, items) / len(items)
+    return apply("div", total(context, items), len(items))
 
 
 @macro

@@ -104,7 +104,7 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
 
     values = sum(len(page.context.trail.shown) for page in site.pages.values())
     summary = f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
-    message = "\n".join([*site.output.notices.values(), summary])
+    message = "\n".join([*site.warnings(), *site.output.notices.values(), summary])
     reusable = None
     if inputs is not None and _is_settled(site) and fingerprint.of_paths(inputs) == inputs_digest:
         names = [str(path) for path in inputs]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -22,12 +23,14 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 from mkdocs_macros.plugin import MacrosPlugin
 
+from benchtrail import doubts
 from benchtrail.errors import Problems, UserError
 from benchtrail.report.authoring.page import MarkdownFile
 from benchtrail.report.figures import renderer
 from benchtrail.report.files import cache as caching
 from benchtrail.report.files import fingerprint
 from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.output import FIRST_RULES, NEWEST_RULES, Output
 from benchtrail.report.mkdocs import theme
 from benchtrail.report.site import assets
 from benchtrail.report.site.site import Site
@@ -37,6 +40,8 @@ from benchtrail.runs import Store
 # Material prints a notice about MkDocs 2, which this package's requirements rule out.
 os.environ.setdefault("NO_MKDOCS_2_WARNING", "true")
 
+_log = logging.getLogger("mkdocs.plugins.benchtrail")
+
 _RUN_INDEX = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n# All runs\n"
 _MACRO_KEYS = ("module_name", "modules", "include_dir")
 
@@ -45,6 +50,7 @@ class PluginKeys(Config):
     module_name = config_options.Type(str, default="main")
     modules = config_options.Type(list, default=[])
     include_dir = config_options.Type(str, default="")
+    rules = config_options.Choice((FIRST_RULES, NEWEST_RULES), default=FIRST_RULES)
     data_dir = config_options.Type(str, default="data")
     names = config_options.Type(list, default=[])
     unchecked = config_options.ListOfItems(config_options.Type(str), default=[])
@@ -104,6 +110,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
             colors=self.config.colors,
             cache=self.cache or Cache(project / caching.FOLDER),
             own_code=fingerprint.of_paths(code) if code else "",
+            output=Output(self.config.rules),
         )
 
     def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
@@ -138,7 +145,8 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         for heading in headings:
             heading.title = placeholders.plain_in_html(heading.title)
             headings.extend(heading.children)
-        return self.site.finish_page(ours, page.file.src_uri, html, page.meta)
+        with doubts.heard_by(doubts.ignore):
+            return self.site.finish_page(ours, page.file.src_uri, html, page.meta)
 
     def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
         theme.keep_compiled(env)
@@ -170,6 +178,9 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
             (folder / "sitemap.xml.gz").write_bytes(gzip.compress(sitemap.read_bytes(), mtime=0))
         self._macros.on_post_build(config)
         self.site.seal(folder, self._foreign)
+        for warning in self.site.warnings():
+            # MkDocs's own warnings fail a strict build, which these must not.
+            _log.info(warning)
 
     def on_serve(self, server: LiveReloadServer, *, config: MkDocsConfig, **_: Any) -> None:
         data = self.site.store.folder
@@ -187,7 +198,8 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
     @contextmanager
     def _stopping_on_problems(self) -> Iterator[None]:
         try:
-            yield
+            with doubts.heard_by(doubts.ignore):
+                yield
         except UserError as error:
             self.site.output.report(error)
         self._stop_on_problems()

@@ -28,7 +28,7 @@ from benchtrail.runs.disk.stored import StoredRun
 RUNTIME = "assets/benchtrail/runtime.json"
 _MOST_ROWS = 12
 _TELEMETRY_NAMES = {metric.name for metric in TELEMETRY_METRICS}
-_CODE = ("analysis", "airflow", "errors.py")
+_CODE = ("analysis", "airflow", "doubts.py", "errors.py")
 """The layers that a formula can reach."""
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from benchtrail.analysis.records import paths
 from benchtrail.analysis.values.formula import sources
+from benchtrail.doubts import Doubt
 from benchtrail.errors import UserError
 from benchtrail.report.authoring import number_check, origins
 from benchtrail.report.authoring.context import Context
@@ -21,7 +22,7 @@ from benchtrail.report.authoring.numerals import Scanner
 from benchtrail.report.authoring.page import MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import TypedText
 from benchtrail.report.files.cache import Cache
-from benchtrail.report.files.output import Output
+from benchtrail.report.files.output import NEWEST_RULES, Output
 from benchtrail.report.macros import registry
 from benchtrail.report.pages import panel, run_index, run_page, trail_page
 from benchtrail.report.site import assets
@@ -30,6 +31,8 @@ from benchtrail.report.trail import checksums, links, trail_file
 from benchtrail.report.trail.explain import StoreEvaluator, explain_all
 from benchtrail.report.trail.page_trail import PageTrail
 from benchtrail.runs import Store
+
+_HOW_TO_BE_STRICT = f"To have these stop the build, add rules: {NEWEST_RULES} to the plugin in mkdocs.yml."
 
 Frame = Callable[[str, str, str], str]
 """Puts the site's header and navigation around a generated page, given its file, title and content."""
@@ -70,7 +73,8 @@ class Site:
         is_exempt = any(fnmatch(name, pattern) for pattern in self.unchecked)
         if meta.get("number_check", not is_exempt):
             context.typed.append(TypedText(str(meta.get("title", "")), f"{page.source.name}:1"))
-            self.output.problems += number_check.check(page, prose, self._scanner)
+            for problem in number_check.check(page, prose, self._scanner):
+                self.output.report(problem)
 
         in_page = context.placeholders.shown_in(html)
         trail.shown = {key: shown for key, shown in trail.shown.items() if shown.value.id in in_page}
@@ -85,6 +89,14 @@ class Site:
         """Everything that stops the build: the data's faults first, then each page's by line."""
         in_data = [problem for study in self.store.studies() for problem in study.problems]
         return [*in_data, *sorted(self.output.problems, key=_position)]
+
+    def warnings(self) -> list[str]:
+        """What to tell the author of a build that goes on, each thing once."""
+        ordered = sorted(self.output.warnings, key=_position)
+        messages = list(dict.fromkeys(f"Warning: {warning}\n" for warning in ordered))
+        if any(isinstance(warning, Doubt) for warning in ordered):
+            messages.append(_HOW_TO_BE_STRICT)
+        return messages
 
     def draw_figures(self) -> None:
         """For a build that has failed already: a figure that cannot be drawn belongs in the same list."""

@@ -97,6 +97,9 @@ class PageTrail:
         )
         if value.status != "ok":
             link += f'<span class="bt-mark">{escape(value.status)} run</span>'
+        # The page of a run has its error rate among its figures.
+        if self.explained_in and (rate := value.high_error_rate) is not None:
+            link += f' <span class="bt-mark">{self.register(rate)} failed</span>'
         return Markup(link)
 
 

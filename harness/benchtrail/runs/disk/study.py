@@ -12,8 +12,7 @@ from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.tables import tables
 from benchtrail.analysis.values.evaluate import without_repeat
 from benchtrail.errors import Problems, UserError
-from benchtrail.runs import identity
-from benchtrail.runs.disk import citation
+from benchtrail.runs.disk import citation, superseding
 from benchtrail.runs.disk.stored import StoredRun, being_written
 
 S = TypeVar("S", bound=Source)
@@ -50,7 +49,7 @@ class Study:
             with self._collecting():
                 self._add_table(path, earlier_tables)
         self.stored.sort(key=lambda run: (run.manifest.started, run.id))
-        _mark_superseded(self.stored)
+        superseding.mark(self.stored)
 
     @property
     def current(self) -> list[Source]:
@@ -101,19 +100,6 @@ def by_labels(runs: Iterable[S]) -> list[list[S]]:
     for run in runs:
         groups.setdefault(without_repeat(run.labels), []).append(run)
     return list(groups.values())
-
-
-def _mark_superseded(runs: list[StoredRun]) -> None:
-    """`runs` are oldest first."""
-    by_work: dict[object, list[StoredRun]] = {}
-    for run in runs:
-        by_work.setdefault(identity.key(run.manifest, identity.SUPERSEDING), []).append(run)
-    for alike in by_work.values():
-        newest = alike[-1].manifest.attempt
-        # Within an attempt, a repeat that was resumed replaces the one that was cut short.
-        kept = {run.labels.get("repeat"): run for run in alike if run.manifest.attempt == newest}
-        for run in alike:
-            run.superseded = kept.get(run.labels.get("repeat")) is not run
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -6,6 +6,7 @@ from itertools import chain, takewhile
 
 from benchtrail.analysis.metrics import slo
 from benchtrail.analysis.records.settings import RunSettings
+from benchtrail.analysis.values import failed_requests
 from benchtrail.analysis.values.value import Value, apply
 from benchtrail.errors import CheckFailed
 from benchtrail.runs.run import Run
@@ -70,14 +71,10 @@ def objectives(run: Run, written: object = None) -> list[slo.Objective]:
     return parsed
 
 
-def keeps(run: Run, objective: slo.Objective) -> Value:
-    """1 or 0; missing where the run lacks the figure."""
-    options = {"comparison": objective.comparison, "limit": objective.limit, "unit": objective.unit}
-    return apply("keeps", run.value(objective.name), **options)
-
-
 def meets(run: Run, written: object = None) -> Value:
-    return apply("all", *(keeps(run, objective) for objective in objectives(run, written)))
+    return apply(
+        "all", *(failed_requests.keeps(run.value, objective) for objective in objectives(run, written))
+    )
 
 
 def highest_passing(runs: Selection, written: object = None, x: str | None = None) -> Value:

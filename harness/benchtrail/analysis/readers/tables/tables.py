@@ -190,7 +190,7 @@ def _figures(numbers: cells.Numbers, index: int, column: Heading) -> dict[str, W
     unit = column.unit or ""
     metric, statistic = metrics.split(column.name)
     built_in = metrics.METRICS.get(metric)
-    if built_in and statistic != "n" and unit and units.convertible(unit, built_in.unit):
+    if built_in and statistic != "n" and unit and units.ORIGINAL.convertible(unit, built_in.unit):
         return numbers.figures(index, unit, built_in.unit)
     return numbers.figures(index, unit, unit)
 

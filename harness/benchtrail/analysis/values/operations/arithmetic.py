@@ -30,18 +30,22 @@ def _sub(blank: Value, left: Value, right: Value) -> Value:
 
 @operation("mul", "product")
 def _mul(blank: Value, left: Value, right: Value) -> Value:
-    unit, scale = units.product(left.unit, right.unit, 1)
-    result = _propagate(replace(blank, unit=unit), lambda a, b: a * b * float(scale), left, right)
-    if scale == 1 and left.decimals == right.decimals == 0:
-        return replace(result, decimals=0)
-    return result
+    return _product(units.ORIGINAL, blank, left, right)
+
+
+@operation("product", "product")
+def _product_with_added_units(blank: Value, left: Value, right: Value) -> Value:
+    return _product(units.CURRENT, blank, left, right)
 
 
 @operation("div", "first over second")
 def _div(blank: Value, left: Value, right: Value) -> Value:
-    unit, scale = units.product(left.unit, right.unit, -1)
-    result = _propagate(replace(blank, unit=unit), lambda a, b: a / b * float(scale), left, right)
-    return _guard_divisor(result, right)
+    return _quotient(units.ORIGINAL, blank, left, right)
+
+
+@operation("quotient", "first over second")
+def _quotient_with_added_units(blank: Value, left: Value, right: Value) -> Value:
+    return _quotient(units.CURRENT, blank, left, right)
 
 
 @operation("change", "change from first to second, in percent of the first")
@@ -83,6 +87,20 @@ def _to(blank: Value, value: Value, *, unit: str) -> Value:
         written = f"{result.require():.{decimals}f}".rstrip("0")
         result = replace(result, decimals=len(written.partition(".")[2]))
     return result
+
+
+def _product(system: units.System, blank: Value, left: Value, right: Value) -> Value:
+    unit, scale = system.product(left.unit, right.unit, 1)
+    result = _propagate(replace(blank, unit=unit), lambda a, b: a * b * float(scale), left, right)
+    if scale == 1 and left.decimals == right.decimals == 0:
+        return replace(result, decimals=0)
+    return result
+
+
+def _quotient(system: units.System, blank: Value, left: Value, right: Value) -> Value:
+    unit, scale = system.product(left.unit, right.unit, -1)
+    result = _propagate(replace(blank, unit=unit), lambda a, b: a / b * float(scale), left, right)
+    return _guard_divisor(result, right)
 
 
 def _scale_to_left(verb: str, left: Value, right: Value) -> float:

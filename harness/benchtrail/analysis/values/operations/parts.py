@@ -15,7 +15,9 @@ def _count(blank: Value, value: Value) -> Value:
     if value.count is None:
         reason = "The number of samples behind this value is not known."
         return replace(blank, gap=Gap(Missing.UNKNOWN, reason))
-    return replace(blank, number=value.count, unit="", decimals=0, exact=True, approximate=False)
+    return replace(
+        blank, number=value.count, unit="", decimals=0, exact=True, approximate=False, failures=None
+    )
 
 
 @operation("low", "lower end of the range or interval of")

@@ -12,7 +12,8 @@ from benchtrail.analysis.values.value import Value
 
 def _level(blank: Value, level: Value) -> Value:
     # A level is a setting, so it is not approximate even where the figures that chose it are.
-    return replace(blank, number=level.require(), unit=level.unit, decimals=level.decimals, approximate=False)
+    blank = replace(blank, approximate=False, failures=None)
+    return replace(blank, number=level.require(), unit=level.unit, decimals=level.decimals)
 
 
 @operation(

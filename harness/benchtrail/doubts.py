@@ -1,0 +1,54 @@
+"""Doubts: what is probably a mistake, but could also stand in a sound report.
+
+A check states its doubt and goes on. Whoever listens decides what follows: a build does so by its `rules`,
+and the command line prints a warning. In a script or a notebook it is a Python warning.
+"""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import takewhile
+from pathlib import Path
+
+from benchtrail.errors import CheckFailed
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class Doubt(CheckFailed):
+    """Its remedy says both how to correct the mistake, and how to say that it is none."""
+
+
+Listener = Callable[[Doubt], None]
+
+
+def _warn(doubt: Doubt) -> None:
+    """At the line of the caller's own code."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    our_frames = list(takewhile(lambda file: file.startswith(_PACKAGE), files))
+    warnings.warn(str(doubt), stacklevel=len(our_frames) + 1)
+
+
+_listener: ContextVar[Listener] = ContextVar("listener", default=_warn)
+
+
+def state(doubt: Doubt) -> None:
+    _listener.get()(doubt)
+
+
+@contextmanager
+def heard_by(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def ignore(doubt: Doubt) -> None:
+    """A listener for what benchtrail computes of its own accord, such as the page of a run."""
