@@ -44,6 +44,7 @@ nav:
           - manual/writing.md
           - manual/figures.md
           - manual/typed-numbers.md
+          - manual/rules.md
           - manual/verdicts.md
           - manual/simulator.md
           - manual/reviewing.md

@@ -47,7 +47,7 @@ ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 OUR_SECTION = """
 {{% set rows = runs("bench", table="{table}") %}}
-The best throughput is {{{{ rows.best("throughput").throughput }}}}.
+The best throughput is {{{{ rows.best("throughput", better="higher").throughput }}}}.
 
 {{{{ line(rows, x="load", y="throughput", title="Throughput of {table}") }}}}
 """

@@ -16,7 +16,7 @@ from benchtrail.analysis.metrics import METRICS
 from benchtrail.cli.main import main
 from benchtrail.report.macros.registry import MACROS, usage
 from benchtrail.runs import findings
-from benchtrail.runs.identity import FACTS, Use
+from benchtrail.runs.identity import FACTS, TOPICS, Use
 
 
 def define_env(env: Any) -> None:
@@ -25,6 +25,7 @@ def define_env(env: Any) -> None:
         metric_reference,
         findings_reference,
         identity_reference,
+        difference_reference,
         macro_reference,
         command_reference,
     ):
@@ -69,6 +70,12 @@ def identity_reference() -> Markup:
         ticks = ["✓" if use in fact.uses else "" for use in Use]
         rows.append([f"`{fact.name}`", *ticks])
     return Markup("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+def difference_reference() -> Markup:
+    rows = [f"| `{code}` | {words}. |" for code, words in TOPICS.items()]
+    rows.append("| `workload`, or another label of the load | Two single runs differ in that label. |")
+    return Markup("\n".join(["| Name | Warning |", "|---|---|", *rows]))
 
 
 def macro_reference() -> Markup:

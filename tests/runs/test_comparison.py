@@ -6,6 +6,7 @@ import numpy
 import pytest
 
 from benchtrail.runs.writer import RunWriter
+from support import rules
 from support.needs import ROOT
 
 
@@ -202,3 +203,48 @@ def test_the_manuals_page_builds(project):
     project.build(re.search(r"```jinja\n(.*?)```", manual, re.DOTALL)[1])
     found = re.findall(r'data-verdict="(.*?)"', project.html())
     assert found == ["baseline", "gain", "stopped", "baseline", "loss", "stopped", "stopped"]
+
+
+@pytest.mark.parametrize("label", [{"workload": "long"}, {"concurrency": 8}])
+def test_sides_with_no_load_in_common_fail_the_gate_unless_that_is_expected(project, label):
+    project.add_run([100] * 24)
+    project.add_run([100] * 24, profile="b", **label)
+    (name,) = label
+    gate = ["compare", "a", "b", "--max-regression", 5]
+    assert f"--expect {name}" in project.cli(*gate, exit_code=1).stderr
+    assert "As expected" in project.cli(*gate, "--expect", name).stdout
+    (row,) = verdicts(project, "a", "b", "--expect", name)
+    assert (row["warnings"], [each["code"] for each in row["expected"]]) == ([], [name])
+
+
+def test_a_report_can_say_that_a_difference_is_on_purpose(project):
+    for profile in "ab":
+        project.add_run([100] * 24, profile=profile, manifest={"weights": {"sha256": profile * 64}})
+    rules.assert_sound(project, '# A\n\n{{ verdicts("s") }}')
+    assert "unlike work" in project.html()
+
+    rules.assert_sound(
+        project, '# A\n\n{{ verdicts("s", expect={"weights": "they are <what> is compared"}) }}'
+    )
+    assert "unlike work" not in project.html()
+    assert "The weights differ" in project.html()
+    assert "on purpose: they are &lt;what&gt; is compared." in project.html()
+
+    rules.assert_doubted(project, '# A\n\n{{ verdicts("s", expect={"host": "two machines"}) }}', "have none")
+    rules.assert_refused(project, '# A\n\n{{ verdicts("s", expect={"weight": "why"}) }}', '"weights"?')
+    rules.assert_refused(project, '# A\n\n{{ verdicts("s", expect=["weights"]) }}', "with its reason")
+
+
+def test_each_metric_can_be_given_its_own_direction(project):
+    rows = "a,100,100\na,101,101\na,102,102\nb,50,200\nb,51,201\nb,52,202\n"
+    project.write("data/s/tables/t.csv", f"profile,wall [ms],score [1/s]\n{rows}")
+    flags = ["a", "b", "--metric", "wall.mean", "--metric", "score.mean"]
+    (row,) = verdicts(project, *flags, "--better", "wall=lower", "--better", "score=higher")
+    assert [change["verdict"] for change in row["metrics"].values()] == ["gain", "gain"]
+
+    page = '# A\n\n{{ verdicts("s", metrics=["wall.mean", "score.mean"], better=BETTER) }}'
+    rules.assert_sound(project, page.replace("BETTER", '{"wall": "lower", "score": "higher"}'))
+    assert 'data-verdict="gain"' in project.html()
+    rules.assert_doubted(project, page.replace("BETTER", '"lower"'), "all of wall.mean, score.mean")
+    rules.assert_refused(project, page.replace("BETTER", '{"wal": "lower"}'), '"wall"?')
+    rules.assert_refused(project, page.replace("BETTER", '{"wall": "less"}'), '"higher" or "lower"')

@@ -38,7 +38,7 @@ def test_energy_is_the_known_integral_however_requests_overlap(project, streams,
     assert run.energy_per_1k_tokens.number == pytest.approx(JOULES / 8, rel=1e-5)
     assert run.net_energy_per_1k_tokens.number == pytest.approx((JOULES - 20 * (END - START)) / 8, rel=1e-5)
     assert (run.energy_per_1k_tokens.method, run.idle_power.number) == (method, pytest.approx(20))
-    assert run.gpu_power.min > 100
+    assert run.gpu_power.min > "100 W"
 
 
 def test_measured_energy_at_1_and_32_streams_is_the_simulated_card_s_own(project):

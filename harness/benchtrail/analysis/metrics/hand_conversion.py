@@ -21,10 +21,12 @@ def doubt_about(unit: str, factor: float) -> Doubt | None:
     size = max(abs(factor), 1 / abs(factor)) if factor else 0
     if not unit or not _LEAST_FACTOR <= size < math.inf:
         return None
-    meant = _unit_meant(unit, abs(factor))
+    is_usual = _is_a_usual_factor(unit, size)
+    # Whoever divides MiB by 1,000 means a unit too, and has missed it by a little.
+    meant = _unit_meant(unit, abs(factor), tolerance=0.1 if is_usual else 1e-9)
     if meant is not None:
         advice = f'Leave the number out, and convert with .to("{meant}").'
-    elif _is_a_usual_factor(unit, size):
+    elif is_usual:
         advice = (
             "Leave the number out: units convert and cancel by themselves, and .to(…) names the one to show."
         )
@@ -36,15 +38,17 @@ def doubt_about(unit: str, factor: float) -> Doubt | None:
     )
 
 
-def _unit_meant(unit: str, factor: float) -> str | None:
+def _unit_meant(unit: str, factor: float, tolerance: float) -> str | None:
     if unit in (units.RATIO, units.PERCENT):
-        others = iter([units.RATIO, units.PERCENT])
+        others = [units.RATIO, units.PERCENT]
     else:
-        others = _with_one_symbol_changed(unit)
-    for other in others:
-        if math.isclose(units.factor(unit, other), factor):
-            return other
-    return None
+        others = list(_with_one_symbol_changed(unit))
+
+    def miss(other: str) -> float:
+        return abs(units.factor(unit, other) / factor - 1)
+
+    nearest = min(others, key=miss, default=None)
+    return nearest if nearest is not None and miss(nearest) <= tolerance else None
 
 
 def _with_one_symbol_changed(unit: str) -> Iterator[str]:

@@ -84,6 +84,11 @@ class Value:
         """What must stand beside it wherever it is shown."""
         return self.failures.rate if self.failures and self.failures.is_high else None
 
+    @property
+    def of_survivors(self) -> bool:
+        """Whether it leaves out many failed requests, as a latency does."""
+        return self.failures is not None and self.failures.is_high and self.failures.left_out
+
     def require(self) -> float:
         """The number, or the error that says why there is none."""
         if self.number is None:

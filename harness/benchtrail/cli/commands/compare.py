@@ -8,10 +8,10 @@ import click
 
 from benchtrail.analysis.statistics import verdicts
 from benchtrail.cli.output.terminal import DATA
-from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.errors import Problems
 
 if TYPE_CHECKING:
-    from benchtrail.runs.queries.comparison import Comparison
+    from benchtrail.runs.queries.directions import Directions
 
 
 def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -20,6 +20,18 @@ def _percent(context: click.Context, option: click.Parameter, text: str | None) 
     if not re.fullmatch(r"\d{1,9}(\.\d+)? ?%?", text):
         raise click.BadParameter("write a percentage, such as 5 or 5%.")
     return float(text.rstrip("% "))
+
+
+def _directions(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Directions:
+    by_name = {}
+    for text in texts:
+        name, _, direction = text.rpartition("=")
+        if direction not in ("higher", "lower"):
+            raise click.BadParameter("write higher or lower, or name a metric as in wall=lower.")
+        by_name[name] = direction
+    if "" in by_name and len(by_name) > 1:
+        raise click.BadParameter("name the metric each time, as in wall=lower.")
+    return by_name.get("", by_name)
 
 
 @click.command("compare")
@@ -47,7 +59,17 @@ def _percent(context: click.Context, option: click.Parameter, text: str | None) 
     help="The least change that counts as a gain or a loss.",
 )
 @click.option(
-    "--better", type=click.Choice(["higher", "lower"]), help="The good direction of your own metrics."
+    "--better",
+    multiple=True,
+    metavar="[NAME=]higher|lower",
+    callback=_directions,
+    help="The good direction of your own metrics, or of one; can be repeated.",
+)
+@click.option(
+    "--expect",
+    multiple=True,
+    metavar="WHAT",
+    help="A difference between the runs that is on purpose, such as weights or workload; can be repeated.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON, unrounded.")
 def command(
@@ -56,7 +78,8 @@ def command(
     names: tuple[str, ...],
     max_regression: float | None,
     margin: float,
-    better: str | None,
+    better: Directions,
+    expect: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Set profiles or runs against a baseline, with intervals.
@@ -71,38 +94,14 @@ def command(
     from benchtrail.cli.output.verdict_table import print_comparison, to_json
     from benchtrail.runs import Store
     from benchtrail.runs.queries.comparison import compare
+    from benchtrail.runs.queries.gate import regressions
 
     with failed_check_is_bad_usage():
         runs_by_side, apart = find_sides(Store(DATA), sides, study)
-        comparison = compare(runs_by_side, names, margin=margin, better=better or "", apart=apart)
+        comparison = compare(runs_by_side, names, margin=margin, better=better, apart=apart, expect=expect)
     if as_json:
         click.echo(json.dumps(to_json(comparison), indent=2))
     else:
         print_comparison(comparison, margin)
-    if max_regression is not None and (problems := _regressions(comparison, max_regression)):
+    if max_regression is not None and (problems := regressions(comparison, max_regression)):
         raise Problems(problems)
-
-
-def _regressions(comparison: Comparison, threshold: float) -> list[UserError]:
-    """What could not be compared fails too, or a broken engine would pass for an unchanged one."""
-    from benchtrail.runs.labels import describe
-    from benchtrail.runs.queries.comparison import BASELINE
-
-    problems: list[UserError] = []
-    for row in comparison.rows:
-        name = f"{row.name} ({describe(row.load)})" if row.load else row.name
-        if not row.changes and row.verdict != BASELINE:
-            problems.append(CheckFailed(f"{name} cannot be compared: {row.verdict}."))
-        for change in row.changes:
-            if change.percent.gap:
-                problems.append(CheckFailed(f"{name} cannot be compared. {change.percent.gap.reason}"))
-            elif not change.better:
-                raise UserError(
-                    f"It is not known whether more of {change.metric} is better.", "Add --better."
-                )
-            elif verdicts.regressed(change.percent, change.better, threshold):
-                what = (
-                    f"{change.metric} changed by {change.percent}, which is worse than {threshold:g} % allows"
-                )
-                problems.append(CheckFailed(f"Regression in {name}: {what}."))
-    return problems

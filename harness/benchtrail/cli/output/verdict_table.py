@@ -11,10 +11,13 @@ from rich.text import Text
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.statistics import verdicts
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values import failed_requests
+from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Value
 from benchtrail.cli.output.terminal import printable
+from benchtrail.runs import Run
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.queries.comparison import BASELINE, NO_BASELINE, Change, Comparison, Row, cause
+from benchtrail.runs.queries.differences import Difference
 
 _STYLES = {
     verdicts.GAIN: "green",
@@ -51,7 +54,19 @@ def _print_row(console: Console, comparison: Comparison, row: Row) -> None:
     for difference in row.differences:
         warning = f"Warning: {difference.words}: {difference.other} against {difference.baseline}."
         console.print(Text(printable(warning), "yellow"))
+    for difference in row.expected:
+        remark = f"As expected: {difference.words}: {difference.other} against {difference.baseline}."
+        console.print(Text(printable(remark), "dim"))
+    for name, run in ((row.name, row.run), (comparison.baseline, row.baseline)):
+        if row.changes and (rate := _error_percent(run)) and rate > HIGH_ERROR_PERCENT:
+            remark = f"{rate:.1f} % of the requests of {name} failed; its figures cover only the others."
+            console.print(Text(printable(remark), "red"))
     console.print()
+
+
+def _error_percent(run: Run | None) -> float | None:
+    rate = failed_requests.error_rate(run.value) if run else None
+    return None if rate is None else rate.number
 
 
 def _headline(comparison: Comparison, row: Row) -> Text:
@@ -111,14 +126,17 @@ def _row_json(comparison: Comparison, row: Row) -> dict[str, Any]:
         "cause": cause(row.run) or None,
         "runs": [stored.id for stored in row.run.stored],
         "metrics": {change.metric: _change_json(change) for change in row.changes},
-        "warnings": [
-            {
-                "code": difference.code,
-                "baseline": _plain(difference.baseline),
-                "value": _plain(difference.other),
-            }
-            for difference in row.differences
-        ],
+        "error_rate": {"baseline": _error_percent(row.baseline), "value": _error_percent(row.run)},
+        "warnings": [_difference_json(difference) for difference in row.differences],
+        "expected": [_difference_json(difference) for difference in row.expected],
+    }
+
+
+def _difference_json(difference: Difference) -> dict[str, Any]:
+    return {
+        "code": difference.code,
+        "baseline": _plain(difference.baseline),
+        "value": _plain(difference.other),
     }
 
 

@@ -27,8 +27,9 @@ from benchtrail import doubts
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, Problems, UserError, suggest
+from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.page import MarkdownFile, Page
-from benchtrail.report.authoring.placeholders import Fragment, TypedText
+from benchtrail.report.authoring.placeholders import Fragment, PrintedValue, TypedText
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 
@@ -193,7 +194,8 @@ class _Environment(SandboxedEnvironment):
         if isinstance(result, Markup):
             return result
         if isinstance(result, Value):
-            return placeholders.add(Fragment(self.page.context.link(result), result.text))
+            link = self.page.context.link(result)
+            return placeholders.add(Fragment(link, result.text, printed=PrintedValue(result, self.where())))
         if result is None or isinstance(result, Run | Selection | list | dict) or callable(result):
             raise CheckFailed(
                 f"This gives {result!r:.80}, which cannot be printed.",
@@ -231,7 +233,9 @@ def expand(page: Page, includes: Path, variables: Mapping[str, Any], filters: Ma
     page.context.where = environment.where
     try:
         with doubts.heard_by(environment.hear):
-            return environment.from_string(markdown).render()
+            expanded = environment.from_string(markdown).render()
+            stated_units.check_markdown(expanded, page.context.placeholders)
+        return expanded
     except TemplateSyntaxError as error:
         remedy = (
             "Correct the Jinja here. To show {{ or {% as text, put it between {% raw %} and {% endraw %}."

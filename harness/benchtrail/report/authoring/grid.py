@@ -14,6 +14,7 @@ from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER
 from benchtrail.report.authoring.templating import render
+from benchtrail.report.trail.page_trail import unmarked
 from benchtrail.runs import Run
 from benchtrail.runs.labels import Text
 
@@ -54,6 +55,9 @@ def grid(
     headings = []
     html_columns = []
     rows = [_marked_once(row) for row in rows]
+    for row in rows:
+        if _is_typed(row[0]):
+            stated_units.check_title(context.placeholders.plain(str(row[0])), present_values(row))
     for index, column in enumerate(columns):
         cells = [row[index] for row in rows]
         unit = ""
@@ -61,7 +65,7 @@ def grid(
         if not column.mixed:
             unit, cells = _in_common_unit(cells)
             places = _places_to_align(cells)
-        if not isinstance(column.heading, Text):
+        if _is_typed(column.heading):
             stated_units.check_heading(context.placeholders.plain(str(column.heading)), present_values(cells))
         headings.append(_Heading(context.words(column.heading), unit, column.hint, _column_class(cells)))
         html_columns.append([_html_cell(context, cell, places, intervals) for cell in cells])
@@ -82,6 +86,10 @@ def in_unit(value: Value, unit: str) -> Value:
     return value if value.unit == unit else value.to(unit)
 
 
+def _is_typed(cell: Cell) -> bool:
+    return isinstance(cell, str) and not isinstance(cell, Text | Markup)
+
+
 def _marked_once(row: Sequence[Cell]) -> list[Cell]:
     """A high error rate stands in a row once: in a cell of its own, or else beside the first figure it bears on."""
     shown = {cell.id for cell in present_values(row)}
@@ -89,7 +97,7 @@ def _marked_once(row: Sequence[Cell]) -> list[Cell]:
     for cell in row:
         if isinstance(cell, Value) and not cell.missing and (rate := cell.high_error_rate) is not None:
             if rate.id in shown:
-                cell = replace(cell, failures=None, better="")
+                cell = unmarked(cell)
             shown.add(rate.id)
         cells.append(cell)
     return cells

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 
+from benchtrail.analysis.values.value import Value
 from benchtrail.report.trail.page_trail import SHOWN
 
 # Private-use characters, which mean nothing to Markdown and drop out of heading anchors.
@@ -31,6 +32,12 @@ class TypedText:
 
 
 @dataclass(frozen=True)
+class PrintedValue:
+    value: Value
+    where: str
+
+
+@dataclass(frozen=True)
 class Fragment:
     html: str
     plain: str
@@ -39,6 +46,7 @@ class Fragment:
     tabular: bool = False
     """A table or a figure, whose many values get a row each on the trail page."""
     typed: TypedText | None = None
+    printed: PrintedValue | None = None
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from benchtrail import doubts
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Placeholders, PrintedValue
 
 _UNIT_IN_HEADING = re.compile(
     r"(?<!\w)\((?:in )?([^()]{1,40})\)|\[([^\[\]]{1,40})\]|(?:\bin|,| /) ([^\s(),]{1,40}(?: per \w+)?)\s*(?:$|,)"
 )
+_WORDS_AFTER_A_VALUE = re.compile(
+    rf"{PLACEHOLDER.pattern}[*_]*(?:\s|&nbsp;)?(?P<unit>[%×]|[$€£°µ\w][\w/·]*)(?: (?:per|an?) (?P<per>\w+))?"
+)
+_TABLE_RULE = re.compile(r"[\s>]*\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?\s*")
 
 
 def unit_in(words: str) -> str | None:
@@ -25,22 +31,70 @@ def unit_in(words: str) -> str | None:
     return None
 
 
-def check_heading(heading: str, values: Iterable[Value]) -> None:
+def check_heading(heading: str, values: Iterable[Value], where: str = "") -> None:
     """Of a column, an axis or a card: whatever unit it names must be that of each value."""
     named = _units_named(heading)
     for value in values:
         if named and not value.missing and not any(agrees(unit, value) for unit in named):
-            _doubt(heading, named[-1], value)
+            _doubt(heading, named[-1], value, where)
             return
 
 
-def check_title(title: str, values: Iterable[Value]) -> None:
+def check_title(title: str, values: Iterable[Value], where: str = "") -> None:
     """Of a table or a figure, which holds several quantities: some value of that kind must have the unit."""
     present = [value for value in values if value.unit and not value.missing]
     for unit in _units_named(title):
         of_its_kind = [value for value in present if units.convertible(value.unit, unit)]
         if of_its_kind and not any(agrees(unit, value) for value in of_its_kind):
-            _doubt(title, unit, of_its_kind[0])
+            _doubt(title, unit, of_its_kind[0], where)
+
+
+def check_markdown(markdown: str, placeholders: Placeholders) -> None:
+    """A page whose values are placeholders: the word after each, and the headings of tables typed by hand."""
+    for match in _WORDS_AFTER_A_VALUE.finditer(markdown):
+        for printed in _printed_in(match[0], placeholders):
+            _check_words_after(printed, match["unit"], match["per"])
+    header: list[str] = []
+    for previous, line in pairwise(markdown.split("\n")):
+        if "|" not in line:
+            header = []
+        elif _TABLE_RULE.fullmatch(line):
+            header = _cells(previous)
+        elif header:
+            _check_row(header, _cells(line), placeholders)
+
+
+def _check_words_after(printed: PrintedValue, word: str, per: str | None) -> None:
+    value = printed.value
+    named = unit_in(word.replace("times", units.RATIO))
+    if per:
+        named = unit_in(f"{word}/{per}") or named
+    # Most words that can be read as a unit of another kind are only the next word of the sentence.
+    if named is None or named == "req" or agrees(named, value):
+        return
+    if units.convertible(value.unit, named) or (not value.unit_shown and ("/" in named or named == "%")):
+        what = f'"{value.text}" is followed by the unit {named}, and is in {units.describe(value.unit)}.'
+        doubts.state(Doubt(what, remedy(named, value), printed.where))
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip(" *_") for cell in line.strip(" >").strip("|").split("|")]
+
+
+def _check_row(header: list[str], cells: list[str], placeholders: Placeholders) -> None:
+    """A cell's first value is held against its column's heading. The row's first cell may be a heading too."""
+    in_row = []
+    for heading, cell in zip(header, cells, strict=False):
+        for printed in _printed_in(cell, placeholders)[:1]:
+            check_heading(placeholders.plain(heading), [printed.value], printed.where)
+            in_row.append(printed)
+    if in_row and not PLACEHOLDER.search(cells[0]):
+        check_title(cells[0], [printed.value for printed in in_row], in_row[0].where)
+
+
+def _printed_in(text: str, placeholders: Placeholders) -> list[PrintedValue]:
+    fragments = [placeholders.fragments.get(match[0]) for match in PLACEHOLDER.finditer(text)]
+    return [fragment.printed for fragment in fragments if fragment and fragment.printed]
 
 
 def agrees(named: str, value: Value) -> bool:
@@ -71,9 +125,9 @@ def _units_named(heading: str) -> list[str]:
     return named
 
 
-def _doubt(heading: str, named: str, value: Value) -> None:
+def _doubt(heading: str, named: str, value: Value, where: str) -> None:
     what = f'"{heading}" names the unit {named}, and stands over {_of(value)}.'
-    doubts.state(Doubt(what, remedy(named, value)))
+    doubts.state(Doubt(what, remedy(named, value), where))
 
 
 def _of(value: Value) -> str:

@@ -65,7 +65,7 @@ def claim(
             f'The claim "{words}" does not hold: the value is {shown}, which is not {test.words(value.unit)}.',
             "Reword the claim to say what the data shows.",
         )
-    if value.failures and value.failures.is_high and value.failures.left_out and not survivors:
+    if value.failures and value.of_survivors and not survivors:
         doubts.state(_rests_on_survivors(words, value.failures.rate))
 
     html = context.link(value, words, test)

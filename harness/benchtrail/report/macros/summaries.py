@@ -9,10 +9,12 @@ from markupsafe import Markup
 
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
+from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.macros.registry import macro
 from benchtrail.report.trail import links
+from benchtrail.report.trail.page_trail import unmarked
 from benchtrail.runs import Selection
 
 
@@ -20,6 +22,7 @@ from benchtrail.runs import Selection
 class _Card:
     link: Markup
     unit: str
+    error_mark: Markup
     words: Markup
 
 
@@ -38,9 +41,11 @@ def headline(context: Context, figures: Mapping[str, Value]) -> Markup:
         raise CheckFailed(
             "headline() takes words and values.", 'Write headline({"one user": run(…).ttft.p50}).'
         )
-    cards = [
-        _Card(context.link(value.bare), value.unit, context.words(words)) for words, value in figures.items()
-    ]
+    cards = []
+    for words, value in figures.items():
+        stated_units.check_heading(context.placeholders.plain(str(words)), [value])
+        link = context.link(unmarked(value.bare))
+        cards.append(_Card(link, value.unit, context.trail.error_mark(value), context.words(words)))
     return context.block(render("headline.html", cards=cards))
 
 

@@ -10,7 +10,8 @@ from markupsafe import Markup
 from benchtrail.analysis import metrics as metric_table
 from benchtrail.analysis.readers.readings import Gap
 from benchtrail.analysis.statistics import verdicts as rules
-from benchtrail.analysis.values.value import Value, given
+from benchtrail.analysis.values import failed_requests
+from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Value, given
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
@@ -18,10 +19,13 @@ from benchtrail.report.authoring.grid import present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.macros.registry import macro
 from benchtrail.report.trail import links
+from benchtrail.report.trail.page_trail import unmarked
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 from benchtrail.runs.queries import comparison
 from benchtrail.runs.queries.comparison import Change, Comparison, Row
+from benchtrail.runs.queries.differences import Difference
+from benchtrail.runs.queries.directions import Directions
 
 _CSS_CLASSES = {rules.GAIN: "bt-better", rules.LOSS: "bt-worse"}
 
@@ -42,6 +46,8 @@ class _HtmlRow:
     cause: str
     failed_run_href: str
     is_unlike: bool
+    error_rate: Markup
+    """Empty unless it is high."""
     loads: list[str]
     cells: list[_HtmlCell]
 
@@ -55,20 +61,20 @@ def verdicts(
     *,
     by: str = "profile",
     margin: float = rules.MARGIN,
-    better: str = "",
+    better: Directions = "",
+    expect: Mapping[str, str] | None = None,
     title: str | None = None,
 ) -> Markup:
     """Each profile against the baseline: gain, loss, no detectable change, quarantined or blocked."""
     if isinstance(margin, bool) or not isinstance(margin, int | float) or margin < 0:
         raise CheckFailed("margin= takes a percentage.", "Write margin=5.")
-    if better not in ("", "higher", "lower"):
-        raise CheckFailed(f'better= is "{better}".', 'Write better="higher" or better="lower".')
+    reasons = _reasons(expect)
     selection = context.store.runs(runs) if isinstance(runs, str) else Selection.coerce(runs)
     baseline_labels = _baseline_labels(baseline, by)
     apart = list(baseline_labels or [by])
     names = [metrics] if isinstance(metrics, str) else metrics
     sides = comparison.sides_of(selection, apart, baseline_labels)
-    compared = comparison.compare(sides, names, margin=margin, better=better, apart=apart)
+    compared = comparison.compare(sides, names, margin=margin, better=better, apart=apart, expect=reasons)
 
     values: list[Value] = []
     changes: list[Value] = []
@@ -87,9 +93,23 @@ def verdicts(
         notes=footnotes.notes_of(values),
         margin=context.link(given(margin, "%", "the least change that counts as a gain or a loss")),
         undecided=any(not change.interval and not change.span for change in changes),
-        warnings=_warnings(context, compared),
+        warnings=_sentences(context, [(row.name, row.differences) for row in compared.rows], {}),
+        expected=_sentences(context, [(row.name, row.expected) for row in compared.rows], reasons),
     )
     return context.block(html, tabular=True)
+
+
+def _reasons(expect: object) -> Mapping[str, str]:
+    if expect is None:
+        return {}
+    if not isinstance(expect, Mapping) or not all(
+        isinstance(why, str) and why.strip() for why in expect.values()
+    ):
+        raise CheckFailed(
+            "expect= takes each difference with its reason.",
+            'Write expect={"weights": "the quantisation is what is compared"}.',
+        )
+    return expect
 
 
 def _baseline_labels(
@@ -114,39 +134,52 @@ def _html_row(context: Context, compared: Comparison, row: Row) -> _HtmlRow:
         cause=comparison.cause(row.run),
         failed_run_href=context.href(links.source_page(failed[0].path)) if failed else "",
         is_unlike=bool(row.differences),
+        error_rate=_high_error_rate(context, row.run),
         loads=loads,
         cells=[_html_cell(context, row.run.value(name), changes.get(name)) for name in compared.metrics],
     )
+
+
+def _high_error_rate(context: Context, run: Run) -> Markup:
+    rate = failed_requests.error_rate(run.value)
+    if rate is None or rate.require() <= HIGH_ERROR_PERCENT:
+        return Markup()
+    return context.link(rate)
 
 
 def _html_cell(context: Context, value: Value, change: Change | None) -> _HtmlCell:
     if value.gap:
         # The verdict has said why a failed run shows nothing.
         return _HtmlCell(gap=value.gap if value.status == "ok" else None)
-    cell = _HtmlCell(context.link(value))
+    cell = _HtmlCell(context.link(unmarked(value)))
     if change is None or change.percent.missing:
         return cell
     percent = change.percent
-    cell.change = context.link(percent)
+    cell.change = context.link(unmarked(percent))
     cell.css_class = _CSS_CLASSES.get(change.verdict, "")
     if percent.interval:
         cell.interval_ends = [context.trail.register(end.bare) for end in (percent.low, percent.high)]
     return cell
 
 
-def _warnings(context: Context, compared: Comparison) -> dict[str, list[Markup]]:
+def _sentences(
+    context: Context, by_row: Sequence[tuple[str, list[Difference]]], reasons: Mapping[str, str]
+) -> dict[str, list[Markup]]:
     """For each profile, each way in which its work differed, at the first load where it did."""
 
     def html_of(item: Value | Text) -> Markup:
         return context.link(item) if isinstance(item, Value) else Markup("<code>{}</code>").format(item)
 
     at_first_load = {}
-    for row in reversed(compared.rows):
-        for difference in row.differences:
-            at_first_load[row.name, difference.code] = difference
-    warnings: dict[str, list[Markup]] = {row.name: [] for row in compared.rows if row.differences}
-    for (name, _), difference in at_first_load.items():
+    for name, differences in reversed(by_row):
+        for difference in differences:
+            at_first_load[name, difference.code] = difference
+    sentences: dict[str, list[Markup]] = {name: [] for name, differences in by_row if differences}
+    for (name, code), difference in at_first_load.items():
         other = html_of(difference.other)
         baseline = html_of(difference.baseline)
-        warnings[name].append(Markup("{}: {} against {}.").format(difference.words, other, baseline))
-    return warnings
+        sentence = Markup("{}: {} against {}.").format(difference.words, other, baseline)
+        if code in reasons:
+            sentence += Markup(" That is on purpose: {}.").format(context.words(reasons[code].rstrip(".")))
+        sentences[name].append(sentence)
+    return sentences

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from markupsafe import Markup, escape
@@ -97,10 +97,19 @@ class PageTrail:
         )
         if value.status != "ok":
             link += f'<span class="bt-mark">{escape(value.status)} run</span>'
-        # The page of a run has its error rate among its figures.
-        if self.explained_in and (rate := value.high_error_rate) is not None:
-            link += f' <span class="bt-mark">{self.register(rate)} failed</span>'
-        return Markup(link)
+        return Markup(link) + self.error_mark(value)
+
+    def error_mark(self, value: Value) -> Markup:
+        """The share of failed requests, where it is high. The page of a run has it among its figures."""
+        rate = value.high_error_rate
+        if rate is None or not self.explained_in:
+            return Markup()
+        return Markup(' <span class="bt-mark">{} failed</span>').format(self.register(rate))
+
+
+def unmarked(value: Value) -> Value:
+    """For a place that shows the value's error rate apart from it."""
+    return value if value.high_error_rate is None else replace(value, failures=None, better="")
 
 
 def tooltip(value: Value) -> str:

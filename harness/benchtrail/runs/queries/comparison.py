@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from benchtrail import doubts
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.statistics import verdicts
-from benchtrail.analysis.values.value import Value, apply
-from benchtrail.errors import CheckFailed
-from benchtrail.runs import findings
+from benchtrail.analysis.values import failed_requests
+from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Value, apply
+from benchtrail.doubts import Doubt
+from benchtrail.errors import CheckFailed, suggest
+from benchtrail.runs import findings, identity
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.queries import summary
 from benchtrail.runs.queries.differences import Difference, differences
+from benchtrail.runs.queries.directions import Directions, directions_of
 from benchtrail.runs.run import Run
 from benchtrail.runs.selection import Selection
 
@@ -23,7 +27,7 @@ BLOCKED = "blocked"
 BASELINE = "baseline"
 NO_BASELINE = "no baseline"
 
-_LOAD_LABELS = (
+LOAD_LABELS = (
     "workload",
     "prompt_length",
     "output_length",
@@ -40,6 +44,12 @@ _DEFAULT_METRICS = (
     ("ttft.p50", "ttft.mean", "ttft", "e2e.p50", "e2e.mean"),
     ("output_throughput",),
 )
+
+
+class LoadDifference(Difference):
+    @property
+    def words(self) -> str:
+        return f"The {self.code.replace('_', ' ')} differs"
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,10 @@ class Row:
     baseline: Run | None = None
     changes: list[Change] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
+    expected: list[Difference] = field(default_factory=list)
+    """Differences that the user has said are on purpose."""
+    more_errors: Change | None = None
+    """Its error rate and the baseline's, where clearly more of its requests failed. That alone is a loss."""
 
 
 @dataclass(frozen=True)
@@ -81,15 +95,19 @@ def compare(
     names: Sequence[str] = (),
     *,
     margin: float = verdicts.MARGIN,
-    better: str = "",
+    better: Directions = "",
     apart: Sequence[str] = (),
+    expect: Collection[str] = (),
 ) -> Comparison:
-    """The first side is the baseline. `apart` are the labels that tell the sides apart, and `better` is
-    the good direction of metrics that have none of their own."""
+    """The first side is the baseline, and `apart` are the labels that tell the sides apart.
+
+    `better` gives metrics their good direction, and `expect` names the differences that are on purpose.
+    """
     everything = Selection(run for _, runs in sides for run in runs)
     for name in names:
         everything.check_name(name)
     chosen = list(names) or _default_metrics(everything)
+    directions = directions_of(better, chosen, everything)
     load_labels = _load_labels([runs for _, runs in sides], everything, apart)
 
     baseline_name, baseline_runs = sides[0]
@@ -107,23 +125,57 @@ def compare(
             if problem or not baseline:
                 rows.append(Row(name, load, run, problem or NO_BASELINE))
                 continue
-            changes = [_change(metric, baseline, run, margin, better) for metric in chosen]
-            verdict = verdicts.overall(change.verdict for change in changes)
-            rows.append(Row(name, load, run, verdict, baseline, changes, list(differences(baseline, run))))
+            found = list(differences(baseline, run))
+            found += _load_differences(baseline, run, [*apart, *(each.code for each in found)])
+            row = Row(
+                name,
+                load,
+                run,
+                verdicts.UNDECIDED,
+                baseline,
+                changes=[_change(metric, baseline, run, margin, directions[metric]) for metric in chosen],
+                differences=[each for each in found if each.code not in expect],
+                expected=[each for each in found if each.code in expect],
+                more_errors=_more_errors(baseline, run),
+            )
+            rows.append(replace(row, verdict=_overall(row)))
 
+    _check_expected(expect, rows)
     rows.sort(key=lambda row: [label_rules.natural(row.load.get(name)) for name in load_labels])
     return Comparison(baseline_name, chosen, rows)
 
 
 def _load_labels(sides: Sequence[Sequence[Run]], everything: Selection, apart: Sequence[str]) -> list[str]:
     """The labels in which a run must equal the baseline's, to be set beside it."""
-    names = set(_LOAD_LABELS)
+    names = set(LOAD_LABELS)
     for runs in sides:
         names.update(Selection(runs).varying)
     if all(len(runs) == 1 for runs in sides):
         # Two single runs were picked to be compared, whatever their labels; their differences are warned of.
         names.difference_update(everything.varying)
     return [name for name in everything.label_names if name in names and name not in apart]
+
+
+def _load_differences(baseline: Run, run: Run, passed_over: Collection[str]) -> list[Difference]:
+    """Only two single runs are set side by side in spite of these."""
+    found: list[Difference] = []
+    for name in LOAD_LABELS:
+        before = baseline.labels.get(name)
+        after = run.labels.get(name)
+        if name not in passed_over and before and after and before != after:
+            found.append(LoadDifference(name, before, after))
+    return found
+
+
+def _check_expected(expect: Collection[str], rows: Sequence[Row]) -> None:
+    known = [*identity.TOPICS, *LOAD_LABELS]
+    found = {difference.code for row in rows for difference in row.expected}
+    for code in expect:
+        if code not in known:
+            raise CheckFailed(f'"{code}" is not a way in which runs can differ.', suggest(str(code), known))
+        if code not in found:
+            what = f'A difference in "{code}" is expected, and these runs have none.'
+            doubts.state(Doubt(what, "See that the right runs are compared, or no longer expect it."))
 
 
 def _load_of(run: Run, load_labels: list[str]) -> dict[str, str]:
@@ -202,8 +254,44 @@ def _change(name: str, baseline: Run, run: Run, margin: float, better: str) -> C
     if after.gap and after.gap.kind is Missing.PICK_A_STATISTIC:
         after.require()
     percent = apply("change", before, after)
-    better = after.better or better
-    return Change(name, before, after, percent, better, verdicts.judge(percent, better, margin))
+    verdict = verdicts.judge(percent, better, margin)
+    return Change(name, before, after, percent, better, _counting_failures(verdict, before, after))
+
+
+def _counting_failures(verdict: str, before: Value, after: Value) -> str:
+    """Failed requests are mostly the slowest, so the latency of the others flatters the side that has them."""
+    if after.of_survivors and _fails_more(_error_rate(before), after.high_error_rate):
+        return verdicts.LOSS
+    if after.of_survivors and verdict != verdicts.LOSS:
+        return verdicts.UNDECIDED
+    if before.of_survivors and verdict != verdicts.GAIN:
+        return verdicts.UNDECIDED
+    return verdict
+
+
+def _error_rate(value: Value) -> Value | None:
+    return value.failures.rate if value.failures else None
+
+
+def _more_errors(baseline: Run, run: Run) -> Change | None:
+    before = failed_requests.error_rate(baseline.value)
+    after = failed_requests.error_rate(run.value)
+    if after is None or not _fails_more(before, after):
+        return None
+    if before is None:
+        before = baseline.value("error_rate")
+    return Change("error_rate", before, after, apply("sub", after, before), "lower", verdicts.LOSS)
+
+
+def _fails_more(before: Value | None, after: Value | None) -> bool:
+    before_percent = 0 if before is None else before.require()
+    return after is not None and after.require() - before_percent > HIGH_ERROR_PERCENT
+
+
+def _overall(row: Row) -> str:
+    if row.more_errors:
+        return verdicts.LOSS
+    return verdicts.overall(change.verdict for change in row.changes)
 
 
 def _default_metrics(runs: Selection) -> list[str]:
