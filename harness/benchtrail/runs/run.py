@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from benchtrail.analysis import metrics
+from benchtrail.analysis.metrics.metric import Better
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Source, WrittenNumber
+from benchtrail.analysis.readers.tables.declarations import Declarations
 from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.records import paths
 from benchtrail.analysis.records.manifest import Finding
@@ -54,13 +56,17 @@ class Distribution(Value):
 
 
 class Run:
-    """`run.ttft.p50` and `run["ttft.p50"]` are values; `run.profile` and `run["profile"]` are labels."""
+    """`run.ttft.p50` and `run["ttft.p50"]` are values; `run.profile` and `run["profile"]` are labels.
+
+    In Python, a label or metric that is named like an attribute, such as `origin`, needs the brackets.
+    """
 
     def __init__(
         self, sources: Sequence[Source], *, allow_failed: bool = False, pinned: bool = False
     ) -> None:
         self.sources = sorted(sources, key=lambda source: label_rules.natural(source.labels.get("repeat")))
         self.stored = [source for source in self.sources if isinstance(source, StoredRun)]
+        self._rows = [source for source in self.sources if isinstance(source, TableRun)]
         self.labels = {name: Text(label) for name, label in sources[0].labels.items() if name != "repeat"}
         self.origin = weakest([source.origin for source in sources])
         self.status = worst([source.status for source in sources])
@@ -158,6 +164,8 @@ class Run:
         formula: Formula = {"op": op, "name": name, "labels": labels}
         if self._pinned:
             formula["pinned"] = [run.id for run in self.stored]
+        if self._declarations.units:
+            formula["declared"] = dict(self._declarations.units)
         formula["sources"] = list(dict.fromkeys(source.path for source in self.sources))
         return formula
 
@@ -167,7 +175,7 @@ class Run:
     def __getitem__(self, name: str) -> Value | Text:
         if name in self.labels:
             if label_rules.is_number(self.labels[name]):
-                return pooling.stated_value(self.leaf("label", name), self.sources)
+                return self._numeric_label(name)
             return self.labels[name]
         if name in self.notes:
             return Text(self.notes[name])
@@ -183,12 +191,30 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {label_rules.describe(self.labels)}>"
 
+    @cached_property
+    def _declarations(self) -> Declarations:
+        units: dict[str, str] = {}
+        directions: dict[str, Better] = {}
+        sources: list[StoredRun | TableRun] = [*self.stored, *self._rows]
+        for source in sources:
+            units.update(source.declarations.units)
+            directions.update(source.declarations.directions)
+        return Declarations(units, directions)
+
+    def _numeric_label(self, name: str) -> Value:
+        leaf = self.leaf("label", name)
+        if self._rows and name in self._rows[0].label_units:
+            leaf["unit"] = self._rows[0].label_units[name]
+        return pooling.stated_value(leaf, self.sources)
+
     def _compute(self, name: str) -> Value:
         metric, statistic = metrics.split(name)
         if statistic and not metrics.is_statistic(statistic):
             raise UnknownName(f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS))
         self._check_poolable()
         value = pooling.metric_value(self.leaf("metric", metrics.join(metric, statistic)), self.sources)
+        if metric in self._declarations.directions and statistic not in ("n", "stdev"):
+            value = replace(value, better=self._declarations.directions[metric])
         if self.refusal:
             value = replace(value, number=None, span=None, interval=None, gap=self.refusal)
         elif not statistic and value.gap and (written := self._written_statistics(metric)):

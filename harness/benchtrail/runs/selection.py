@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, overload
 
+from benchtrail import doubts
+from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.values.value import Value
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.labels import Text
@@ -115,12 +118,27 @@ class Selection:
             raise CheckFailed(f'The label "{name}" is not a number.', "Name a metric, such as ttft.p50.")
         return values
 
-    def best(self, name: str) -> Run:
-        """The run with the best value of a metric: the highest, unless lower is better."""
-        lower = any(value.better == "lower" for value in self.values(name))
-        run = self.sort_by(name, reverse=not lower)[0]
+    def best(self, name: str, better: str | Mapping[str, str] | None = None) -> Run:
+        """The run with the best value of a metric, among the soundest runs that have one.
+
+        `better` is "lower" or "higher", or maps names to these. It comes before the metric's own direction.
+        """
+        values = self.values(name)
+        direction = self._asked_direction(name, better) or _own_direction(name, values)
+        ranked = self.sort_by(name, reverse=direction == "higher")
+        run = min(ranked, key=lambda run: _unsoundness(run.value(name)))
         run.value(name).require()
         return run
+
+    def _asked_direction(self, name: str, better: object) -> str:
+        metric, _ = metrics.split(name)
+        if isinstance(better, Mapping):
+            for key in better:
+                self.check_name(key)
+            better = better.get(name, better.get(metric))
+        if better is not None and better not in ("lower", "higher"):
+            raise CheckFailed(f"better= is {better!r}.", 'Write better="lower" or better="higher".')
+        return str(better or "")
 
     def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A row for each run: labels, and metrics as plain numbers."""
@@ -147,6 +165,28 @@ class Selection:
 
     def __repr__(self) -> str:
         return f"<Selection of {len(self)} runs>"
+
+
+def _own_direction(name: str, values: list[Value]) -> str:
+    directions = {value.better for value in values if value.better}
+    if len(directions) == 1:
+        return directions.pop()
+    metric, _ = metrics.split(name)
+    # Without an answer this is what it has always been, so that older reports read the same.
+    assumed = "lower" if directions else "higher"
+    if not all(value.missing for value in values):
+        what = f'It is not known whether lower or higher is better for "{name}"; .best() takes {assumed}.'
+        remedy = (
+            f'Say which: .best("{name}", better="lower") or better="higher". For the whole study, '
+            f"put metrics: {{{metric}: {{better: lower}}}} in its study.yml."
+        )
+        doubts.state(Doubt(what, remedy))
+    return assumed
+
+
+def _unsoundness(value: Value) -> tuple[bool, bool, bool]:
+    """A sort key. A run that failed, or lost many of its requests, may look fast for that very reason."""
+    return value.missing, value.status != "ok", value.high_error_rate is not None
 
 
 def _source_labels(runs: Iterable[Run]) -> Iterator[dict[str, str]]:

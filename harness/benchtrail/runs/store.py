@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from benchtrail.analysis.readers.tables.tables import Table
@@ -59,7 +60,14 @@ class Store:
         key = (study, bool(allow_failed))
         if key not in self._current:
             self._current[key] = _Current(checked, allow_failed, self._earlier_current.get(key))
-        return self._current[key].where(labels)
+        try:
+            selection = self._current[key].where(labels)
+        except CheckFailed:
+            # A doubt may be the reason, as when a setting that was read as a metric is asked for as a label.
+            checked.state_doubts(checked.current)
+            raise
+        checked.state_doubts(chain.from_iterable(run.sources for run in selection))
+        return selection
 
     def run(self, study: str, /, *, allow_failed: bool = False, **labels: object) -> Run:
         """The one current run that has these labels, with its repeats pooled."""

@@ -14,6 +14,7 @@ from typing import IO
 from benchtrail.analysis.readers.readings import Reading, WrittenNumber
 from benchtrail.analysis.readers.requests import requests
 from benchtrail.analysis.readers.tables import tables
+from benchtrail.analysis.readers.tables.declarations import NO_DECLARATIONS, Declarations
 from benchtrail.analysis.readers.telemetry import telemetry_readings
 from benchtrail.analysis.readers.telemetry.telemetry import Telemetry
 from benchtrail.analysis.records import codec, paths
@@ -59,6 +60,8 @@ class RecordedRun:
         self.origin: str = manifest.origin
         self.status: Status = "stopped" if manifest.status == "running" else manifest.status
         self.facts = {**facts, "labels": manifest.labels, "status": self.status}
+        self.study_declarations = NO_DECLARATIONS
+        """To be set before anything is read."""
         self._open = open_file
         self._readings: dict[str, Reading | None] = {}
         self._names: list[str] | None = None
@@ -106,11 +109,23 @@ class RecordedRun:
         )
 
     @cached_property
-    def _written(self) -> tables.TableRun | None:
+    def values_table(self) -> tables.Table | None:
         if not self.has(VALUES):
             return None
-        runs = tables.parse(self.read(VALUES), f"{self.path}/{VALUES}").runs
-        return replace(runs[0], of_import=True) if runs else None
+        return tables.parse(self.read(VALUES), f"{self.path}/{VALUES}", self.study_declarations)
+
+    @cached_property
+    def _written(self) -> tables.TableRun | None:
+        if not self.values_table or not self.values_table.runs:
+            return None
+        return replace(self.values_table.runs[0], of_import=True)
+
+    @cached_property
+    def declarations(self) -> Declarations:
+        """The study's, with only those units that make a difference to this run."""
+        if self.study_declarations.units and self._written:
+            return self._written.declarations
+        return replace(self.study_declarations, units={})
 
     def names(self) -> list[str]:
         if self._names is None:
@@ -127,7 +142,7 @@ class RecordedRun:
     def release(self) -> None:
         """Frees what was parsed; it is read again if it is needed again."""
         self._readings.clear()
-        for name in ("requests", "telemetry", "_written"):
+        for name in ("requests", "telemetry", "values_table", "_written"):
             self.__dict__.pop(name, None)
 
     @contextmanager

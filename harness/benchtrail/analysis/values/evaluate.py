@@ -10,6 +10,7 @@ from functools import lru_cache
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.recorded import MANIFEST, RecordedRun
 from benchtrail.analysis.readers.tables import tables
+from benchtrail.analysis.readers.tables.declarations import Declarations
 from benchtrail.analysis.records import manifest as manifests
 from benchtrail.analysis.records import paths
 from benchtrail.analysis.values import pooling
@@ -20,6 +21,8 @@ from benchtrail.errors import CheckFailed, UserError
 
 MAX_DEPTH = 200
 _Labels = frozenset[tuple[str, str]]
+DeclaredUnits = frozenset[tuple[str, str]]
+"""Each metric and its unit, as the `declared` of a leaf has them."""
 
 
 class Evaluator:
@@ -59,43 +62,46 @@ class Evaluator:
         """The runs that a leaf reads. Each must have the labels that the leaf shows the reader."""
         labels = leaf["labels"]
         named = leaf["sources"]
+        declared = frozenset(leaf.get("declared", {}).items())
         if not named or len(set(named)) < len(named):
             raise CheckFailed("The formula must name each of its sources once.")
         sources: list[Source] = []
         for path in named:
-            matching = [run for run in self._candidates(path, labels) if has_labels(run, labels)]
+            matching = [run for run in self._candidates(path, labels, declared) if has_labels(run, labels)]
             if not matching:
                 spelled = ", ".join(f"{name}={label}" for name, label in labels.items())
                 raise CheckFailed(f"The formula says {spelled}, and {path} does not have these labels.")
             sources.extend(matching)
         return sources
 
-    def open_run(self, path: str) -> RecordedRun:
+    def open_run(self, path: str, declared: DeclaredUnits = frozenset()) -> RecordedRun:
         file = f"{path}/{MANIFEST}"
         manifest, facts = manifests.parse(self._read(file), file)
         if manifest.status == "running":
             names = [file.removeprefix(f"{path}/") for file in self._files if file.startswith(f"{path}/")]
             manifest.files = dict.fromkeys(names, "")
-        return RecordedRun(path, manifest, facts, lambda name: io.BytesIO(self._read(f"{path}/{name}")))
+        run = RecordedRun(path, manifest, facts, lambda name: io.BytesIO(self._read(f"{path}/{name}")))
+        run.study_declarations = Declarations(dict(declared))
+        return run
 
-    def open_table(self, path: str) -> tables.Table:
-        return tables.parse(self._read(path), path)
+    def open_table(self, path: str, declared: DeclaredUnits) -> tables.Table:
+        return tables.parse(self._read(path), path, Declarations(dict(declared)))
 
-    def _candidates(self, path: str, labels: Mapping[str, str]) -> Sequence[Source]:
+    def _candidates(self, path: str, labels: Mapping[str, str], declared: DeclaredUnits) -> Sequence[Source]:
         if not paths.is_source(path):
             raise CheckFailed(f'"{path}" is not a run or a table of the site.')
         if paths.source(path).is_table:
-            return self._rows(path).get(without_repeat(labels), [])
-        return [self._run(path)]
+            return self._rows(path, declared).get(without_repeat(labels), [])
+        return [self._run(path, declared)]
 
     def _read_leaf(self, encoded: str) -> Value:
         leaf = json.loads(encoded)
         compute = pooling.metric_value if leaf["op"] == "metric" else pooling.stated_value
         return compute(leaf, self.sources(leaf))
 
-    def _index_rows(self, path: str) -> dict[_Labels, list[tables.TableRun]]:
+    def _index_rows(self, path: str, declared: DeclaredUnits) -> dict[_Labels, list[tables.TableRun]]:
         index: dict[_Labels, list[tables.TableRun]] = {}
-        for run in self.open_table(path).runs:
+        for run in self.open_table(path, declared).runs:
             index.setdefault(without_repeat(run.labels), []).append(run)
         return index
 

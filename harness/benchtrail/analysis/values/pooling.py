@@ -10,11 +10,12 @@ from itertools import chain
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import display, units
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Source, Total, WrittenNumber
+from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.records.paths import fact_at
 from benchtrail.analysis.records.provenance import weakest, worst
 from benchtrail.analysis.statistics import intervals, stats
 from benchtrail.analysis.statistics.intervals import Interval
-from benchtrail.analysis.values import failed_requests
+from benchtrail.analysis.values import failed_requests, row_means
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.analysis.values.value import Value, common_method
 from benchtrail.errors import CheckFailed
@@ -28,11 +29,22 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
     unit = "" if statistic == "n" else known.unit
     blank = replace(_blank(formula, runs), unit=unit, digits=known.digits)
     result = _of_readings(blank, name, runs)
+    if statistic in ("", "mean") and _averages_rows(name, runs):
+        result = row_means.noted(result)
     if statistic != "n" and failed_requests.is_affected(metric, result.unit):
         result = failed_requests.with_failures(result, metric, error_rate(formula, runs))
-    if statistic in ("n", "stdev"):
+    if statistic in ("n", "stdev") or not units.convertible(result.unit, known.unit):
         return result
-    return replace(result, better=metrics.lookup(metric, result.unit).better)
+    return replace(result, better=known.better)
+
+
+def _averages_rows(name: str, runs: Sequence[Source]) -> bool:
+    """The count of a lone figure, or of a published mean, is that of somebody's samples and not of rows."""
+    rows = [run for run in runs if isinstance(run, TableRun)]
+    metric, statistic = metrics.split(name)
+    if statistic and any(run.cells.get(name) for run in rows):
+        return False
+    return sum(len(run.cells.get(metric, ())) for run in rows) > 1
 
 
 def error_rate(formula: Formula, runs: Sequence[Source]) -> Value | None:

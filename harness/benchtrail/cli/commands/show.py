@@ -39,6 +39,7 @@ def command(study: str | None, as_json: bool, everything: bool, columns: tuple[s
     runs = _select_runs(studies, superseded=everything, pooled=not as_json and not everything)
     for shown in studies:
         say_in_progress(shown.name, shown.in_progress)
+        shown.state_doubts(shown.current)
     if as_json:
         click.echo(json.dumps([summary.to_json(run) for run in runs], indent=2))
     elif runs:

@@ -13,6 +13,7 @@ from rich.text import Text
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.records.manifest import Finding
+from benchtrail.analysis.values import row_means
 from benchtrail.analysis.values.value import Value
 from benchtrail.cli.output import grid
 from benchtrail.cli.output.grid import Cell, GridColumn
@@ -120,6 +121,9 @@ class _RunTable:
             columns.append(GridColumn(["status"], [_status_cell(run) for run in self.runs]))
         if len({run.origin for run in self.runs}) > 1:
             columns.append(GridColumn(["origin"], [Cell(run.origin) for run in self.runs]))
+        counts = [row_means.rows_behind(row) for row in zip(*self.values.values(), strict=True)]
+        if any(counts):
+            columns.append(GridColumn(["rows", "averaged"], list(map(Cell, counts)), right_aligned=True))
         return columns
 
     def _print_grid(self, columns: list[GridColumn], section_labels: list[str]) -> None:

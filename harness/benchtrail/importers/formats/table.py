@@ -8,11 +8,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from benchtrail import doubts
 from benchtrail.analysis.readers.tables import cells, tables
+from benchtrail.analysis.readers.tables.declarations import NO_DECLARATIONS, Declarations
 from benchtrail.analysis.readers.tables.sheets import Sheet
 from benchtrail.errors import UserError
 from benchtrail.importers.source_file import SourceFile
 from benchtrail.runs import redact
+from benchtrail.runs.disk import checkout
+from benchtrail.runs.disk.table_doubts import doubts_about
 
 REPLACED = "replaced"
 """The folder of a study that keeps the tables which `--replace` wrote over. It is not read or published."""
@@ -26,12 +30,15 @@ class ImportedTable:
     data: bytes
 
 
-def read(source: SourceFile, labels: Mapping[str, str]) -> ImportedTable | None:
+def read(
+    source: SourceFile, labels: Mapping[str, str], declarations: Declarations = NO_DECLARATIONS
+) -> ImportedTable | None:
     path = str(source.path)
-    if not tables.has_header(source.text):
+    if not tables.has_header(source.text, declarations):
         return None
     text = redact.text(source.text) if len(source.text) <= tables.MAX_BYTES else source.text
-    table = tables.parse(text.encode(), path)
+    checkout.check(text.encode(), path)
+    table = tables.parse(text.encode(), path, declarations)
     if not any(any(run.cells.values()) for run in table.runs):
         raise UserError("this table holds no figures.", "Add a row of numbers under its header.", path)
     for column in table.columns:
@@ -39,6 +46,8 @@ def read(source: SourceFile, labels: Mapping[str, str]) -> ImportedTable | None:
             raise UserError(
                 f'this table has a column "{column.name}" already.', "Leave that --label out.", path
             )
+    for doubt in doubts_about(table, declarations.units):
+        doubts.state(doubt)
     text = _rewritten(table.sheet, labels) or text
     stem = re.sub(r"[^\w.-]+", "-", source.path.stem).strip(".-")[:_MAX_NAME_CHARACTERS] or "table"
     return ImportedTable(source, f"{stem}.csv", text.encode())
@@ -47,8 +56,10 @@ def read(source: SourceFile, labels: Mapping[str, str]) -> ImportedTable | None:
 def _rewritten(sheet: Sheet, labels: Mapping[str, str]) -> str | None:
     """With a column for each label and with formulas escaped, or None if that changes nothing."""
     rows = [[*labels, *sheet.header]]
-    for _, row in sheet.rows:
-        rows.append([*labels.values(), *row])
+    for line, row in sheet.rows:
+        # Filling up a short row would hide it from the build.
+        width = len(row) - len(sheet.short_rows.get(line, ()))
+        rows.append([*labels.values(), *row[:width]])
     escaped = []
     for row in rows:
         escaped.append([_escape_formula(text) for text in row])

@@ -30,6 +30,7 @@ from benchtrail.errors import CheckFailed, Problems, UserError, suggest
 from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.page import MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import Fragment, PrintedValue, TypedText
+from benchtrail.report.authoring.run_attributes import attribute_of
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 
@@ -109,7 +110,9 @@ class _Environment(SandboxedEnvironment):
         return self._guard(step, obj, *args, *kwargs.values())
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        if isinstance(obj, Run | Value) and not attribute.startswith("_"):
+        if isinstance(obj, Run) and not attribute.startswith("_"):
+            return self._guard(partial(attribute_of, obj, attribute))
+        if isinstance(obj, Value) and not attribute.startswith("_"):
             return self._guard(partial(getattr, obj, attribute))
         return self._guard(partial(super().getattr, obj, attribute), obj)
 

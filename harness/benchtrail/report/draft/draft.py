@@ -27,7 +27,7 @@ class _Group:
     def heading(self) -> str:
         for name, label in self.labels.items():
             if label:
-                return printed(f"found[0].labels.{name}")
+                return printed(f"found.distinct({literal(name)})[0]")
         return "Runs"
 
 

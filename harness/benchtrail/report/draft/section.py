@@ -87,13 +87,15 @@ class DraftSection:
             value = printed(f"{run}[{key}]")
             return f"{value}, with {call('labels', run, literal(self.distinguishing_labels))}"
 
-        lines = [assignment("best", f"found.best({key})")]
+        top = f"found.best({key})" if values[0].better else f"found.sort_by({key}, reverse=true)[0]"
+        lines = [assignment("best", top)]
         best = value_and_labels("best")
         if len(values) == 1:
             lines.append(f"The {name} is {best}.")
         elif values[0].better:
             extreme = "lowest" if values[0].better == "lower" else "highest"
-            lines.append(f"The {extreme} {name} is {best}.")
+            among = " among the runs with few errors" if _are_unequally_sound(values) else ""
+            lines.append(f"The {extreme} {name}{among} is {best}.")
         else:
             lines.append(assignment("least", f"found.sort_by({key})[0]"))
             lines.append(f"The {name} ranges from {value_and_labels('least')}, to {best}.")
@@ -152,6 +154,11 @@ class DraftSection:
         if any(value.span or not value.number for value in self._present(first)):
             return None
         return first
+
+
+def _are_unequally_sound(values: list[Value]) -> bool:
+    """If so, `.best()` passes over some of them."""
+    return len({value.high_error_rate is None for value in values}) > 1
 
 
 def _first_of_each_metric(names: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
+from benchtrail.analysis.values import row_means
 from benchtrail.analysis.values.value import Value, apply
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins
@@ -48,6 +49,7 @@ def table(
     else:
         changes = [change] if isinstance(change, str) else change
         filled = _columns_of_runs(Selection.coerce(runs), columns, changes or [], baseline)
+    filled += _rows_column(filled)
     rows = list(zip(*(column.cells for column in filled), strict=True))
     for cell in chain(*rows):
         if isinstance(cell, Value) and cell.gap and cell.gap.kind is Missing.PICK_A_STATISTIC:
@@ -69,7 +71,7 @@ def captioned(
     remarks = []
     if intervals and (scopes := footnotes.interval_scopes(values)):
         remarks.append(f"Small figures: 95 % intervals {scopes}.")
-    remarks += [*footnotes.gap_reasons(rows), *footnotes.notes_of(values), *notes]
+    remarks += [*footnotes.gap_reasons(rows), *row_means.merged(footnotes.notes_of(values)), *notes]
     body = grid(context, columns, rows, intervals=intervals)
     caption = context.words(title) if title else ""
     html = render("table.html", title=caption, body=body, origins=origins.of_values(values), notes=remarks)
@@ -104,18 +106,39 @@ def _columns_of_runs(
         filled.append(_column(runs, name, headings.get(name)))
         if name in changes:
             filled.append(_change_column(runs, name, baseline))
-    if len({run.origin for run in runs}) > 1 and "origin" not in wanted:
-        filled.append(_column(runs, "origin", None))
+    if len({run.origin for run in runs}) > 1:
+        if _is_data(runs, "origin"):
+            filled.append(_own_column(runs, "origin", Text("Origin of the figures")))
+        elif "origin" not in wanted:
+            filled.append(_own_column(runs, "origin", None))
     return filled
+
+
+def _is_data(runs: Selection, name: str) -> bool:
+    return any(run.knows(name) for run in runs)
+
+
+def _own_column(runs: Selection, attribute: str, heading: str | None) -> _FilledColumn:
+    texts = [Text(getattr(run, attribute)) for run in runs]
+    return _FilledColumn(Column(heading or Text(metrics.words(attribute))), texts)
+
+
+def _rows_column(filled: Sequence[_FilledColumn]) -> list[_FilledColumn]:
+    """Where all means have equally many rows, the note under the table says enough."""
+    rows = zip(*(column.cells for column in filled), strict=True)
+    counts = [row_means.rows_behind(present_values(row)) for row in rows]
+    if len(set(counts)) < 2:
+        return []
+    column = Column(Text("Rows averaged"), "How many rows of its source each mean is taken over")
+    return [_FilledColumn(column, [Text(count) for count in counts])]
 
 
 def _column(runs: Selection, written: str, heading: str | None) -> _FilledColumn:
     name, unit = _name_and_unit(written)
     if name in runs.label_names or any(name in run.notes for run in runs):
         return _FilledColumn(Column(heading or Text(metrics.words(name))), _label_cells(runs, name))
-    if name in ("id", "status", "origin"):
-        texts = [Text(getattr(run, name)) for run in runs]
-        return _FilledColumn(Column(heading or Text(metrics.words(name))), texts)
+    if name in ("id", "status", "origin") and not _is_data(runs, name):
+        return _own_column(runs, name, heading)
     values = runs.values(name)
     if unit:
         values = [value.to(unit) for value in values]

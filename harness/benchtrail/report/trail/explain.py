@@ -10,7 +10,7 @@ from benchtrail.analysis.metrics import display
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.recorded import RecordedRun
 from benchtrail.analysis.readers.tables import tables
-from benchtrail.analysis.values.evaluate import Evaluator
+from benchtrail.analysis.values.evaluate import DeclaredUnits, Evaluator
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.analysis.values.value import Value
@@ -34,16 +34,16 @@ class Step:
 
 
 class StoreEvaluator(Evaluator):
-    """Works on the runs and tables that a build has read already."""
+    """Works on the runs and tables that a build has read already, with their study's declarations."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(lambda path: store.file(path).read_bytes())
         self._store = store
 
-    def open_run(self, path: str) -> RecordedRun:
-        return self._store.stored(path) or super().open_run(path)
+    def open_run(self, path: str, declared: DeclaredUnits = frozenset()) -> RecordedRun:
+        return self._store.stored(path) or super().open_run(path, declared)
 
-    def open_table(self, path: str) -> tables.Table:
+    def open_table(self, path: str, declared: DeclaredUnits) -> tables.Table:
         return self._store.table(path)
 
 
@@ -64,7 +64,7 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
 
     name = formula["name"]
     if op == "metric":
-        words = metrics.title(name)
+        words = _metric_words(formula)
         definition = _definition(name, value.unit)
     else:
         words = f"the {name} of the run"
@@ -81,6 +81,15 @@ def _operands(op: str, children: list[Step]) -> list[Step]:
         else:
             operands.append(child)
     return operands
+
+
+def _metric_words(leaf: Formula) -> str:
+    title = metrics.title(leaf["name"])
+    metric, statistic = metrics.split(leaf["name"])
+    unit = leaf.get("declared", {}).get(metric)
+    if unit and statistic != "n":
+        return f"{title}, which the study declares in {unit}"
+    return title
 
 
 def _definition(name: str, unit: str) -> str:

@@ -7,12 +7,10 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
 from benchtrail.errors import UserError, suggest
 from benchtrail.runs import redact
+from benchtrail.runs.disk import study_file
 
-MAX_BYTES = 2**20
 _SOURCE_KEYS = ("title", "authors", "date", "url", "note")
 
 
@@ -26,10 +24,11 @@ class Citation:
 
 
 def read(path: Path, where: str) -> tuple[str, Citation | None]:
-    """The study's title and source. The rest of the file is for the harness, which checks it."""
-    if not path.is_file():
-        return "", None
-    fields = _load(path, where)
+    """The study's title and source."""
+    return from_fields(study_file.load(path, where), where)
+
+
+def from_fields(fields: dict[str, object], where: str) -> tuple[str, Citation | None]:
     # A study of tables is never run, so nothing else would notice that its credit has gone missing.
     misspelled = difflib.get_close_matches("source", fields, n=1, cutoff=0.8)
     if misspelled and "source" not in fields:
@@ -38,26 +37,6 @@ def read(path: Path, where: str) -> tuple[str, Citation | None]:
     if not isinstance(title, str):
         raise UserError('"title" is not text.', "Put quotes around it.", where)
     return _words(title), _citation(fields.get("source"), where)
-
-
-def _load(path: Path, where: str) -> dict[str, object]:
-    """The file's keys, in lower case."""
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"the file is larger than {MAX_BYTES >> 20} MiB.", "Shorten it.", where)
-    try:
-        # BaseLoader leaves every scalar as it was spelled, dates included.
-        fields = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        problem = getattr(error, "problem", None) or type(error).__name__
-        mark = getattr(error, "problem_mark", None)
-        raise UserError(
-            f"this is not valid YAML: {problem}.",
-            "Check the indentation, and put quotes around text that holds a colon.",
-            f"{where}:{mark.line + 1}" if mark else where,
-        ) from error
-    if not isinstance(fields, dict):
-        raise UserError("this is not a list of keys.", "Write lines such as source: A title.", where)
-    return {str(key).lower(): value for key, value in fields.items()}
 
 
 def _words(text: str) -> str:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from benchtrail import doubts
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.tables import tables
 from benchtrail.analysis.values.evaluate import without_repeat
+from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
-from benchtrail.runs.disk import citation, superseding
+from benchtrail.runs.disk import checkout, citation, declared_metrics, study_file, superseding
 from benchtrail.runs.disk.stored import StoredRun, being_written
+from benchtrail.runs.disk.table_doubts import doubts_about, unlike_rows
 
 S = TypeVar("S", bound=Source)
 
@@ -33,15 +37,16 @@ class Study:
         self.tables: list[tables.Table] = []
         self.hashes: dict[str, str] = {}
         self.problems: list[UserError] = []
+        self._declared = declared_metrics.DeclaredMetrics()
+        with self._collecting():
+            self._read_study_file()
+        self.declarations = self._declared.declarations
+
         earlier_runs = {}
         earlier_tables = {}
-        if earlier:
+        if earlier and earlier.declarations == self.declarations:
             earlier_runs = {run.path: run for run in earlier.stored}
             earlier_tables = {(table.path, earlier.hashes[table.path]): table for table in earlier.tables}
-
-        with self._collecting():
-            title, self.source = citation.read(folder / "study.yml", f"data/{self.name}/study.yml")
-            self.title = title or self.name
         for path in _visible(folder / "runs"):
             with self._collecting():
                 self._add_run(path, earlier_runs)
@@ -50,6 +55,10 @@ class Study:
                 self._add_table(path, earlier_tables)
         self.stored.sort(key=lambda run: (run.manifest.started, run.id))
         superseding.mark(self.stored)
+        if self._declared.entries:
+            with self._collecting():
+                for table in self._all_tables():
+                    self._declared.check_units(table)
 
     @property
     def current(self) -> list[Source]:
@@ -64,11 +73,45 @@ class Study:
             raise Problems(self.problems)
         return self
 
+    def state_doubts(self, used: Iterable[Source]) -> None:
+        """Those about the study file, and about the tables that these runs come from."""
+        for doubt in self._own_doubts:
+            doubts.state(doubt)
+        if self._table_doubts:
+            for path in dict.fromkeys(source.path for source in used):
+                for doubt in self._table_doubts.get(path, ()):
+                    doubts.state(doubt)
+
+    @cached_property
+    def _own_doubts(self) -> list[Doubt]:
+        tables = self._all_tables() if self._declared.entries else []
+        return list(self._declared.doubts(tables, has_runs=bool(self.stored)))
+
+    @cached_property
+    def _table_doubts(self) -> dict[str, list[Doubt]]:
+        found = {table.path: doubts_about(table, self.declarations.units) for table in self.tables}
+        for path, doubt in unlike_rows.in_two_files(self.tables).items():
+            found[path].append(doubt)
+        return {path: of_table for path, of_table in found.items() if of_table}
+
+    def _all_tables(self) -> list[tables.Table]:
+        """With those in which its current imports keep their values."""
+        imported = [run.values_table for run in self.stored if not run.superseded]
+        return [*self.tables, *filter(None, imported)]
+
+    def _read_study_file(self) -> None:
+        where = f"data/{self.name}/study.yml"
+        fields = study_file.load(self.folder / "study.yml", where)
+        self._declared = declared_metrics.read(fields, where)
+        title, self.source = citation.from_fields(fields, where)
+        self.title = title or self.name
+
     def _add_run(self, path: Path, known: Mapping[str, StoredRun]) -> None:
         if being_written(path):
             self.in_progress.append(path.name)
         elif path.is_dir():
             run = StoredRun.open(path)
+            run.study_declarations = self.declarations
             same = known.get(run.path)
             self.stored.append(same if same and same.hashes == run.hashes else run)
             self.hashes.update(run.hashes)
@@ -78,8 +121,9 @@ class Study:
             with path.open("rb") as file:
                 data = file.read(tables.MAX_BYTES + 1)
             name = f"data/{self.name}/tables/{path.name}"
+            checkout.check(data, name)
             digest = hashlib.sha256(data).hexdigest()
-            self.tables.append(known.get((name, digest)) or tables.parse(data, name))
+            self.tables.append(known.get((name, digest)) or tables.parse(data, name, self.declarations))
             self.hashes[name] = digest
 
     @contextmanager

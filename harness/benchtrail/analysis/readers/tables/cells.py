@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
 
 from benchtrail.analysis.metrics import display, units
@@ -25,6 +26,7 @@ _CELL = re.compile(
 )
 # Most cells are digits that can be read in one way only: it takes three after the mark to leave a doubt.
 _SIMPLE = re.compile(r"\d{1,30}(?:(?P<mark>[.,])(?P<fraction>\d{1,2}|\d{4,12}))?")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPELLED_WITH = {
     mark: re.compile(
         rf"([-+]?)(\d{{0,30}}|[1-9]\d{{0,2}}(?P<group>[{other}' ])\d{{3}}(?:(?P=group)\d{{3}})*)"
@@ -48,6 +50,16 @@ def starts_numeric(text: str) -> bool:
     return _match(text) is not None
 
 
+@dataclass(frozen=True)
+class Guess:
+    """A number such as `1.399`, which other cells had to decide."""
+
+    column: int
+    line: int
+    written: str
+    read_as: str
+
+
 class Numbers:
     """Reads some columns of a sheet. `12,5` or `1,234.5` anywhere in them tells what `1,399` means."""
 
@@ -55,29 +67,34 @@ class Numbers:
         self._sheet = sheet
         # Each spelling is read once: a long log repeats a few hundred of them.
         self._lines = {index: _first_lines(sheet, index) for index in columns}
-        self._marks = {index: _marks_in(texts) for index, texts in self._lines.items()}
-        self._all_marks = set[str]().union(*self._marks.values())
+        self.marks = {index: _marks_in(texts) for index, texts in self._lines.items()}
+        self.all_marks = set[str]().union(*self.marks.values())
+        self.guesses: list[Guess] = []
 
     def figures(self, index: int, unit: str, target: str) -> dict[str, WrittenNumber]:
         """What each text in a column stands for, in the unit `target`. A missing value has no entry."""
         scale = units.factor(unit, target)
         figures = {}
-        for text in reversed(self._lines[index]):
+        for text in self._lines[index]:
             if not is_missing(text):
                 figures[text] = self._figure(text, index, unit, target, scale)
         return figures
 
     def plain_labels(self, index: int) -> dict[str, str]:
         """A column of numeric labels without the sheet's separators: `8,192` is 8192 and `0,5` is 0.5."""
-        if len(self._all_marks) != 1:
+        if len(self.all_marks) != 1:
             return {}
-        (mark,) = self._all_marks
+        (mark,) = self.all_marks
+        lines = _first_lines(self._sheet, index)
         labels = {}
-        for text in self._sheet.distinct(index) - {""}:
+        for text in filter(None, lines):
             plain = _plain(text.translate(_SIGNS), mark) if looks_numeric(text) else None
             if not plain:
                 return {}
             labels[text] = plain
+        for text, plain in labels.items():
+            if plain != text and _EITHER_WAY.fullmatch(text):
+                self.guesses.append(Guess(index, lines[text], text, plain))
         return labels
 
     def _figure(self, text: str, index: int, unit: str, target: str, scale: Fraction) -> WrittenNumber:
@@ -100,15 +117,17 @@ class Numbers:
         point = _plain(number, ".")
         comma = _plain(number, ",")
         if point and comma and point != comma:
-            return self._resolve_doubt(number, point, comma, text, index)
+            spelling = self._choose(number, point, comma, text, index)
+            self.guesses.append(Guess(index, self._lines[index][text], number, spelling))
+            return spelling
         spelling = point or comma
         if not spelling:
             raise self._not_a_number(text, index)
         return spelling
 
-    def _resolve_doubt(self, number: str, point: str, comma: str, text: str, index: int) -> str:
+    def _choose(self, number: str, point: str, comma: str, text: str, index: int) -> str:
         """`point` and `comma` are what the number is with each as the decimal mark."""
-        marks = self._marks[index] or self._all_marks
+        marks = self.marks[index] or self.all_marks
         separator = self._sheet.separator
         # 1.399 is an ordinary decimal, but for the semicolons of a spreadsheet that writes 1.399,5.
         if marks == {"."} or ("." in number and marks != {","} and separator != ";"):
@@ -131,8 +150,11 @@ class Numbers:
 
 
 def _first_lines(sheet: Sheet, index: int) -> dict[str, int]:
-    """Each text in a column, and the first line that has it."""
-    return {row[index]: line for line, row in reversed(sheet.rows)}
+    """Each text in a column, and the first line that has it, from the top down."""
+    lines: dict[str, int] = {}
+    for line, row in sheet.rows:
+        lines.setdefault(row[index], line)
+    return lines
 
 
 def _match(text: str) -> re.Match[str] | None:

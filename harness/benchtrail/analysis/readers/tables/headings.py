@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
@@ -17,6 +18,7 @@ _RESERVED_LABELS = ("id", "study", "table")
 _WITH_UNIT = re.compile(
     r"(?P<name>[^\[\]]*)\[(?P<square>[^\[\]]*)\]|(?P<words>.+)\((?P<round>[^()]+)\)", re.S
 )
+_MARKED = re.compile(r"(?P<heading>.*[\])]) ?\[(?P<mark>setting|varies)\]", re.S | re.I)
 _STATISTIC_WORDS = {"median": "p50", "avg": "mean", "average": "mean", "std": "stdev", "stddev": "stdev"}
 # Letter case carries no meaning in these. It does in mW and MW, or in Mb and MB, which stay as written.
 _ANY_CASE = {
@@ -32,6 +34,12 @@ class Heading:
     name: str
     unit: str | None
     """None for a label, and "text" for a note."""
+    label_unit: str = ""
+    """Of a label that is marked `[setting]`."""
+    varies: bool = False
+    """Marked `[varies]`: it may differ between repeats."""
+    declared: bool = False
+    """Its unit is the study's, since the heading has none."""
 
     @property
     def is_metric(self) -> bool:
@@ -50,9 +58,29 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     return match["name"].strip(), match["square"].strip()
 
 
-def has_unit(heading: str) -> bool:
-    words, unit = split_unit(heading)
-    return bool(words) and unit is not None and len(unit) <= MAX_UNIT_CHARACTERS
+def has_unit(heading: str, declared_units: Mapping[str, str]) -> bool:
+    words, unit = split_unit(_split_mark(heading)[0])
+    if unit is None:
+        return _declared(words, declared_units) is not None
+    return bool(words) and len(unit) <= MAX_UNIT_CHARACTERS
+
+
+def _split_mark(heading: str) -> tuple[str, str]:
+    """A mark stands after the unit. In `fan [setting]`, "setting" is the unit, as it always was."""
+    match = _MARKED.fullmatch(heading) if len(heading) <= _MAX_CHARACTERS else None
+    if not match:
+        return heading, ""
+    return match["heading"], match["mark"].lower()
+
+
+def _declared(words: str, declared_units: Mapping[str, str]) -> Heading | None:
+    if not declared_units:
+        return None
+    metric, statistic = metrics.split(metric_name(words))
+    if metric not in declared_units or (statistic and not metrics.is_statistic(statistic)):
+        return None
+    unit = "" if statistic == "n" else declared_units[metric]
+    return Heading(metrics.join(metric, statistic), unit, declared=True)
 
 
 def unit_named(written: str) -> str:
@@ -69,14 +97,24 @@ def _symbol_named(written: str) -> str:
     return _LOWER_CASE.get(written, written)
 
 
-def column(heading: str, holds_words: bool, where: str) -> Heading:
+def column(written: str, holds_words: bool, where: str, declared_units: Mapping[str, str]) -> Heading:
     """`holds_words` says that no cell below is a number, which makes `model (quantised)` a label."""
+    heading, mark = _split_mark(written)
+    found = _declared(heading, declared_units) or _unmarked_column(heading, holds_words, where)
+    if mark != "setting":
+        return replace(found, varies=mark == "varies")
+    if found.name in _RESERVED_LABELS:
+        raise UserError(f'"{written}" cannot be a setting: that name is taken.', "Rename the column.", where)
+    return Heading(found.name, None, label_unit=(found.unit or "") if found.is_metric else "")
+
+
+def _unmarked_column(heading: str, holds_words: bool, where: str) -> Heading:
     words, unit = _words_and_unit(heading, holds_words)
     if not words or len(words) > _MAX_CHARACTERS or "[" in words or "]" in words:
         raise UserError(
             f'the heading "{heading[:60]}" cannot be read.', 'Write "name" or "name [unit]".', where
         )
-    name = _metric_name(words)
+    name = metric_name(words)
     metric, statistic = metrics.split(name)
     if unit is None and (name in _RESERVED_LABELS or metric in metrics.METRICS):
         raise UserError(
@@ -101,7 +139,7 @@ def _words_and_unit(heading: str, holds_words: bool) -> tuple[str, str | None]:
     if written is None:
         return heading, None
     unit = unit_named(written)
-    is_known = unit == TEXT or written.lower() in _ANY_CASE or _metric_name(words) in metrics.METRICS
+    is_known = unit == TEXT or written.lower() in _ANY_CASE or metric_name(words) in metrics.METRICS
     if heading.endswith(")") and holds_words and not is_known:
         return heading, None
     return words, unit
@@ -111,7 +149,7 @@ def _snake_case(words: str) -> str:
     return "_".join(words.lower().replace(". ", " ").split())
 
 
-def _metric_name(words: str) -> str:
+def metric_name(words: str) -> str:
     """A statistic may stand apart from any metric, and be joined to either end of a built-in one."""
     name = _snake_case(words)
     if name in metrics.METRICS:

@@ -29,8 +29,8 @@ class HeaderCandidate:
         return sheets.filled(self.cells)
 
 
-def find_table(text: str, path: str) -> Sheet | None:
-    candidates = header_candidates(text)
+def find_table(text: str, path: str, declared_units: Mapping[str, str]) -> Sheet | None:
+    candidates = header_candidates(text, declared_units)
     if not candidates:
         return None
     header = max(candidates, key=lambda candidate: (candidate.has_figure_below, candidate.width))
@@ -39,19 +39,19 @@ def find_table(text: str, path: str) -> Sheet | None:
     return _without_filler(sheets.below(text, path, separator, (header.line, header.cells)))
 
 
-def header_candidates(text: str) -> list[HeaderCandidate]:
+def header_candidates(text: str, declared_units: Mapping[str, str]) -> list[HeaderCandidate]:
     """At most one for each separator."""
-    candidates = [_header_with(text, separator) for separator in sheets.SEPARATORS]
+    candidates = [_header_with(text, separator, declared_units) for separator in sheets.SEPARATORS]
     return [candidate for candidate in candidates if candidate]
 
 
-def _header_with(text: str, separator: str) -> HeaderCandidate | None:
+def _header_with(text: str, separator: str, declared_units: Mapping[str, str]) -> HeaderCandidate | None:
     """The widest row with units above the first figure."""
     header = None
     for position, (line, row) in enumerate(sheets.top_rows(text, separator)):
         if header and _holds_figure_under(header, row):
             return replace(header, has_figure_below=True)
-        unit_columns = [index for index, cell in enumerate(row) if headings.has_unit(cell)]
+        unit_columns = [index for index, cell in enumerate(row) if headings.has_unit(cell, declared_units)]
         if not unit_columns or any(map(cells.looks_numeric, row)):
             continue
         if header is None or header.width == 1 or sheets.filled(row) > header.width:

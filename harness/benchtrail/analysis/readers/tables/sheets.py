@@ -8,7 +8,7 @@ import itertools
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from benchtrail.errors import UserError
 
@@ -31,6 +31,8 @@ class Sheet:
     header: list[str]
     rows: list[Row]
     """As wide as the header."""
+    short_rows: dict[int, list[str]] = field(default_factory=dict)
+    """By line, for each row with too few cells: the headings after its last filled one."""
 
     def at(self, line: int) -> str:
         return f"{self.path}:{line}"
@@ -87,7 +89,7 @@ def below(text: str, path: str, separator: str, header: Row) -> Sheet:
             f"there are more than {MAX_COLUMNS:,} columns.", "Remove some.", f"{path}:{header_line}"
         )
     rows: list[Row] = []
-    last_is_short = False
+    short_rows: dict[int, list[str]] = {}
     for line, cells in _rows(text, separator, path):
         if line <= header_line or cells == headings:
             continue
@@ -99,12 +101,14 @@ def below(text: str, path: str, separator: str, header: Row) -> Sheet:
             )
         if len(rows) * width > MAX_CELLS:
             raise UserError(f"there are more than {MAX_CELLS:,} cells.", "Split the file.", path)
-        last_is_short = len(cells) < width and any(headings[len(cells) :])
+        if len(cells) < width and any(headings[len(cells) :]):
+            last_filled = max(index for index, cell in enumerate(cells) if cell)
+            short_rows[line] = list(filter(None, headings[last_filled + 1 :]))
         rows.append((line, cells[:width] + [""] * (width - len(cells))))
-    if last_is_short and not text.rstrip(" `").endswith(("\n", "\r")):
-        last_line, _ = rows[-1]
+    last_line, _ = rows[-1] if rows else header
+    if last_line in short_rows and not text.rstrip(" `").endswith(("\n", "\r")):
         raise cut_off(f"{path}:{last_line}")
-    return Sheet(path, separator if width > 1 else "", header_line, headings, rows)
+    return Sheet(path, separator if width > 1 else "", header_line, headings, rows, short_rows)
 
 
 def cut_off(where: str) -> UserError:

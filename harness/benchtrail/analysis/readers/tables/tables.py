@@ -10,6 +10,7 @@ from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Total, WrittenNumber
 from benchtrail.analysis.readers.tables import cells, headings, layout, sheets
+from benchtrail.analysis.readers.tables.declarations import NO_DECLARATIONS, Declarations
 from benchtrail.analysis.readers.tables.headings import TEXT, Heading
 from benchtrail.analysis.readers.tables.sheets import Row, Sheet
 from benchtrail.analysis.records.provenance import Status
@@ -21,6 +22,7 @@ FORMULA_STARTS = tuple("=+-@")
 
 _PER_SECOND = ("request_rate", "output_throughput", "total_throughput")
 _COUNTED_LABELS = ("concurrency", "repeat")
+_GIVE_UNITS = 'Mark each metric with its unit, as in "ttft [ms]", or declare it under metrics: in study.yml.'
 
 
 @dataclass
@@ -36,6 +38,9 @@ class TableRun:
     status: Status = "ok"
     of_import: bool = False
     """Whether these are the values in an imported run's folder."""
+    label_units: Mapping[str, str] = field(default_factory=dict)
+    declarations: Declarations = NO_DECLARATIONS
+    """The study's, with only those units that made a difference to this table."""
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -97,46 +102,52 @@ class Table:
     """Each row's line in the file, and its cells as they were written."""
     runs: list[TableRun]
     sheet: Sheet
+    numbers: cells.Numbers
 
 
-def parse(data: bytes, path: str) -> Table:
-    """`path` is `data/<study>/tables/<table>.csv`, which gives two of the labels."""
+def parse(data: bytes, path: str, declarations: Declarations = NO_DECLARATIONS) -> Table:
+    """`path` is `data/<study>/tables/<table>.csv`, which gives two of the labels.
+
+    Published sites are read by this too, so what it once accepted it must always read the same way.
+    Further checks are for authors only, and belong in `runs/disk/`.
+    """
     if len(data) > MAX_BYTES:
         raise UserError(f"the table is larger than {MAX_BYTES >> 20} MiB.", "Split it into several.", path)
     text = sheets.decode(data, path)
     if not text.strip():
         raise UserError("the table is empty.", "Give it a header such as profile,ttft.p50 [ms].", path)
-    sheet = layout.find_table(text, path)
+    sheet = layout.find_table(text, path, declarations.units)
     if not sheet:
-        raise UserError(
-            "no heading has a unit.", 'Mark each metric with its unit in the header, as in "ttft [ms]".', path
-        )
-    columns = _columns(sheet)
-    runs = _runs(sheet, columns)
+        raise UserError("no heading has a unit.", _GIVE_UNITS, path)
+    columns = _columns(sheet, declarations.units)
+    body = replace(sheet, rows=sheet.rows[1:]) if layout.starts_with_units(sheet, columns) else sheet
+    numbers = cells.Numbers(body, [index for index, column in enumerate(columns) if _holds_numbers(column)])
+    runs = _runs(body, columns, numbers, _that_apply(declarations, columns))
     for run in runs:
         _check_poolable(run)
     rows = sheet.rows
     if "'" in text:
         rows = [(line, list(map(_unguarded, row))) for line, row in rows]
-    return Table(path, columns, rows, runs, sheet)
+    return Table(path, columns, rows, runs, sheet, numbers)
 
 
-def has_header(text: str) -> bool:
+def has_header(text: str, declarations: Declarations = NO_DECLARATIONS) -> bool:
     """Whether this is meant as a table: headings with units come first, or have a figure under them."""
-    return any(header.is_first_row or header.has_figure_below for header in layout.header_candidates(text))
+    headers = layout.header_candidates(text, declarations.units)
+    return any(header.is_first_row or header.has_figure_below for header in headers)
 
 
-def _columns(sheet: Sheet) -> list[Heading]:
+def _columns(sheet: Sheet, declared_units: Mapping[str, str]) -> list[Heading]:
     where = sheet.at(sheet.header_line)
     columns: dict[str, Heading] = {}
     for index, heading in enumerate(sheet.header):
         holds_words = heading.endswith(")") and _holds_words(sheet, index)
-        column = headings.column(_unguarded(heading), holds_words, where)
+        column = headings.column(_unguarded(heading), holds_words, where, declared_units)
         if column.name in columns:
             raise UserError(f'there are two columns named "{column.name}".', "Rename one.", where)
         columns[column.name] = column
     if all(column.unit is None for column in columns.values()):
-        raise UserError("no heading has a unit.", 'Mark each metric with its unit, as in "ttft [ms]".', where)
+        raise UserError("no heading has a unit.", _GIVE_UNITS, where)
     return list(columns.values())
 
 
@@ -149,16 +160,29 @@ def _holds_words(sheet: Sheet, index: int) -> bool:
     return not any(cells.looks_numeric(text) or text.endswith(unit or "") for text in texts)
 
 
-def _runs(sheet: Sheet, columns: list[Heading]) -> list[TableRun]:
-    if layout.starts_with_units(sheet, columns):
-        sheet = replace(sheet, rows=sheet.rows[1:])
+def _holds_numbers(column: Heading) -> bool:
+    return column.is_metric or bool(column.label_unit) or (column.name == "rate" and column.unit is None)
+
+
+def _that_apply(declarations: Declarations, columns: list[Heading]) -> Declarations:
+    """A unit that changes nothing stays out of formulas, which then keep their ids."""
+    applied = {}
+    for column in columns:
+        metric, _ = metrics.split(column.name)
+        if column.declared or _unit_read_in(column, declarations.units) != _unit_read_in(column, {}):
+            applied[metric] = declarations.units[metric]
+    return replace(declarations, units=applied)
+
+
+def _runs(
+    sheet: Sheet, columns: list[Heading], numbers: cells.Numbers, declarations: Declarations
+) -> list[TableRun]:
     metric_names = {index: column.name for index, column in enumerate(columns) if column.is_metric}
     label_names = {index: column.name for index, column in enumerate(columns) if column.unit is None}
     note_names = {index: column.name for index, column in enumerate(columns) if column.unit == TEXT}
+    label_units = {column.name: column.label_unit for column in columns if column.label_unit}
 
-    rate_columns = [index for index, name in label_names.items() if name == "rate"]
-    numbers = cells.Numbers(sheet, [*metric_names, *rate_columns])
-    figures = {index: _figures(numbers, index, columns[index]) for index in metric_names}
+    figures = _figures(numbers, columns, declarations.units)
     labels = {index: _labels(sheet, numbers, index, name) for index, name in label_names.items()}
     rows = sheet.rows[:-1] if layout.ends_with_totals(sheet, figures) else sheet.rows
 
@@ -174,6 +198,8 @@ def _runs(sheet: Sheet, columns: list[Heading]) -> list[TableRun]:
                 path_labels | row_labels,
                 cells={name: [] for name in metric_names.values()},
                 notes=dict.fromkeys(note_names.values(), ""),
+                label_units=label_units,
+                declarations=declarations,
             )
         run = runs[key]
         run.lines.append(line)
@@ -185,14 +211,40 @@ def _runs(sheet: Sheet, columns: list[Heading]) -> list[TableRun]:
     return list(runs.values())
 
 
-def _figures(numbers: cells.Numbers, index: int, column: Heading) -> dict[str, WrittenNumber]:
-    """What each text in a metric's column stands for. A built-in metric is read in its own unit."""
+def _figures(
+    numbers: cells.Numbers, columns: list[Heading], declared_units: Mapping[str, str]
+) -> dict[int, dict[str, WrittenNumber]]:
+    """What each text stands for, by column. Of several bad cells, the error names the topmost."""
+    figures = {}
+    errors = []
+    for index, column in enumerate(columns):
+        if column.is_metric:
+            try:
+                figures[index] = numbers.figures(
+                    index, column.unit or "", _unit_read_in(column, declared_units)
+                )
+            except UserError as error:
+                errors.append(error)
+    if errors:
+        raise min(errors, key=_line_of)
+    return figures
+
+
+def _line_of(error: UserError) -> int:
+    return int(error.where.rpartition(":")[2] or 0)
+
+
+def _unit_read_in(column: Heading, declared_units: Mapping[str, str]) -> str:
+    """A built-in metric is read in its own unit, and a declared one in the study's."""
     unit = column.unit or ""
     metric, statistic = metrics.split(column.name)
+    if not column.is_metric or not unit or statistic == "n":
+        return unit
     built_in = metrics.METRICS.get(metric)
-    if built_in and statistic != "n" and unit and units.ORIGINAL.convertible(unit, built_in.unit):
-        return numbers.figures(index, unit, built_in.unit)
-    return numbers.figures(index, unit, unit)
+    if built_in and units.ORIGINAL.convertible(unit, built_in.unit):
+        return built_in.unit
+    declared = declared_units.get(metric)
+    return declared if declared and units.convertible(unit, declared) else unit
 
 
 def _labels(sheet: Sheet, numbers: cells.Numbers, index: int, name: str) -> dict[str, str]:

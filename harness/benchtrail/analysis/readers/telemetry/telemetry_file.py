@@ -169,11 +169,12 @@ def _gather(rows: Iterator[list[str]]) -> dict[_DeviceKey, dict[str, _GrowingSer
 
 
 def _by_device(header: list[str], rows: list[list[str]]) -> dict[_DeviceKey, list[list[str]]]:
-    """Also fills each row up to one cell more than the header has."""
+    """Also makes each row as wide as the header, and adds an empty cell."""
     gpu_at = _position(header, "gpu")
     phase_at = _position(header, "phase")
     devices: dict[_DeviceKey, list[list[str]]] = {}
     for row in rows:
+        del row[len(header) :]
         row += [""] * (len(header) + 1 - len(row))
         device = (int(row[gpu_at] or _NO_GPU), row[phase_at] == "idle")
         devices.setdefault(device, []).append(row)
