@@ -22,8 +22,14 @@ _NO_STUDIES = "Is this the project's folder? If so, measure with benchtrail run,
 class Store:
     """A study is read, and its hashes checked, when it is first asked for."""
 
-    def __init__(self, folder: str | Path = "data", earlier: Store | None = None) -> None:
-        """What `earlier` has parsed and computed is used again, where the files have the same hashes."""
+    def __init__(
+        self, folder: str | Path = "data", earlier: Store | None = None, *, hash_tables_only: bool = False
+    ) -> None:
+        """What `earlier` has parsed and computed is used again, where the files have the same hashes.
+
+        `hash_tables_only` is for a published site. It has no study files, so its formulas say how to read a table.
+        """
+        self._hash_tables_only = hash_tables_only
         self.folder = Path(folder)
         self._studies: dict[str, Study] = {}
         self._stored: dict[str, StoredRun] = {}
@@ -41,7 +47,9 @@ class Store:
             remedy = suggest(str(name), self.names) if self.names else _NO_STUDIES
             raise CheckFailed(f'There is no study "{name}" under data/.', remedy)
         if name not in self._studies:
-            study = Study(self.folder / name, self._earlier_studies.get(name))
+            study = Study(
+                self.folder / name, self._earlier_studies.get(name), hash_tables_only=self._hash_tables_only
+            )
             self._studies[name] = study
             self._stored.update((run.path, run) for run in study.stored)
         return self._studies[name]

@@ -98,6 +98,8 @@ def test_other_cells_tell_what_a_separator_means(text, expected):
         ("a,x [ms]\nq,1,399\n", "t.csv:2: this row has 3 cells"),
         ("a,x [ms],\nq,1,399\n", 't.csv:2: "399" is in column 3, which has no heading'),
         ("a,x [ms]\nq,#DIV/0!\n", 't.csv:2: "#DIV/0!" .* is not a number'),
+        ("a,x [ms]\nq,bad\nr,worse\ns,bad\n", 't.csv:2: "bad"'),
+        ("a,x [ms],y [ms]\nq,1,bad\nr,worse,2\n", 't.csv:2: "bad"'),
         ("a,x [ms]\nq,12 kg\n", "is not a number"),
         ("a,x [ms]\nq,1.2.3\n", "is not a number"),
         ("a,x [ms]\nq,10²\n", "is not a number"),

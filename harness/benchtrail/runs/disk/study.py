@@ -15,6 +15,7 @@ from benchtrail.analysis.readers.tables import tables
 from benchtrail.analysis.values.evaluate import without_repeat
 from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
+from benchtrail.hashing import sha256
 from benchtrail.runs.disk import checkout, citation, declared_metrics, study_file, superseding
 from benchtrail.runs.disk.stored import StoredRun, being_written
 from benchtrail.runs.disk.table_doubts import doubts_about, unlike_rows
@@ -25,7 +26,7 @@ S = TypeVar("S", bound=Source)
 class Study:
     """Everything that could be read. What could not is in `problems`, and `check` raises it."""
 
-    def __init__(self, folder: Path, earlier: Study | None = None) -> None:
+    def __init__(self, folder: Path, earlier: Study | None = None, *, hash_tables_only: bool = False) -> None:
         """`earlier` lends its runs and tables where the hashes prove them to be the same."""
         self.folder = folder
         self.name = folder.name
@@ -50,9 +51,12 @@ class Study:
         for path in _visible(folder / "runs"):
             with self._collecting():
                 self._add_run(path, earlier_runs)
-        for path in _visible(folder / "tables"):
+        for path in filter(_is_table, _visible(folder / "tables")):
             with self._collecting():
-                self._add_table(path, earlier_tables)
+                if hash_tables_only:
+                    self.hashes[self._name_of(path)] = sha256(path)
+                else:
+                    self._add_table(path, earlier_tables)
         self.stored.sort(key=lambda run: (run.manifest.started, run.id))
         superseding.mark(self.stored)
         if self._declared.entries:
@@ -117,14 +121,16 @@ class Study:
             self.hashes.update(run.hashes)
 
     def _add_table(self, path: Path, known: Mapping[tuple[str, str], tables.Table]) -> None:
-        if path.suffix.lower() in (".csv", ".tsv") and path.is_file():
-            with path.open("rb") as file:
-                data = file.read(tables.MAX_BYTES + 1)
-            name = f"data/{self.name}/tables/{path.name}"
-            checkout.check(data, name)
-            digest = hashlib.sha256(data).hexdigest()
-            self.tables.append(known.get((name, digest)) or tables.parse(data, name, self.declarations))
-            self.hashes[name] = digest
+        with path.open("rb") as file:
+            data = file.read(tables.MAX_BYTES + 1)
+        name = self._name_of(path)
+        checkout.check(data, name)
+        digest = hashlib.sha256(data).hexdigest()
+        self.tables.append(known.get((name, digest)) or tables.parse(data, name, self.declarations))
+        self.hashes[name] = digest
+
+    def _name_of(self, table: Path) -> str:
+        return f"data/{self.name}/tables/{table.name}"
 
     @contextmanager
     def _collecting(self) -> Iterator[None]:
@@ -144,6 +150,10 @@ def by_labels(runs: Iterable[S]) -> list[list[S]]:
     for run in runs:
         groups.setdefault(without_repeat(run.labels), []).append(run)
     return list(groups.values())
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") and path.is_file()
 
 
 def _visible(folder: Path) -> list[Path]:
