@@ -19,7 +19,7 @@ class _Loader(yaml.BaseLoader):
         entries = node.value if isinstance(node, yaml.MappingNode) else []
         declared = [(key, value) for key, value in entries if str(key.value).lower() == "metrics"]
         _check_distinct_keys(declared, depth=2)
-        return super().construct_document(node)  # type: ignore[no-untyped-call]
+        return super().construct_document(node)
 
 
 def _check_distinct_keys(entries: list[tuple[yaml.Node, yaml.Node]], depth: int) -> None:

@@ -92,9 +92,9 @@ class Numbers:
             if not plain:
                 return {}
             labels[text] = plain
-        for text, plain in labels.items():
-            if plain != text and _EITHER_WAY.fullmatch(text):
-                self.guesses.append(Guess(index, lines[text], text, plain))
+        for text, label in labels.items():
+            if label != text and _EITHER_WAY.fullmatch(text):
+                self.guesses.append(Guess(index, lines[text], text, label))
         return labels
 
     def _figure(self, text: str, index: int, unit: str, target: str, scale: Fraction) -> WrittenNumber:
