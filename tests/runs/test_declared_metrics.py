@@ -75,6 +75,7 @@ def test_a_metric_of_an_import_can_be_declared(project):
         ("{wall: {units: ms}}", 'Did you mean "unit"?'),
         ("{wall: {better: less}}", "Write lower or higher."),
         ("{wall: {unit: }}", "not a unit"),
+        ("{wall: {unit: ms.}}", "not a unit"),
         ("{wall: ms}", '"metrics.wall" cannot be read'),
         ("[wall]", "Write it as metrics:"),
         ("{wall.p50: {unit: ms}}", "Declare the metric alone"),

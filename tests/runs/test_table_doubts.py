@@ -133,7 +133,7 @@ def test_a_setting_is_a_label_that_keeps_its_unit(project, heading):
 
 
 def test_a_setting_may_have_the_name_of_a_built_in_metric(project):
-    project.write(PATH, "prompt_tokens [tok] [setting],x [ms]\n512,1\n8192,9\n")
+    project.write(PATH, "prompt_tokens [tok] [setting],x [ms]\ntokens,ms\n512.0,1\n8192,9\n")
     assert assert_sound(project, TABLE) == ["512", "8,192", "1", "9"]
 
 

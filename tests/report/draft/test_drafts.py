@@ -124,7 +124,7 @@ def examples(name, language):
 
 def test_the_manuals_table_builds_with_its_source(project):
     project.write("data/gpu/tables/sweep.csv", *examples("tables.md", "csv"))
-    project.write("data/gpu/study.yml", *examples("tables.md", "yaml"))
+    project.write("data/gpu/study.yml", examples("tables.md", "yaml")[-1])
     project.build(examples("tables.md", "jinja")[0].replace("\n", "\n\n"))
     assert {"287.8 tok/s", "~430", "23–26"} <= {value["text"] for value in project.trail()}
     assert any("https://example.org/post" in path.read_text("utf-8") for path in project.site.rglob("*.html"))

@@ -122,7 +122,7 @@ def _name(written: str, where: str) -> str:
 
 def _unit(written: str, name: str, where: str) -> str:
     is_unit = written not in ("", "~", "null") and len(written) <= headings.MAX_UNIT_CHARACTERS
-    if not is_unit or written.lower() == headings.TEXT:
+    if not is_unit or written.endswith((".", ",", ";")) or written.lower() == headings.TEXT:
         remedy = "Write a unit such as ms or tok/s, or count for a plain number."
         raise UserError(f'"metrics.{name}.unit" is "{written[:60]}", which is not a unit.', remedy, where)
     return headings.unit_named(written)

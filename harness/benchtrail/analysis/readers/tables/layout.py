@@ -100,9 +100,10 @@ def starts_with_units(sheet: Sheet, columns: list[Heading]) -> bool:
 
 
 def _names_unit_of(column: Heading, text: str) -> bool:
-    if not column.is_metric or text[0].isdigit() or len(text) >= headings.MAX_UNIT_CHARACTERS:
+    unit = column.unit if column.is_metric else column.label_unit or None
+    if unit is None or text[0].isdigit() or len(text) >= headings.MAX_UNIT_CHARACTERS:
         return False
-    return headings.unit_named(text.strip("[]()")) == column.unit
+    return headings.unit_named(text.strip("[]()")) == unit
 
 
 def ends_with_totals(sheet: Sheet, figures: Mapping[int, Mapping[str, WrittenNumber]]) -> bool:

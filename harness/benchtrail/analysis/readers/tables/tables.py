@@ -183,7 +183,7 @@ def _runs(
     label_units = {column.name: column.label_unit for column in columns if column.label_unit}
 
     figures = _figures(numbers, columns, declarations.units)
-    labels = {index: _labels(sheet, numbers, index, name) for index, name in label_names.items()}
+    labels = {index: _labels(sheet, numbers, index, columns[index]) for index in label_names}
     rows = sheet.rows[:-1] if layout.ends_with_totals(sheet, figures) else sheet.rows
 
     location = PurePosixPath(sheet.path)
@@ -247,15 +247,16 @@ def _unit_read_in(column: Heading, declared_units: Mapping[str, str]) -> str:
     return declared if declared and units.convertible(unit, declared) else unit
 
 
-def _labels(sheet: Sheet, numbers: cells.Numbers, index: int, name: str) -> dict[str, str]:
+def _labels(sheet: Sheet, numbers: cells.Numbers, index: int, column: Heading) -> dict[str, str]:
     """What each text in a label's column stands for."""
     plain = numbers.plain_labels(index)
-    return {text: _label(name, plain.get(text, text)) for text in sheet.distinct(index)}
+    return {text: _label(column, plain.get(text, text)) for text in sheet.distinct(index)}
 
 
-def _label(name: str, text: str) -> str:
+def _label(column: Heading, text: str) -> str:
     whole, _, fraction = text.partition(".")
-    if name in _COUNTED_LABELS and whole.isdecimal() and not fraction.strip("0"):
+    is_quantity = column.name in _COUNTED_LABELS or bool(column.label_unit)
+    if is_quantity and whole.isdecimal() and not fraction.strip("0"):
         return whole
     return _unguarded(text)
 
