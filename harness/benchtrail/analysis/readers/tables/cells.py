@@ -117,9 +117,9 @@ class Numbers:
         point = _plain(number, ".")
         comma = _plain(number, ",")
         if point and comma and point != comma:
-            spelling = self._choose(number, point, comma, text, index)
-            self.guesses.append(Guess(index, self._lines[index][text], number, spelling))
-            return spelling
+            chosen = self._choose(number, point, comma, text, index)
+            self.guesses.append(Guess(index, self._lines[index][text], number, chosen))
+            return chosen
         spelling = point or comma
         if not spelling:
             raise self._not_a_number(text, index)
