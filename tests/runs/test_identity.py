@@ -70,7 +70,8 @@ def test_a_run_supersedes_by_its_labels_alone(project):
     project.add_run([100], manifest=FIRST)
     project.add_run([200], manifest=changed(weights={"sha256": "b" * 64}, engine={"version": "2"}))
     project.add_run([300], concurrency=2, manifest=FIRST)
-    assert [run.ttft.mean for run in Store(project.data).runs("s")] == [200, 300]
+    with pytest.warns(UserWarning, match="measured otherwise"):
+        assert [run.ttft.mean for run in Store(project.data).runs("s")] == [200, 300]
 
 
 def warnings(project, first, second, **keys):

@@ -84,7 +84,8 @@ def prepare(paths: Sequence[Path], folder: Path, options: Options) -> Batch:
     results = aiperf_pairing.join_summaries(list(distinct.values()), say)
     results += gpu_logs.attach(logs, results, options.zone, say)
     for result in results:
-        result.labels |= options.labels
+        result.relabel(options.labels)
+        result.only_adds = not options.replace
 
     new, extended = _against_earlier(results, study.stored, options, say)
     if new:

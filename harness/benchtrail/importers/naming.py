@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from benchtrail.analysis.records import codec
 from benchtrail.analysis.records.manifest import Import
-from benchtrail.analysis.records.settings import RunSettings
+from benchtrail.importers import kinds
 from benchtrail.importers.result import Result, one_line
-from benchtrail.runs import identity
 from benchtrail.runs import labels as label_rules
+from benchtrail.runs.disk.likeness import Work
 from benchtrail.runs.disk.stored import StoredRun
 
 _LabelSet = frozenset[tuple[str, str]]
@@ -55,6 +55,9 @@ def keep_apart(
     added: list[str] = []
     for clash in _clashes(results, taken):
         added += _label_by_settings(clash)
+    for clash in _clashes(results, taken):
+        if "repeat" in clash.results[0].labels:
+            added += kinds.label_by_work(clash.results, clash.earlier, say)
     pooled: set[Result] = set()
     for clash in _clashes(results, taken):
         pooled.update(_pool_as_repeats(clash, asked=repeats))
@@ -66,9 +69,10 @@ def keep_apart(
         added += _label_by_trial(clash, in_use)
 
     if added:
+        pool = "" if repeats else " pool them with --repeats,"
         say(
             f"Runs that would have had equal labels are told apart by {' and '.join(dict.fromkeys(added))}. "
-            "Name them with --label, pool them with --repeats, or supersede the older with --replace."
+            f"Name them with --label,{pool} or supersede the older with --replace."
         )
 
 
@@ -138,7 +142,8 @@ def _label_by_settings(clash: _Clash) -> list[str]:
 def _pool_as_repeats(clash: _Clash, *, asked: bool) -> list[Result]:
     """Returns those that pool: on --repeats, or where --label repeat= gives each a number of its own."""
     first = clash.results[0]
-    if not all(_pools_with(first, run) for run in clash.earlier):
+    works = [*map(Work.of, clash.earlier), *map(kinds.work_of, clash.results)]
+    if any(kinds.mismatch(works[0], work) for work in works[1:]):
         return []
     used = {run.labels.get("repeat", "1") for run in clash.earlier}
     if asked:
@@ -151,17 +156,6 @@ def _pool_as_repeats(clash: _Clash, *, asked: bool) -> list[Result]:
         for result in clash.results:
             result.attempt = clash.earlier[0].manifest.attempt
     return clash.results
-
-
-def _pools_with(result: Result, run: StoredRun) -> bool:
-    would_be = identity.unstored(
-        labels=run.manifest.labels,
-        origin="imported",
-        settings=codec.decode(RunSettings, result.settings),
-        engine=result.engine,
-        weights=result.weights,
-    )
-    return identity.first_mismatch(would_be, run.manifest, identity.POOLING) is None
 
 
 def _label_by_file(clash: _Clash) -> list[str]:

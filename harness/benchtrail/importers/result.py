@@ -50,6 +50,8 @@ class Result:
     labels: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     """The tool's own, under its own names."""
+    stated: dict[str, str] = field(default_factory=dict)
+    """The model, command and load that the file names, which --label may hide."""
     host: Host = field(default_factory=Host)
     engine: EngineFacts = field(default_factory=EngineFacts)
     weights: Weights = field(default_factory=Weights)
@@ -67,6 +69,8 @@ class Result:
     logs: list[SourceFile] = field(default_factory=list)
     attempt: str = ""
     """Set where it joins an earlier import's repeats."""
+    only_adds: bool = True
+    """False where it was asked to replace earlier runs."""
     _empty_replies: int = field(default=0, init=False)
 
     @property
@@ -83,6 +87,15 @@ class Result:
 
     def label_model(self, model: str | None) -> None:
         self.label(profile=short_name(model or "") or self.tool.split()[0], model=model)
+        if model:
+            self.stated["model"] = one_line(short_name(model))
+
+    def relabel(self, labels: Mapping[str, str]) -> None:
+        """With the user's labels. The load that the file names is still known afterwards."""
+        for name in ("concurrency", "rate"):
+            if name in self.labels:
+                self.stated[name] = self.labels[name]
+        self.labels |= labels
 
     def label_foreign(self, labels: Mapping[str, object]) -> None:
         """Labels that were named in another tool, where any name will do."""

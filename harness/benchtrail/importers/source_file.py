@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from benchtrail.analysis.readers.tables import sheets
+from benchtrail.analysis.records import git_leftovers
 from benchtrail.errors import UserError
 from benchtrail.runs import redact
 
@@ -89,6 +90,7 @@ class SourceFile:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise too_large
+        git_leftovers.refuse(data, str(path))
         text = sheets.decode(data, str(path))
         if not text.strip():
             raise UserError("the file is empty.", "Check that the tool finished writing it.", str(path))

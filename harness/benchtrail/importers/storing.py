@@ -112,6 +112,8 @@ def _write_run(data: Path, study: str, result: Result, attempt: str, copies: _So
             sources=sources,
             holds_text=copies.with_text and any(source.holds_text for source in result.sources),
             fingerprints=result.all_fingerprints,
+            stated=result.stated,
+            only_adds=result.only_adds,
         )
         differences = _summary_differences(run, result)
         for kind, message in result.findings.items():

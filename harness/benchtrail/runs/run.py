@@ -19,8 +19,8 @@ from benchtrail.analysis.values import pooling
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
-from benchtrail.runs import identity
 from benchtrail.runs import labels as label_rules
+from benchtrail.runs.disk.likeness import Likeness
 from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.labels import Text
 
@@ -141,6 +141,7 @@ class Run:
 
     def value(self, name: str) -> Value:
         """A metric or a statistic of one. Where this run lacks it, the value is missing and says so."""
+        self._likeness.check(pinned=self._pinned)
         if name not in self._values:
             self._values[name] = self._compute(name)
         return self._values[name]
@@ -211,7 +212,6 @@ class Run:
         metric, statistic = metrics.split(name)
         if statistic and not metrics.is_statistic(statistic):
             raise UnknownName(f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS))
-        self._check_poolable()
         value = pooling.metric_value(self.leaf("metric", metrics.join(metric, statistic)), self.sources)
         if metric in self._declarations.directions and statistic not in ("n", "stdev"):
             value = replace(value, better=self._declarations.directions[metric])
@@ -232,17 +232,9 @@ class Run:
             return []
         return [name for name in names if metrics.split(name)[0] == metric]
 
-    def _check_poolable(self) -> None:
-        # A repeat whose engine never started has no version to compare, and nothing to pool.
-        measured = [run for run in self.stored if run.names()]
-        for other in measured[1:]:
-            mismatch = identity.first_mismatch(measured[0].manifest, other.manifest, identity.POOLING)
-            if mismatch:
-                raise CheckFailed(
-                    f"The repeats {measured[0].id} and {other.id} cannot be pooled: "
-                    f"{mismatch.name} is {mismatch.first!r} in one and {mismatch.second!r} in the other.",
-                    "Select one with repeat=, or measure them again with the same settings.",
-                )
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self.stored)
 
 
 def check_known(name: object, runs: Sequence[Run]) -> None:

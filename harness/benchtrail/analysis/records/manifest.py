@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from benchtrail.analysis.records import codec
+from benchtrail.analysis.records import codec, git_leftovers
 from benchtrail.analysis.records.codec import BadField, Json, Record, Section, always, null
 from benchtrail.analysis.records.observed import Observed
 from benchtrail.analysis.records.provenance import Origin, Status
@@ -55,6 +55,10 @@ class Import(Section):
     holds_text: bool = always(bool)
     fingerprints: list[str] = always(list)
     """Of the parts of files that the run was read from, so that a file that has grown adds only what is new."""
+    stated: dict[str, str] = field(default_factory=dict)
+    """The model, command and load that its file names, whatever labels it was given."""
+    only_adds: bool = False
+    """It was not asked to replace a run, so it supersedes none that a merge brings in."""
 
 
 @dataclass(kw_only=True)
@@ -97,6 +101,7 @@ def parse(data: bytes, where: str) -> tuple[Manifest, Json]:
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
+        git_leftovers.refuse(data, where)
         raise UserError(f"this is not JSON ({error}).", RESTORE, where) from error
     version = document.get("format") if isinstance(document, dict) else None
     if not isinstance(version, int) or version < 1:

@@ -13,6 +13,7 @@ from benchtrail.errors import Problems, UserError
 
 if TYPE_CHECKING:
     from benchtrail.analysis.readers.readings import Source
+    from benchtrail.runs.disk.stored import StoredRun
 
 
 @click.command("import")
@@ -105,12 +106,14 @@ def _print_added(study_name: str, run_ids: set[str], table_names: list[str]) -> 
         say("Nothing was added.")
         return
     study = Store(DATA).study(study_name)
-    added: list[Source] = [run for run in study.stored if run.id in run_ids]
+    runs = [run for run in study.stored if run.id in run_ids]
+    added: list[Source] = list(runs)
     table_paths = {f"data/{study_name}/tables/{name}" for name in table_names}
     for table in study.tables:
         if table.path in table_paths:
             added += table.runs
     print_runs(Selection.of(Run(group, allow_failed=True) for group in by_labels(added)))
+    _warn_of_failures(runs)
 
     counts = []
     if run_ids:
@@ -121,3 +124,24 @@ def _print_added(study_name: str, run_ids: set[str], table_names: list[str]) -> 
         f"Added {' and '.join(counts)} to {DATA / study_name}. "
         f"Write a first page with: benchtrail draft {study_name}"
     )
+
+
+def _warn_of_failures(runs: list[StoredRun]) -> None:
+    from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT
+    from benchtrail.runs import Run
+
+    uncounted = 0
+    for stored in runs:
+        rate = Run([stored], allow_failed=True, pinned=True).value("error_rate")
+        if rate.missing:
+            uncounted += "requests" in stored.names()
+        elif rate.require() > HIGH_ERROR_PERCENT:
+            say(
+                f"Warning: {rate.text} of the requests of {stored.title} failed. Its latencies and rates cover only "
+                "the others; the failures will stand beside them, and count against SLOs and verdicts."
+            )
+    if uncounted:
+        say(
+            f"The file does not tell how many requests failed in {counted(uncounted, 'run')}, so errors are "
+            "missing there. SGLang records them with --output-details."
+        )

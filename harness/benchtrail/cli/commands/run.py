@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from benchtrail import doubts
 from benchtrail.cli.options import monitor_options, server_options, workload_options
 from benchtrail.cli.output.terminal import DATA, printable, say
-from benchtrail.errors import Problems, UserError
+from benchtrail.errors import CheckFailed, Problems, UserError
 
 if TYPE_CHECKING:
     from benchtrail.collect.study.plan import Plan
@@ -140,6 +141,8 @@ def _carry_out(plan: Plan, context: click.Context) -> int:
         _print_results(plan.study, runs)
     if interrupted:
         say("Interrupted. To go on, run the same command with --resume.")
+    if runner.refusals:
+        raise Problems(runner.refusals)
     return int(interrupted or any(run.status != "ok" for run in runs))
 
 
@@ -150,8 +153,27 @@ def _print_results(study: str, runs: list[StoredRun]) -> None:
     from benchtrail.runs.disk.study import by_labels
 
     groups = by_labels(runs)
-    print_runs(Selection.of(Run(group, allow_failed=True) for group in groups))
-    print_sweep(Selection.of(Run(group) for group in groups))
+    # Doubts are stated below, of the study as it now stands.
+    with doubts.heard_by(doubts.ignore):
+        print_runs(Selection.of(Run(group, allow_failed=True) for group in groups))
+        print_sweep(Selection.of(Run(group) for group in groups))
+    _check_sweeps(study, runs)
     say(f"Stored in data/{study}/. For a report page: benchtrail draft {study}")
     if len({run.labels["profile"] for run in runs}) > 1:
         say(f"For verdicts: benchtrail compare --study {study}")
+
+
+def _check_sweeps(study: str, runs: list[StoredRun]) -> None:
+    """Warns of what is unlike in the sweeps that these runs belong to, such as a level of earlier settings."""
+    from benchtrail.collect.study.runner import stored_runs
+    from benchtrail.runs.disk.likeness import Likeness
+    from benchtrail.runs.disk.study import by_labels
+    from benchtrail.runs.identity import sweep_key
+
+    sweeps = {sweep_key(run.manifest) for run in runs}
+    current = [run for run in stored_runs(DATA, study) if not run.superseded]
+    for repeats in by_labels(run for run in current if sweep_key(run.manifest) in sweeps):
+        try:
+            Likeness(repeats).check(pinned=False)
+        except CheckFailed as refusal:
+            say(f"Warning: {refusal}")

@@ -15,6 +15,7 @@ from benchtrail.collect.monitoring import Monitor, monitor
 from benchtrail.collect.progress import Progress
 from benchtrail.collect.server.server import Server
 from benchtrail.collect.study.plan import Launch, PlannedRun
+from benchtrail.collect.study.resuming import check_same_system
 from benchtrail.collect.telemetry.sensors.nvml import free_gpu_memory
 from benchtrail.runs import findings
 from benchtrail.runs import labels as label_rules
@@ -67,6 +68,7 @@ class Launcher:
                 self._block(findings.GPU_RESERVE, shortfall)
                 return
             with monitor(self._profile.monitoring, self._server.target, self._progress) as hardware:
+                check_same_system(self._launch, self._server, hardware.sampler.gpus)
                 self._measure(hardware)
 
     def _measure(self, hardware: Monitor) -> None:

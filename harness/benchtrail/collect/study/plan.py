@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from benchtrail.analysis.records.manifest import PlaceInStudy
 from benchtrail.collect.load.workload import Level, Workload
 from benchtrail.collect.study.file.reader import NamedProfile, StudyDefinition
 from benchtrail.errors import UserError, suggest
 from benchtrail.runs import identity
+from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.writer import new_id
 
@@ -32,6 +34,8 @@ class Launch:
     repeat: int
     attempt: str
     runs: list[PlannedRun]
+    joins: Sequence[StoredRun] = ()
+    """The profile's runs that stay current when its attempt is resumed."""
 
 
 @dataclass
@@ -51,16 +55,18 @@ def make_plan(
     plan = Plan(name, _chosen_profiles(study, only), study.baseline or None)
     planned = _planned_runs(plan.profiles)
     resumable = _Resumable(earlier)
+    kept = {named.name: resumable.beyond_plan(named, planned[named.name]) for named in plan.profiles}
     for repeat, named in _rounds(plan.profiles):
         attempt = resumable.attempt_of(named.name)
         to_measure = []
         for run in planned[named.name]:
             if stored := resumable.find(run, attempt, repeat):
-                plan.done.append(stored)
+                plan.done += stored
+                kept[named.name] += stored
             else:
                 to_measure.append(run)
         if to_measure:
-            plan.launches.append(Launch(named, repeat, attempt, to_measure))
+            plan.launches.append(Launch(named, repeat, attempt, to_measure, kept[named.name]))
     return plan
 
 
@@ -117,17 +123,41 @@ class _Resumable:
     def __init__(self, earlier: Sequence[StoredRun]) -> None:
         self._new_attempt = new_id()
         self._attempts: dict[str, str] = {}
-        self._finished: dict[object, StoredRun] = {}
+        self._finished: dict[object, list[StoredRun]] = {}
         for run in earlier:
             manifest = run.manifest
             self._attempts |= dict.fromkeys(manifest.plan.profiles, manifest.attempt)
-            if not run.superseded and run.status != "stopped" and not manifest.observed.blocked:
+            if not run.superseded and run.is_finished:
                 work = identity.key(manifest, identity.RESUMING)
-                self._finished[work, manifest.attempt, run.labels.get("repeat")] = run
+                self._finished.setdefault((work, manifest.attempt, run.labels.get("repeat")), []).append(run)
 
     def attempt_of(self, profile: str) -> str:
         return self._attempts.get(profile, self._new_attempt)
 
-    def find(self, run: PlannedRun, attempt: str, repeat: int) -> StoredRun | None:
+    def find(self, run: PlannedRun, attempt: str, repeat: int) -> list[StoredRun]:
+        """Several, where branches that each made this repeat were merged."""
         would_be = identity.unstored(plan=PlaceInStudy(digest=run.digest))
-        return self._finished.get((identity.key(would_be, identity.RESUMING), attempt, str(repeat)))
+        return self._finished.get((identity.key(would_be, identity.RESUMING), attempt, str(repeat)), [])
+
+    def beyond_plan(self, named: NamedProfile, planned: list[PlannedRun]) -> list[StoredRun]:
+        """The repeats of its runs that the study no longer asks for, and that new ones would pool with."""
+        attempt = self.attempt_of(named.name)
+        label_sets = {_label_set(run.labels) for run in planned}
+        runs = []
+        for run in chain.from_iterable(self._finished.values()):
+            if run.manifest.attempt != attempt or run.labels.get("profile") != named.name:
+                continue
+            repeat = run.manifest.labels.get("repeat")
+            if (
+                isinstance(repeat, int)
+                and repeat > named.profile.repeats
+                and _label_set(run.labels) in label_sets
+            ):
+                runs.append(run)
+        return runs
+
+
+def _label_set(labels: Mapping[str, object]) -> frozenset[tuple[str, str]]:
+    """Those that a planned run has."""
+    names = labels.keys() - {"study", "profile", "repeat"}
+    return frozenset((name, label_rules.text(labels[name])) for name in names)

@@ -14,6 +14,7 @@ from benchtrail.collect.study.file.reader import NamedProfile
 from benchtrail.collect.study.launch import Launcher
 from benchtrail.collect.study.naming import profile_name
 from benchtrail.collect.study.plan import Launch, Plan, PlannedRun
+from benchtrail.collect.study.resuming import NotResumable
 from benchtrail.collect.telemetry.host import describe_host
 from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.disk.study import Study
@@ -33,6 +34,7 @@ class Runner:
     ) -> None:
         self.runs: list[StoredRun] = []
         """What has been sealed so far, which stays right when `run` is interrupted."""
+        self.refusals: list[NotResumable] = []
         self._data = data
         self._plan = plan
         self._command = command
@@ -52,6 +54,9 @@ class Runner:
             try:
                 # A mistyped URL with no name has no labels that a run could be stored under.
                 launcher.run(record_absence=bool(named.name or named.profile.launches or self.runs))
+            except NotResumable as refusal:
+                self.refusals.append(refusal)
+                ended_profiles.add(named.name)
             finally:
                 self.runs += launcher.sealed
             if launcher.ends_profile:

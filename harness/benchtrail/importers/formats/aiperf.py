@@ -91,12 +91,17 @@ class _Phase(BaseModel):
     rate: Amount | None = field_at("rate", "request_rate")
 
 
+class _ErrorCount(BaseModel):
+    count: Count = 0
+
+
 class _Summary(BaseModel):
     aiperf_version: str = ""
     was_cancelled: bool = False
     start_time: str = ""
     good: Amount = field_at("request_count.avg", default=0)
     failed: Amount = field_at("error_request_count.avg", default=0)
+    error_summary: list[_ErrorCount] | None = None
     model: str | None = field_at("input_config.models.items.0.name", "input_config.endpoint.model_names.0")
     endpoint: str | None = field_at("input_config.endpoint.type")
     streaming: bool | None = field_at("input_config.endpoint.streaming")
@@ -204,7 +209,8 @@ def read_summary(source: SourceFile, document: Document) -> Result:
     workload = lengths_name(summary.prompt_tokens, summary.output_tokens)
     result.label(workload=workload, concurrency=load.concurrency, rate=load.rate)
     result.settings = scalars({"endpoint": summary.endpoint, "streaming": summary.streaming})
-    result.put_counts(round(summary.good), round(summary.failed))
+    listed_errors = sum(error.count for error in summary.error_summary or ())
+    result.put_counts(round(summary.good), max(round(summary.failed), listed_errors))
     if summary.was_cancelled:
         result.status = "stopped"
         result.findings[findings.INTERRUPTED] = "aiperf was cancelled before it finished."

@@ -71,6 +71,7 @@ def _same_slowest_request(records: Result, summary: Result) -> bool:
 def _merge(records: Result, summary: Result) -> None:
     records.tool = summary.tool
     records.labels = dict(summary.labels)
+    records.stated = summary.stated
     records.settings = summary.settings
     records.sources += summary.sources
     records.fingerprints += summary.fingerprints

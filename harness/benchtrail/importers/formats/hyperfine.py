@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from benchtrail.analysis import metrics
 from benchtrail.importers.formats.fields import Amount, Count
-from benchtrail.importers.result import Result, fingerprint
+from benchtrail.importers.result import Result, fingerprint, one_line
 from benchtrail.importers.source_file import Document, SourceFile
 
 TOOL = "hyperfine"
@@ -43,6 +43,7 @@ def read(source: SourceFile, documents: list[Document]) -> list[Result]:
         for command, name in zip(commands, _names(commands), strict=True):
             result = Result(TOOL, [source], [fingerprint(command.model_dump())])
             result.label(profile=name or TOOL)
+            result.stated["command"] = one_line(command.command)
             result.label_foreign(command.parameters)
             _fill(result, command)
             results.append(result)

@@ -13,7 +13,7 @@ from benchtrail.analysis.records import codec
 from benchtrail.analysis.records.system import EngineFacts, Weights
 from benchtrail.errors import UserError
 from benchtrail.importers.formats.fields import Amount, Count
-from benchtrail.importers.result import Result, fingerprint, scalars, short_name
+from benchtrail.importers.result import Result, fingerprint, one_line, scalars, short_name
 from benchtrail.importers.source_file import Document, SourceFile
 
 TOOL = "llama-bench"
@@ -163,6 +163,8 @@ def _result(source: SourceFile, document: Document) -> Result:
         build=test.build_commit,
         depth=test.n_depth,
     )
+    if test.model_filename:
+        result.stated["model"] = one_line(short_name(test.model_filename))
     fields = scalars(document.value)
     for key, value in fields.items():
         if key not in _NOT_SETTINGS and key not in _Test.model_fields:

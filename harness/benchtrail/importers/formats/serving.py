@@ -50,6 +50,17 @@ class Summary(BaseModel):
     start_times: list[Amount] | None = None
     latencies: list[Amount] | None = None
 
+    @property
+    def failures(self) -> int | None:
+        """By the tool's own count. None where the file does not tell."""
+        if self.failed is not None:
+            return self.failed
+        if self.num_prompts is not None:
+            return max(self.num_prompts - self.completed, 0)
+        if self.errors:
+            return max(len(self.errors) - self.completed, 0)
+        return None
+
 
 def is_statistic(key: str) -> bool:
     return bool(_STATISTIC.fullmatch(key))
@@ -82,10 +93,8 @@ def _statistics_by_metric(document: Document) -> dict[str, _Statistics]:
 
 def _from_summary(result: Result, summary: Summary, statistics: dict[str, _Statistics]) -> None:
     good = summary.completed
-    failed = summary.failed
+    failed = summary.failures
     output_tokens = summary.total_output_tokens
-    if failed is None and summary.num_prompts is not None:
-        failed = max(summary.num_prompts - good, 0)
     if output_tokens == 0 and good:
         result.findings[findings.EMPTY_REPLIES] = f"All {good} replies were empty. They count as failed here."
         failed = good + (failed or 0)
@@ -137,6 +146,10 @@ def _from_records(
             if statistic != "stdev" and metrics.is_statistic(statistic):
                 result.claimed[metrics.join(metric, statistic)] = number
     _put_totals(result, summary)
+    # Records that leave out the failed requests, or do not mark them, must not pass for a run without any.
+    recorded_failures = sum(not request.succeeded for request in result.requests)
+    if summary.failures and summary.failures > recorded_failures:
+        result.put_counts(summary.completed, summary.failures)
 
 
 def _put_totals(result: Result, summary: Summary) -> None:
@@ -147,7 +160,8 @@ def _put_totals(result: Result, summary: Summary) -> None:
     if count < tried:
         result.findings[findings.PARTIAL_RECORDS] = (
             f"The file holds {count:,} of the run's {tried:,} requests. Duration and output throughput are the "
-            "tool's own, for the whole run; every other figure comes from these requests."
+            "tool's own, for the whole run, as are the counts if more failed than it holds; every other figure "
+            "comes from these requests."
         )
         # An empty reply adds nothing to the output, but it does to the other two rates.
         result.put("output_throughput", summary.output_throughput or None)

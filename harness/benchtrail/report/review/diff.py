@@ -141,7 +141,7 @@ def _changed(key: _Key, was: _Shown, now: _Shown) -> ChangedNumber:
 
 
 def _read(path: Path) -> _Build:
-    entries = read_trail(path) if path.is_file() else Published(path).entries
+    entries = read_trail(path).entries if path.is_file() else Published(path).entries
     uses: dict[_Key, list[TrailEntry]] = {}
     runs = set()
     try:

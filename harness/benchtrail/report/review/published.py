@@ -4,22 +4,30 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from benchtrail.analysis.records import codec
+from benchtrail.analysis.records import codec, git_leftovers
 from benchtrail.analysis.records.codec import BadField
 from benchtrail.analysis.values.entry import TrailEntry
 from benchtrail.analysis.values.evaluate import Evaluator
 from benchtrail.errors import CheckFailed, UserError
 from benchtrail.hashing import sha256
 from benchtrail.report.trail import checksums, trail_file
+from benchtrail.runs.disk import superseding
 
 MAX_TRAIL_BYTES = 2**30
 MAX_FILE_BYTES = 2**31
 RESTORE = "Get a fresh copy of the site, or build it again."
+
+
+@dataclass(frozen=True)
+class Trail:
+    entries: list[TrailEntry]
+    superseding_rule: int
 
 
 class Published:
@@ -54,8 +62,12 @@ class Published:
         file = self.folder / path
         return file.is_file() and not file.is_symlink()
 
-    @cached_property
+    @property
     def entries(self) -> list[TrailEntry]:
+        return self.trail.entries
+
+    @cached_property
+    def trail(self) -> Trail:
         if not (self.folder / trail_file.FILE).exists():
             what = f"there is no {trail_file.FILE} here, so this is not a built site."
             if not self.folder.exists():
@@ -85,19 +97,28 @@ class Published:
             self._hashes[path] = sha256(self.folder / path)
         return self._hashes.get(path)
 
+    def check_no_pointers(self, hashes: Mapping[str, str]) -> None:
+        """`hashes` are the recorded ones, by path. A pointer that the build itself published is no damage."""
+        changed = [path for path in hashes if path in self.paths and self.sha256(path) != hashes[path]]
+        pointers = [path for path in changed if git_leftovers.is_pointer(self.folder / path)]
+        if pointers:
+            others = f" Other files like it: {len(pointers) - 1:,}." if len(pointers) > 1 else ""
+            raise CheckFailed(git_leftovers.POINTER + others, git_leftovers.FETCH, self.where(pointers[0]))
+
     def _file(self, path: str) -> Path:
         if path not in self.paths:
             raise CheckFailed(f'"{path}" is not a file of the site.', RESTORE)
         return self.folder / path
 
 
-def read_trail(file: Path) -> list[TrailEntry]:
+def read_trail(file: Path) -> Trail:
     where = str(file)
     if not file.is_file() or file.stat().st_size > MAX_TRAIL_BYTES:
         raise UserError(f"this is not a file of at most {MAX_TRAIL_BYTES >> 30} GiB.", RESTORE, where)
     try:
         document = json.loads(file.read_bytes(), object_pairs_hook=_interned)
     except (ValueError, RecursionError) as error:
+        git_leftovers.refuse(file.read_bytes(), where)
         raise UserError(f"this is not JSON ({error}).", RESTORE, where) from error
     version = document.get("format") if isinstance(document, dict) else None
     if isinstance(version, int) and version > trail_file.FORMAT:
@@ -109,6 +130,11 @@ def read_trail(file: Path) -> list[TrailEntry]:
         raise UserError(
             "this has no format number and values, so benchtrail did not write it.", RESTORE, where
         )
+    rule = document.get("superseding", 1)
+    if rule not in range(1, superseding.RULE + 1):
+        raise UserError(
+            "its runs were chosen by a rule that is not known here.", "Upgrade benchtrail.", where
+        )
     entries = []
     for index, fields in enumerate(document["values"]):
         try:
@@ -116,7 +142,7 @@ def read_trail(file: Path) -> list[TrailEntry]:
         except BadField as error:
             located = BadField(error.problem, "values", index, *error.path)
             raise UserError(f"{located}.", RESTORE, where) from error
-    return entries
+    return Trail(entries, rule)
 
 
 def _interned(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from benchtrail.report.review import shown
 from benchtrail.report.review.published import RESTORE, Published
 from benchtrail.report.trail import checksums, trail_file
 from benchtrail.runs import Store
+from benchtrail.runs.disk import superseding
 from benchtrail.runs.disk.stored import StoredRun
 
 _MOST_LISTED = 40
@@ -63,6 +64,7 @@ class Verifier:
         """Files for which a problem has been given, so that it is not given again in other words."""
 
     def problems(self) -> Iterator[UserError]:
+        self._site.check_no_pointers({checksums.FILE: "", **self.listed})
         yield from self._raw_files()
         yield from self._studies()
         for page in dict.fromkeys([*self._pages, *self._html_files()]):
@@ -177,8 +179,10 @@ class Verifier:
         study = leaf["labels"]["study"]
         if study not in self._current:
             index = self._current.setdefault(study, defaultdict(list))
-            for run in self._store.study(study).stored:
-                if not run.superseded:
+            stored = self._store.study(study).stored
+            current = superseding.current(stored, self._site.trail.superseding_rule)
+            for run in stored:
+                if run in current:
                     index[without_repeat(run.labels)].append(run)
         alike = self._current[study][without_repeat(leaf["labels"])]
         return [run.id for run in alike if has_labels(run, leaf["labels"])]

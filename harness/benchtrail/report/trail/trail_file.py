@@ -12,6 +12,7 @@ from benchtrail.analysis.values.entry import HashedFile
 from benchtrail.analysis.values.formula import sources
 from benchtrail.report.trail.page_trail import SHOWN, PageTrail
 from benchtrail.runs import Store
+from benchtrail.runs.disk import superseding
 
 FILE = "trail.json"
 FORMAT = 1
@@ -43,7 +44,7 @@ def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
 def write(folder: Path, encoded: Iterable[str]) -> None:
     """One value a line, so that two builds can be compared with any diff tool."""
     with (folder / FILE).open("w", encoding="ascii", newline="\n") as file:
-        file.write(f'{{"format": {FORMAT}, "values": [')
+        file.write(f'{{"format": {FORMAT}, "superseding": {superseding.RULE}, "values": [')
         separator = "\n"
         for line in encoded:
             file.write(separator + line)

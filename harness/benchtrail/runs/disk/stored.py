@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from benchtrail.analysis.readers.recorded import MANIFEST, RecordedRun
+from benchtrail.analysis.records import git_leftovers
 from benchtrail.analysis.records import manifest as manifests
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.records.manifest import FILE_NAME, RESTORE, Finding, Manifest
@@ -44,9 +45,16 @@ class StoredRun(RecordedRun):
         self.folder = folder
         self.id = manifest.id
         self.superseded = False
+        self.newest_level: StoredRun | None = None
+        """The newest current run of its sweep, which may be this one."""
         files = {MANIFEST: manifest_hash, **manifest.files}
         self.hashes = {f"{self.path}/{name}": digest for name, digest in files.items()}
         """The SHA-256 of each file, by its path within the project and within the site."""
+
+    @property
+    def is_finished(self) -> bool:
+        """It gave a result, good or bad, so that `--resume` does not make it again."""
+        return self.status != "stopped" and not self.manifest.observed.blocked
 
     @property
     def title(self) -> str:
@@ -76,15 +84,23 @@ class StoredRun(RecordedRun):
             )
         if not sealed:
             manifest.files = hash_files(folder)
+            _refuse_pointers(folder, manifest, where)
             message = "The harness ended before it sealed this run. The records written until then are kept."
             manifest.findings.append(Finding(findings.UNSEALED.code, message))
         elif changed := _changed_files(folder, manifest, where):
+            _refuse_pointers(folder, manifest, where)
             raise Problems(changed)
         return cls(folder, manifest, facts, hashlib.sha256(data).hexdigest())
 
 
 def site_path(folder: Path) -> str:
     return f"data/{folder.parent.parent.name}/runs/{folder.name}"
+
+
+def _refuse_pointers(folder: Path, manifest: Manifest, where: str) -> None:
+    for name in manifest.files:
+        if (folder / name).is_file() and git_leftovers.is_pointer(folder / name):
+            raise CheckFailed(git_leftovers.POINTER, git_leftovers.FETCH, f"{where}/{name}")
 
 
 def _changed_files(folder: Path, manifest: Manifest, where: str) -> list[UserError]:

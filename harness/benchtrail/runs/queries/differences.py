@@ -9,9 +9,12 @@ from benchtrail.analysis.records.manifest import Manifest
 from benchtrail.analysis.statistics import verdicts
 from benchtrail.analysis.values.value import Value, apply
 from benchtrail.runs import identity
-from benchtrail.runs.identity import Fact
+from benchtrail.runs import labels as label_rules
+from benchtrail.runs.identity import Mismatch
 from benchtrail.runs.labels import Text
 from benchtrail.runs.run import Run
+
+_TOPICS_OF_SEVERAL_FACTS = ("settings", "launch")
 
 
 @dataclass(frozen=True)
@@ -26,38 +29,57 @@ class Difference:
 
 
 def differences(baseline: Run, other: Run) -> Iterator[Difference]:
-    decided: set[str] = set()
+    """One for each topic."""
+    by_topic: dict[str, list[Mismatch]] = {}
+    for mismatch in identity.mismatches(_manifest(baseline), _manifest(other), identity.COMPARING):
+        if not _is_the_point(mismatch, baseline, other):
+            by_topic.setdefault(mismatch.topic, []).append(mismatch)
+    yield from _lengths(baseline, other)
+    for topic in identity.TOPICS:
+        if topic in by_topic:
+            yield _difference(by_topic[topic], baseline, other)
+
+
+def _is_the_point(mismatch: Mismatch, baseline: Run, other: Run) -> bool:
+    """The sides are two profiles, or a label spells the difference out, as `build` does a version."""
+    if mismatch.topic not in identity.PROFILE_TOPICS:
+        return False
+    if baseline.labels.get("profile") != other.labels.get("profile"):
+        return True
+    spelled = label_rules.text(mismatch.first), label_rules.text(mismatch.second)
+    names = [name for name in baseline.labels if name not in label_rules.TRAILING]
+    return any((baseline.labels[name], other.labels.get(name)) == spelled for name in names)
+
+
+def _lengths(baseline: Run, other: Run) -> Iterator[Difference]:
     for fact in identity.facts_for(identity.COMPARING):
-        if fact.topic in decided:
+        if fact.read:
             continue
-        differs = _differs(fact, baseline, other)
-        if differs is not None:
-            decided.add(fact.topic)
-        if differs:
-            yield Difference(fact.topic, _shown(fact, baseline), _shown(fact, other))
+        before = baseline.value(fact.name)
+        after = other.value(fact.name)
+        change = apply("change", before, after)
+        if change.missing:
+            continue
+        if verdicts.judge(change, "", identity.LENGTH_TOLERANCE_PERCENT) != verdicts.UNCHANGED:
+            yield Difference(fact.topic, before, after)
 
 
-def _differs(fact: Fact, baseline: Run, other: Run) -> bool | None:
-    """None unless both runs have the fact."""
-    if fact.read:
-        first = fact.read(_manifest(baseline))
-        second = fact.read(_manifest(other))
-        if not first or not second:
-            return None
-        return first != second
-    change = apply("change", baseline.value(fact.name), other.value(fact.name))
-    if change.missing:
-        return None
-    return verdicts.judge(change, "", identity.LENGTH_TOLERANCE_PERCENT) != verdicts.UNCHANGED
+def _difference(mismatches: list[Mismatch], baseline: Run, other: Run) -> Difference:
+    first = mismatches[0]
+    if first.topic in _TOPICS_OF_SEVERAL_FACTS:
+        ours = [f"{each.key} {label_rules.text(each.first)}" for each in mismatches]
+        theirs = [f"{each.key} {label_rules.text(each.second)}" for each in mismatches]
+        return Difference(first.topic, Text(", ".join(ours)), Text(", ".join(theirs)))
+    return Difference(
+        first.topic, _shown(first.name, first.first, baseline), _shown(first.name, first.second, other)
+    )
 
 
-def _shown(fact: Fact, run: Run) -> Value | Text:
-    if not fact.read:
-        return run.value(fact.name)
-    if fact.name in ("concurrency", "rate") and fact.name in run.labels:
-        return run[fact.name]
-    show = fact.show or fact.read
-    return Text(show(_manifest(run)))
+def _shown(name: str, stated: object, run: Run) -> Value | Text:
+    if name in ("concurrency", "rate") and name in run.labels:
+        return run[name]
+    fact = next(fact for fact in identity.FACTS if fact.name == name)
+    return Text(fact.show(_manifest(run)) if fact.show else stated)
 
 
 def _manifest(run: Run) -> Manifest:
