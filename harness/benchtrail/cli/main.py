@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import io
+import os
 import pkgutil
 import sys
 
@@ -12,7 +13,8 @@ import click
 from benchtrail import __version__, doubts
 from benchtrail.cli import commands
 from benchtrail.cli.output.terminal import say
-from benchtrail.errors import UserError
+from benchtrail.errors import CheckFailed, UserError
+from benchtrail.report.files import full_disk
 
 
 def _command_modules() -> dict[str, str]:
@@ -29,6 +31,26 @@ def _warning_once() -> doubts.Listener:
             say(f"Warning: {doubt}")
 
     return warn
+
+
+def _explained(error: UserError | OSError) -> UserError:
+    if cause := full_disk.cause_of(error):
+        return full_disk.DiskFull(cause, _where_room_ran_out(cause, error))
+    if isinstance(error, UserError):
+        return error
+    if error.filename:
+        return UserError(f"{error.strerror}.", where=str(error.filename))
+    return CheckFailed(f"{error.strerror or error}.")
+
+
+def _where_room_ran_out(cause: OSError, error: UserError | OSError) -> str:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try once more as it exits, and print that failure too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return "standard output"
+    return full_disk.file_of(cause) or getattr(error, "where", "")
 
 
 class _Commands(click.Group):
@@ -49,17 +71,13 @@ class _Commands(click.Group):
         try:
             with doubts.heard_by(_warning_once()):
                 return super().invoke(ctx)
-        except UserError as error:
-            say(str(error))
-            sys.exit(error.exit_code)
         except BrokenPipeError:
             raise
-        except OSError as error:
-            if error.filename:
-                say(f"{error.filename}: {error.strerror}.")
-                sys.exit(2)
-            say(f"{error.strerror or error}.")
-            sys.exit(1)
+        except (UserError, OSError) as error:
+            explained = _explained(error)
+            for message in (*getattr(error, "__notes__", ()), str(explained)):
+                say(message)
+            sys.exit(explained.exit_code)
 
 
 @click.group(

@@ -4,21 +4,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchtrail.report.authoring.numerals import Scanner
+from benchtrail.report.authoring.number_check.names import Names
+from benchtrail.report.authoring.number_check.numerals import numbers_in
+from benchtrail.report.authoring.number_check.quantities import quantities_in
 
-scanner = Scanner(["RTX 5060 Ti", "30B", "Mistral 7B"])
+NAMES = Names(["RTX 5060 Ti", "30B", "Mistral 7B", "sub-50ms tier"])
+
+
+def found(text):
+    return [number for number in numbers_in(text) if not NAMES.around(number, text)]
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "407", "69.4tok/s", "3× faster", "(12)", "~430 ms", "−5", "$20", "x=7", "fast—407", "about .5 s", "½ of it",
-        "the 2nd run", "RTX 5060 Ti gives 5060", "on 8-bit", "in 2048 tokens", "in 2000 ms", "it may 20 times",
+        "RTX 5060 Ti gives 5060", "in 2048 tokens", "in 2000 ms", "it may 20 times",
         "速度407", "４０７", "Mistral 7B and 7B", "30B.5", "on May 5.5", "12/25",
     ],
 )  # fmt: skip
 def test_a_word_that_begins_with_a_numeral_is_found(text):
-    assert list(scanner.scan(text))
+    assert found(text)
 
 
 @pytest.mark.parametrize(
@@ -31,16 +37,85 @@ def test_a_word_that_begins_with_a_numeral_is_found(text):
     ],
 )  # fmt: skip
 def test_identifiers_dates_urls_and_names_pass(text):
-    assert not list(scanner.scan(text))
+    assert not found(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sub-100ms", "Sub-100 ms", "sub100ms", "x3", "x1.5 faster", "X3 faster", "under-2s", "top-5%", "over-400",
+        "approx.400ms", "up-to-3x", "a near-2× gain", "TTFT400ms", "ttft-400 ms", "p99:400", "USD20", "under-8GB",
+        "sub-100ms-class", "sub-１００ms", "ｘ３", "x½", "less-than-5", "speedup-3x", "H100/400ms",
+    ],
+)  # fmt: skip
+def test_an_amount_hidden_in_a_word_is_found(text):
+    assert [number.is_hidden for number in found(text)] == [True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "H100", "x86", "x86-64", "x86_64", "x64", "X570", "llama-3", "llama-3 tokens", "A100-SXM4-80GB", "p50/p99",
+        "Mixtral-8x7B", "qwen2.5:7b", "mid-2020s", "RTX-4090s", "Ryzen-7950X", "SHA-256", "fp16", "top-k", "k8s",
+        "L40s", "Llama-3.1-8B-Instruct", "the sub-50ms tier",
+        "5 min read", "a 12-minute read", "8-bit", "4- and 8-bit", "95th percentile", "99.9th-percentile", "1st",
+        "the 2nd run", "3rd-party", "Figure 1", "Fig. 2a", "Table 2 shows", "step 3", "section 4.1.", "§ 4.1",
+        "Figures 1 and 2", "steps 1–3", "HTTP 200", "HTTP 429 errors", "HTTP/1.1", "200 OK", "5xx", "exit code 1",
+        "PR #1234", "(#1234)", "issue 12", "Python 3.11", "Python 3.11.", "CUDA 12.4", "Ubuntu 24.04", "vLLM 0.6.3",
+        "port 8080", "localhost:8080", "127.0.0.1:8000", "RFC 9110", "PCIe 4.0", "PCIe 4.0 x16", "an x16 slot",
+        "Llama 3.1 8B", "version 2", "a 95 % interval", "2D", "Q3 2026",
+    ],
+)  # fmt: skip
+def test_identifiers_and_the_common_forms_that_are_no_results_pass(text):
+    assert not found(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Python 3.11 ms", "Figure 1.5× faster", "Figure 1.5 times faster", "vLLM 400 tok/s", "Ollama 69.4",
+        "Python 69.4", "Llama 69.4", "HTTP 200 ms", "HTTP 200 req/s", "step 3 s", "step 3s", "each step 12",
+        "in that phase 12 requests failed", "Table 2, 400", "Figure 1: 400", "port 8080 tok/s", "CUDA 12 % faster",
+        "CUDA 12.4x", "Python 3.11-4.2", "5 min", "a 10th of it", "1/10th", "1.234.567", "95 % of them", "#1",
+        "version 2 tokens per second", "4.5-bit", "~3x", "×3",
+    ],
+)  # fmt: skip
+def test_a_result_that_looks_like_a_common_form_is_found(text):
+    assert found(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "twice as fast", "a third less", "half the memory", "ten times", "It ran ten times faster", "tenfold",
+        "two-thirds of them", "cut by half.", "throughput doubles", "double the rate", "an order of magnitude",
+        "forty percent", "Twice as\nfast", "sub-second", "in under a second.", "a factor of three", "half as much",
+    ],
+)  # fmt: skip
+def test_a_quantity_in_words_is_found(text):
+    assert len(list(quantities_in(text))) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "one of", "a second engine", "the third run", "half-precision", "half precision", "double-click",
+        "a third server", "the second half of the run", "we ran it twice", "Each was measured three times.",
+        "run twice as a check", "two engines", "double precision", "the two halves", "a third-party tool",
+        "within a second run", "We doubled the load", "the response times",
+    ],
+)  # fmt: skip
+def test_other_uses_of_number_words_pass(text):
+    assert not list(quantities_in(text))
 
 
 @given(st.integers(0, 10**9), st.sampled_from(" (—~≈+\"'/=:;[\n"), st.text("abc %×.", max_size=5))
 def test_any_number_after_any_punctuation_is_found(number, before, after):
-    assert list(scanner.scan(f"about{before}{number:,}{after}"))
+    assert found(f"about{before}{number:,}{after}")
 
 
 def typed(result):
-    return re.findall(r'docs/(\S+):(\d+): "(.*)" is typed by hand', result.stderr)
+    return re.findall(r'docs/(\S+):(\d+): "(.*)" .* typed by hand', result.stderr)
 
 
 def test_every_way_of_typing_a_number_is_caught_at_its_line(project):

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from markupsafe import Markup, escape
 
@@ -20,6 +21,14 @@ from benchtrail.runs import Store
 from benchtrail.runs.labels import Text
 
 
+@dataclass(frozen=True)
+class LetThrough:
+    """Words that the author of a page has declared to be no result."""
+
+    text: str
+    by: Literal["plain", "names"]
+
+
 @dataclass
 class Context:
     store: Store
@@ -30,6 +39,8 @@ class Context:
     placeholders: Placeholders = field(default_factory=Placeholders)
     typed: list[TypedText] = field(default_factory=list)
     """The author's own words inside macros, such as titles."""
+    let_through: dict[LetThrough, None] = field(default_factory=dict)
+    """In order, each once."""
     scripts: dict[str, None] = field(default_factory=dict)
     """The tags that the page needs, each once."""
     where: Callable[[], str] = lambda: ""
@@ -50,7 +61,8 @@ class Context:
             return self.link(text)
         if isinstance(text, Text):
             return escape(text)
-        self.typed.append(TypedText(PLACEHOLDER.sub(" ", str(text)), self.where()))
+        as_typed = text.unescape() if isinstance(text, Markup) else str(text)
+        self.typed.append(TypedText(PLACEHOLDER.sub(" ", as_typed), self.where()))
         return Markup(PLACEHOLDER.sub(self._unwrap, escape(text)))
 
     def inline(self, html: Markup) -> Markup:

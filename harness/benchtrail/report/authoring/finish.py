@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from html import unescape
 
 from markupsafe import escape
 
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.placeholders import PLACEHOLDER
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, TypedText
 
 _MARKUP = re.compile(
     r"""(<!--.*?-->|<(?:script|style)\b.*?</(?:script|style)>|</?[a-zA-Z](?:"[^"]*"|'[^']*'|[^'"<>])*>)""",
@@ -16,6 +17,10 @@ _MARKUP = re.compile(
 )
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w-]*)")
 _ALT = re.compile(r"""\salt=(?:"([^"]*)"|'([^']*)')""")
+_ATTRIBUTE = re.compile(r"""\s([\w:-]+)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
+_READ_OUT = {"alt", "title", "label", "placeholder", "aria-label", "aria-description", "aria-valuetext"}
+# Markdown's extensions write these titles themselves, as in "Jump back to footnote 1".
+_GENERATED = re.compile(r'class="(?:footnote-backref|magiclink|twemoji|emojione|gemoji)\b')
 _PARAGRAPH = re.compile(r"<p>((?:(?!</?p>).)*?\ue000.*?)</p>", re.DOTALL)
 _LINK = re.compile(r"</?a\b[^>]*>")
 _EMPTY_PARAGRAPH = re.compile(r"<p>\s*</p>")
@@ -25,8 +30,16 @@ _CODE = {"code", "pre", "kbd", "samp"}
 _WITHIN_A_WORD = {"b", "i", "em", "strong", "span", "sub", "sup", "mark", "small", "u", "s", "abbr"}
 
 
-def finish(context: Context, html: str) -> tuple[str, str]:
-    """The page's final HTML, and its typed prose: everything but code and what macros made."""
+@dataclass(frozen=True)
+class Finished:
+    html: str
+    prose: str
+    """Everything but code and what macros made."""
+    attributes: list[TypedText]
+    """Tooltips and the like. Only what Jinja printed into one has a place."""
+
+
+def finish(context: Context, html: str) -> Finished:
     finisher = _Finisher(context)
     # The split gives text and markup by turns.
     for index, piece in enumerate(_MARKUP.split(_lift_blocks(context, html))):
@@ -34,13 +47,14 @@ def finish(context: Context, html: str) -> tuple[str, str]:
             finisher.add_text(piece)
         else:
             finisher.add_markup(piece)
-    return "".join(finisher.html), "".join(finisher.prose)
+    return Finished("".join(finisher.html), "".join(finisher.prose), finisher.attributes)
 
 
 class _Finisher:
     def __init__(self, context: Context) -> None:
         self.html: list[str] = []
         self.prose: list[str] = []
+        self.attributes: list[TypedText] = []
         self._context = context
         self._code_depth = 0
         self._link_depth = 0
@@ -67,8 +81,26 @@ class _Finisher:
             self.prose.append(" ")
         elif name not in _WITHIN_A_WORD:
             self.prose.append("\n")
-        for double_quoted, single_quoted in _ALT.findall(markup):
-            self.prose.append(f"{unescape(double_quoted or single_quoted)}\n")
+        if "=" in markup:
+            self._add_attributes(name, markup)
+
+    def _add_attributes(self, tag: str, markup: str) -> None:
+        if _GENERATED.search(markup):
+            return
+        fragments = self._context.placeholders.fragments
+        for attribute in _ATTRIBUTE.finditer(markup):
+            name = attribute[1].lower()
+            if name not in _READ_OUT and (tag, name) != ("input", "value"):
+                continue
+            text = PLACEHOLDER.sub(" ", unescape(attribute[2].strip("\"'")))
+            if _ALT.fullmatch(attribute[0]):
+                self.prose.append(f"{text}\n")
+            else:
+                self.attributes.append(TypedText(text, where=""))
+            for token in PLACEHOLDER.finditer(attribute[2]):
+                fragment = fragments.get(token[0])
+                if fragment and fragment.typed:
+                    self.attributes.append(fragment.typed)
 
     def _fill_in_text(self, match: re.Match[str]) -> str:
         fragment = self._context.placeholders.fragments.get(match[0])

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.placeholders import TypedText
 
 _JINJA_CODE = re.compile(r"\{\{.*?\}\}(?!\s*[,)}\]])|\{%.*?%\}", re.DOTALL)
 _SURROUNDINGS = re.compile(r"\b(git|now|environment|macros_info|update_date|random|lipsum)\b")
@@ -16,12 +17,19 @@ class MarkdownFile:
     name: str
     """As messages name it."""
     text: str
-    lines_before: int = 0
-    """Those of its front matter, which `text` leaves out."""
+    front_matter: str = ""
+    """The lines above `text`."""
 
     def at(self, line: int) -> str:
         """The place of a line of `text`."""
-        return f"{self.name}:{self.lines_before + line}"
+        lines_above = self.front_matter.count("\n")
+        return f"{self.name}:{lines_above + line}"
+
+    def at_key(self, key: str) -> str:
+        """The place of a key of its front matter."""
+        before_key, found, _ = f"\n{self.front_matter}".partition(f"\n{key}:")
+        lines_above = before_key.count("\n") if found else 0
+        return f"{self.name}:{lines_above + 1}"
 
 
 @dataclass
@@ -30,6 +38,8 @@ class Page:
     context: Context
     included: list[MarkdownFile] = field(default_factory=list)
     title: str = ""
+    navigation_titles: list[TypedText] = field(default_factory=list)
+    """What the site's settings call it."""
 
     @property
     def sources(self) -> list[MarkdownFile]:

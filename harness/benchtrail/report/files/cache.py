@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from benchtrail.report.files import fingerprint
+from benchtrail.report.files import fingerprint, full_disk
 
 FOLDER = Path(".cache", "benchtrail")
 _ENTRY = re.compile(r"[a-z]+-[0-9a-f]{64}(\.[0-9a-f]{8})?")
@@ -23,6 +23,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
+        self.found_disk_full = False
         self._used: set[str] = set()
 
     def key(self, kind: str, *inputs: object) -> str:
@@ -44,13 +45,19 @@ class Cache:
     def put(self, key: str, content: object) -> None:
         if not self.folder:
             return
-        with suppress(OSError):
-            if not self.folder.is_dir():
+        temporary = self.folder / f"{key}.{secrets.token_hex(4)}"
+        ignore_file = self.folder / ".gitignore"
+        try:
+            # A full disk may have left it empty.
+            if not ignore_file.is_file() or not ignore_file.stat().st_size:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
-            temporary = self.folder / f"{key}.{secrets.token_hex(4)}"
+                ignore_file.write_text("*\n", encoding="utf-8")
             temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), compresslevel=1))
             temporary.replace(self.folder / key)
+        except OSError as error:
+            self.found_disk_full |= bool(full_disk.cause_of(error))
+            with suppress(OSError):
+                temporary.unlink()
 
     def has(self, key: str) -> bool:
         return bool(self.folder and (self.folder / key).exists())

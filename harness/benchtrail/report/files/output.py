@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 
 from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
+from benchtrail.report.files import full_disk
 
 FIRST_RULES = 1
 NEWEST_RULES = 2
+
+_HOW_TO_BE_STRICT = f"To have these stop the build, add rules: {NEWEST_RULES} to the plugin in mkdocs.yml."
 
 
 @dataclass
@@ -28,7 +31,26 @@ class Output:
         if isinstance(error, Problems):
             for each in error.errors:
                 self.report(each)
+        elif cause := full_disk.cause_of(error):
+            self.problems.append(full_disk.DiskFull(cause, full_disk.file_of(cause) or error.where))
         elif isinstance(error, Doubt) and self.rules == FIRST_RULES:
             self.warnings.append(error)
         else:
             self.problems.append(error)
+
+    def warning_messages(self) -> list[str]:
+        """What to tell the author, each thing once."""
+        ordered = in_page_order(self.warnings)
+        messages = list(dict.fromkeys(f"Warning: {warning}\n" for warning in ordered))
+        if any(isinstance(warning, Doubt) for warning in ordered):
+            messages.append(_HOW_TO_BE_STRICT)
+        return messages
+
+
+def in_page_order(errors: list[UserError]) -> list[UserError]:
+    return sorted(errors, key=_position)
+
+
+def _position(error: UserError) -> tuple[str, int]:
+    file, _, line = error.where.partition(":")
+    return file, int(line) if line.isdecimal() else 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import errno
 import hashlib
 import io
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from benchtrail.report.files import full_disk
 from benchtrail.report.files.output import Output
 
 VERSION = "314.0.8"
@@ -28,6 +30,7 @@ _PACKAGE = Path(__file__).parents[2]
 _RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json")
 _ZIP_MADE_ON_UNIX = 3
 _FETCH_TIMEOUT_S = 180
+_ROOM_TO_FETCH_BYTES = 16 * 2**20
 _LICENCES = f"""\
 The other files in this folder are Pyodide {VERSION}, unchanged, from the npm package "pyodide".
 
@@ -50,9 +53,11 @@ def publish(output: Output) -> str | None:
     """
     if os.environ.get("BENCHTRAIL_NO_PYODIDE") or NOTICE in output.notices:
         return None
+    folder = user_cache_path("benchtrail")
     try:
-        output.files.update(_runtime(user_cache_path("benchtrail")))
-    except (_UnavailableError, OSError) as cause:
+        output.files.update(_runtime(folder))
+    except (_UnavailableError, OSError) as error:
+        cause = f"the disk that holds {folder} is full." if full_disk.cause_of(error) else error
         output.notices[NOTICE] = (
             f"The site is built without Pyodide, so readers cannot recompute in the browser: {cause}"
         )
@@ -120,6 +125,8 @@ def _fetch(tarball: Path) -> bytes:
         try:
             subprocess.run(command, cwd=scratch, capture_output=True, check=True, timeout=_FETCH_TIMEOUT_S)
         except subprocess.SubprocessError as error:
+            if shutil.disk_usage(scratch).free < _ROOM_TO_FETCH_BYTES:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
             raise _UnavailableError(f"npm could not fetch it. Try: npm pack pyodide@{VERSION}") from error
         fetched = Path(scratch, tarball.name)
         data = fetched.read_bytes()

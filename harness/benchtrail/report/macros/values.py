@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.values.value import Value, apply, as_value
 from benchtrail.analysis.values.value import given as assume
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.context import Context, LetThrough
+from benchtrail.report.authoring.placeholders import Fragment
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text, is_number
@@ -38,6 +39,20 @@ def change(context: Context, before: Value, after: Value) -> Value:
 def given(context: Context, number: float, unit: str, why: str) -> Value:
     """A number that is an assumption, shown as one."""
     return assume(number, unit, why)
+
+
+@macro
+def plain(context: Context, text: str) -> Markup:
+    """Words that hold a numeral and are no result. They pass the number check, and the page's trail lists them."""
+    if not isinstance(text, str) or not text.strip():
+        raise CheckFailed(
+            f"plain() takes words in quotes, and got {text!r:.80}.",
+            'Write plain("Route 66"). Print a value as it is, and an assumed number with given(…).',
+        )
+    as_typed = text.unescape() if isinstance(text, Markup) else text
+    words = context.placeholders.plain(as_typed)
+    context.let_through[LetThrough(words, "plain")] = None
+    return context.placeholders.add(Fragment(escape(words), words))
 
 
 @macro

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchtrail.report.files import cache as caching
-from benchtrail.report.files import fingerprint
+from benchtrail.report.files import fingerprint, full_disk
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.site import site_folder
 from benchtrail.scratch import clear_abandoned, scratch_folder
@@ -97,19 +97,38 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
     site_folder.check_usable(target)
     inputs = project.inputs(config)
     inputs_digest = fingerprint.of_paths(inputs or ())
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(target.parent, _SCRATCH) as built:
-        site = project.build_into(built, config, cache)
-        remarks = site_folder.install(built, target)
+    with project.warnings_noted_on_failure(config), _explaining_a_full_disk(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(target.parent, _SCRATCH) as built:
+            site = project.build_into(built, config, cache)
+            remarks = site_folder.install(built, target)
+    if cache.found_disk_full:
+        remarks.append(f"{cache.folder}: the disk is full, so the next build cannot reuse this one's work.")
 
     values = sum(len(page.context.trail.shown) for page in site.pages.values())
     summary = f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
-    message = "\n".join([*site.warnings(), *site.output.notices.values(), summary])
+    message = "\n".join([*site.output.warning_messages(), *site.output.notices.values(), summary])
     reusable = None
     if inputs is not None and _is_settled(site) and fingerprint.of_paths(inputs) == inputs_digest:
         names = [str(path) for path in inputs]
         reusable = _LastBuild(names, inputs_digest, str(target), site_folder.digest(target), message)
     return "\n".join([*remarks, message]), reusable
+
+
+@contextmanager
+def _explaining_a_full_disk(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = full_disk.cause_of(error)
+        if not cause:
+            raise
+        where = full_disk.file_of(cause)
+        if not where or _SCRATCH in where:
+            where = str(target.parent)
+        name = os.path.relpath(target)
+        state = f"The last site, in {name}/, is as it was." if target.exists() else "No site was written."
+        raise full_disk.DiskFull(cause, where, state) from error
 
 
 def _is_settled(site: Site) -> bool:

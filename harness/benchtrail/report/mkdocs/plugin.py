@@ -8,30 +8,31 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from html import unescape
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment
-from mkdocs.config import Config, config_options
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import PluginError
+from mkdocs.exceptions import Abort, MkDocsException, PluginError
 from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
-from mkdocs_macros.plugin import MacrosPlugin
 
 from benchtrail import doubts
 from benchtrail.errors import Problems, UserError
 from benchtrail.report.authoring.page import MarkdownFile
 from benchtrail.report.figures import renderer
 from benchtrail.report.files import cache as caching
-from benchtrail.report.files import fingerprint
+from benchtrail.report.files import fingerprint, full_disk
 from benchtrail.report.files.cache import Cache
-from benchtrail.report.files.output import FIRST_RULES, NEWEST_RULES, Output
-from benchtrail.report.mkdocs import theme
+from benchtrail.report.files.output import Output
+from benchtrail.report.mkdocs import own_code, theme
+from benchtrail.report.mkdocs.settings import PluginKeys, VisibleWords
 from benchtrail.report.site import assets
 from benchtrail.report.site.site import Site
 from benchtrail.report.trail import checksums, links
@@ -46,32 +47,23 @@ _RUN_INDEX = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n# All runs\n"
 _MACRO_KEYS = ("module_name", "modules", "include_dir")
 
 
-class PluginKeys(Config):
-    module_name = config_options.Type(str, default="main")
-    modules = config_options.Type(list, default=[])
-    include_dir = config_options.Type(str, default="")
-    rules = config_options.Choice((FIRST_RULES, NEWEST_RULES), default=FIRST_RULES)
-    data_dir = config_options.Type(str, default="data")
-    names = config_options.Type(list, default=[])
-    unchecked = config_options.ListOfItems(config_options.Type(str), default=[])
-    colors = config_options.DictOfItems(config_options.Choice(range(1, 9)), default={})
-
-
-class _ProjectMacros(MacrosPlugin):
-    """The macros plugin loads the project's `extra` variables and its `main.py`. It renders nothing here."""
-
-    current_page: Page | None = None
-
-    @property
-    def page(self) -> Page:
-        """`env.page`, for the project's own macros."""
-        return self.current_page or super().page
+class Stopped(Abort):
+    """Ends a build in which an exception was raised, once that has been reported as a problem."""
 
 
 class BenchtrailPlugin(BasePlugin[PluginKeys]):
     cache: Cache | None = None
     """In place of the project's own."""
     _site: Site | None = None
+    _store: Store | None = None
+    """Kept from one build of `serve` to the next."""
+
+    def __init__(self) -> None:
+        self.output = Output()
+        """Of the latest build."""
+        self._project = Path()
+        self._site_dir = ""
+        self._has_warned = False
 
     @property
     def site(self) -> Site:
@@ -79,7 +71,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         return self._site
 
     def problems(self) -> list[UserError]:
-        return self._site.problems() if self._site else []
+        return self._site.problems() if self._site else self.output.problems
 
     def own_code(self, config: MkDocsConfig) -> list[Path]:
         """Where the project's macros and hooks are, or would be."""
@@ -89,28 +81,32 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
     def on_shutdown(self) -> None:
         """Having this event makes MkDocs keep the plugin between the builds of `serve`."""
-        self.cache = self._site = None
+        self.cache = self._site = self._store = None
 
     def on_config(self, config: MkDocsConfig) -> None:
-        self._macros = _ProjectMacros()
+        self.output = Output(self.config.rules)
+        self._project = _folder_of(config)
+        self._site_dir = config.site_dir
+        self._has_warned = False
+        self._site = None
+        self._macros = own_code.ProjectMacros()
         self._macros.load_config({key: self.config[key] for key in _MACRO_KEYS})
-        self._macros.on_config(config)
+        self._macros.load(config, self._project, self.output)
         config.extra_css.insert(0, assets.STYLESHEET)
         config.extra_javascript.insert(0, assets.SCRIPT)
         theme.prepare(config.theme)
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
-        project = _folder_of(config)
         code = [path for path in self.own_code(config) if path.exists()]
-        earlier = self._site.store if self._site else None
+        self._store = Store(self._project / self.config.data_dir, self._store)
         self._site = Site(
-            Store(project / self.config.data_dir, earlier),
+            self._store,
             names=[str(name) for name in self.config.names],
             unchecked=self.config.unchecked,
             colors=self.config.colors,
-            cache=self.cache or Cache(project / caching.FOLDER),
+            cache=self.cache or Cache(self._project / caching.FOLDER),
             own_code=fingerprint.of_paths(code) if code else "",
-            output=Output(self.config.rules),
+            output=self.output,
         )
 
     def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
@@ -123,33 +119,38 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
     def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
         self._macros.on_nav(nav, config, files)
+        self._words = VisibleWords(config, nav)
+        self.site.check_settings(self._words.of_site)
 
     def on_page_markdown(self, markdown: str, *, page: Page, config: MkDocsConfig, **_: Any) -> str:
         name = f"{Path(config.docs_dir).name}/{page.file.src_uri}"
-        front_matter_lines = page.file.content_string.count("\n") - markdown.count("\n")
-        ours = self.site.begin_page(MarkdownFile(name, markdown, front_matter_lines), page.file.dest_uri)
+        whole = page.file.content_string
+        lines_above = max(whole.count("\n") - markdown.count("\n"), 0)
+        front_matter = "".join(f"{line}\n" for line in whole.split("\n")[:lines_above])
+        ours = self.site.begin_page(MarkdownFile(name, markdown, front_matter), page.file.dest_uri)
+        ours.navigation_titles = self._words.of_pages.get(page.file.src_uri, [])
         if page.meta.get("render_macros") is False:
             return markdown
         self._macros.current_page = page
-        variables = {**self._macros.variables, **self._macros.macros, **page.meta, "page": page}
+        placed = partial(
+            own_code.with_faults_placed, project=self._project, caller=lambda: ours.context.where()
+        )
+        variables = {**placed({**self._macros.variables, **self._macros.macros}), **page.meta, "page": page}
         includes = Path(self.config.include_dir or config.docs_dir)
-        return self.site.expand(ours, includes, variables, self._macros.filters)
+        return self.site.expand(ours, includes, variables, placed(self._macros.filters))
 
     def on_page_content(self, html: str, *, page: Page, **_: Any) -> str:
         ours = self.site.pages[page.file.dest_uri]
         placeholders = ours.context.placeholders
-        ours.title = placeholders.plain(page.title or "")
-        # The theme prints titles as HTML.
-        page.title = placeholders.plain_in_html(page.title or "")
-        headings = list(page.toc)
-        for heading in headings:
-            heading.title = placeholders.plain_in_html(heading.title)
-            headings.extend(heading.children)
+        ours.title = placeholders.plain(unescape(str(page.title or "")))
         with doubts.heard_by(doubts.ignore):
-            return self.site.finish_page(ours, page.file.src_uri, html, page.meta)
+            html = self.site.finish_page(ours, page.file.src_uri, html, page.meta)
+        theme.fill_in_titles(page, placeholders)
+        return html
 
     def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
         theme.keep_compiled(env)
+        theme.keep_text_as_text(env, config)
         self._frames = theme.Frames(env, config)
         if self.site.problems():
             self.site.draw_figures()
@@ -178,9 +179,21 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
             (folder / "sitemap.xml.gz").write_bytes(gzip.compress(sitemap.read_bytes(), mtime=0))
         self._macros.on_post_build(config)
         self.site.seal(folder, self._foreign)
-        for warning in self.site.warnings():
-            # MkDocs's own warnings fail a strict build, which these must not.
-            _log.info(warning)
+        self._log_warnings()
+
+    def on_build_error(self, *, error: Exception) -> None:
+        """MkDocs prints a traceback for any exception but its own."""
+        self._log_warnings()
+        if isinstance(error, MkDocsException):
+            return
+        if cause := full_disk.cause_of(error):
+            self.output.report(full_disk.DiskFull(cause, full_disk.file_of(cause) or self._site_dir))
+        elif fault := own_code.fault_behind(error, self._project):
+            self.output.report(fault)
+        else:
+            return
+        _log.error("\n%s", Problems(self.problems()))
+        raise Stopped("The site was not built.") from error
 
     def on_serve(self, server: LiveReloadServer, *, config: MkDocsConfig, **_: Any) -> None:
         data = self.site.store.folder
@@ -190,6 +203,13 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
             server.watch(str(path))
         if self.site.cache.holds("figure"):
             renderer.start()
+
+    def _log_warnings(self) -> None:
+        # A strict build may still fail after its last step, and comes here a second time.
+        if not self._has_warned and (messages := self.output.warning_messages()):
+            self._has_warned = True
+            # MkDocs's own warnings fail a strict build, which these must not.
+            _log.info("\n".join(messages).rstrip())
 
     def _stop_on_problems(self) -> None:
         if problems := self.site.problems():

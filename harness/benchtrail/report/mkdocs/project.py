@@ -15,8 +15,10 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 
 from benchtrail.errors import CheckFailed, Problems, UserError
+from benchtrail.report.files import full_disk
 from benchtrail.report.files.cache import Cache
-from benchtrail.report.mkdocs.plugin import BenchtrailPlugin
+from benchtrail.report.mkdocs import own_code
+from benchtrail.report.mkdocs.plugin import BenchtrailPlugin, Stopped
 from benchtrail.report.site.site import Site
 
 _PURE_PLUGINS = {"benchtrail", "search", "material/search"}
@@ -37,6 +39,11 @@ def load(project: Path, site_url: str = "") -> MkDocsConfig:
         except MkDocsException as error:
             what = "\n".join(warnings) or error.format_message()
             raise UserError(what, "Correct the file and build again.", "mkdocs.yml") from error
+        except Exception as error:
+            # Hooks are imported along with the settings.
+            if fault := own_code.fault_behind(error, project):
+                raise fault from error
+            raise
     if "benchtrail" not in config.plugins:
         raise UserError("the benchtrail plugin is not on.", "Add - benchtrail under plugins:.", "mkdocs.yml")
     return config
@@ -46,9 +53,9 @@ def inputs(config: MkDocsConfig) -> list[Path] | None:
     """Every file and folder that a build reads. None if the project runs code that could read anything."""
     plugin = _plugin_of(config)
     settings = Path(config.config_file_path)
-    own_code = plugin.own_code(config)
+    code = plugin.own_code(config)
     if (
-        any(path.exists() for path in own_code)
+        any(path.exists() for path in code)
         or plugin.config.modules
         or not set(config.plugins) <= _PURE_PLUGINS
         or not all(_PURE_EXTENSION.fullmatch(str(name)) for name in config.markdown_extensions)
@@ -62,7 +69,7 @@ def inputs(config: MkDocsConfig) -> list[Path] | None:
         plugin.config.include_dir,
         config.theme.custom_dir,
     ]
-    return [settings, *(Path(folder).absolute() for folder in folders if folder), *own_code]
+    return [settings, *(Path(folder).absolute() for folder in folders if folder), *code]
 
 
 def build_into(folder: Path, config: MkDocsConfig, cache: Cache) -> Site:
@@ -76,11 +83,26 @@ def build_into(folder: Path, config: MkDocsConfig, cache: Cache) -> Site:
             mkdocs_build.build(config)
             return plugin.site
         except (MkDocsException, UnicodeDecodeError) as error:
+            if cause := full_disk.cause_of(error):
+                raise cause from None
+            if isinstance(error, Stopped):
+                raise Problems(plugin.problems()) from error
             # MkDocs logs our own list of problems too, which begins with a line break.
             theirs = [CheckFailed(message) for message in warnings if not message.startswith("\n")]
             raise Problems([*plugin.problems(), *theirs] or [CheckFailed(str(error))]) from error
         finally:
             config.plugins.on_shutdown()
+
+
+@contextmanager
+def warnings_noted_on_failure(config: MkDocsConfig) -> Iterator[None]:
+    """So that the author hears them along with the error, and not only once it is mended."""
+    try:
+        yield
+    except UserError as error:
+        for warning in _plugin_of(config).output.warning_messages():
+            error.add_note(warning)
+        raise
 
 
 def serve(project: Path, port: int) -> None:

@@ -7,16 +7,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from html import unescape
 from pathlib import Path
 
 from jinja2 import BytecodeCache, Environment, FileSystemLoader
 from jinja2.bccache import Bucket
+from jinja2.filters import do_striptags
 from markupsafe import escape
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File
 from mkdocs.structure.pages import Page
+from mkdocs.structure.toc import AnchorLink
 from mkdocs.theme import Theme
 from mkdocs.utils import get_relative_url, normalize_url
+
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Placeholders
 
 # Material has no setting for either, and to override its templates would mean keeping copies of them.
 MARKUP_FIXES = {
@@ -45,6 +50,29 @@ def prepare(theme: Theme) -> None:
 def keep_compiled(environment: Environment) -> None:
     """So that `serve` compiles the theme once, and not on every build."""
     environment.bytecode_cache = _COMPILED_THEME
+
+
+def keep_text_as_text(environment: Environment, config: MkDocsConfig) -> None:
+    """Themes do not escape what they print, and `striptags` turns an escaped title back into markup."""
+    environment.filters["striptags"] = lambda html: escape(do_striptags(html))
+    if config.site_description:
+        config.site_description = _as_text(config.site_description)
+
+
+def fill_in_titles(page: Page, placeholders: Placeholders) -> None:
+    """Wherever the theme repeats a heading, it gets the plain words of the macros in it."""
+    titled: list[Page | AnchorLink] = [page, *page.toc]
+    for item in titled:
+        title = str(item.title or "")
+        if PLACEHOLDER.search(title):
+            item.title = escape(placeholders.plain(unescape(title)))
+        titled.extend(item.children or ())
+    if page.meta.get("description"):
+        page.meta["description"] = _as_text(page.meta["description"])
+
+
+def _as_text(words: object) -> str:
+    return escape(unescape(str(words)))
 
 
 def mended(html: str) -> str:

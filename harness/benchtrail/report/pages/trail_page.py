@@ -85,6 +85,7 @@ def page_html(context: Context, title: str, steps: Mapping[str, Step]) -> Markup
         cards=_cards(steps, groups),
         claims=_claims(context.trail),
         groups=groups,
+        let_through=list(context.let_through),
         definitions=_definitions(leaves),
         sources=[_listed(context.store, path) for path in source_paths],
         hashes=context.store.hashes,
@@ -95,6 +96,11 @@ def page_html(context: Context, title: str, steps: Mapping[str, Step]) -> Markup
         citations=lambda value: origins.citations(context, [value]),
         meaning=origins.MEANING,
     )
+
+
+def link_to_let_through(context: Context) -> Markup:
+    """The last line of a page on which words were let through. It may have no value that leads to its trail."""
+    return render("let_through.html", href=context.href(links.trail_page(context.trail.file)))
 
 
 def _cards(steps: Mapping[str, Step], groups: list[_Group]) -> dict[str, Step]:

@@ -4,25 +4,26 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from benchtrail import doubts
 from benchtrail.analysis.records import paths
 from benchtrail.analysis.values.formula import sources
-from benchtrail.doubts import Doubt
 from benchtrail.errors import UserError
-from benchtrail.report.authoring import number_check, origins
+from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.expand import expand
 from benchtrail.report.authoring.finish import finish
-from benchtrail.report.authoring.numerals import Scanner
+from benchtrail.report.authoring.number_check import check, front_matter
+from benchtrail.report.authoring.number_check.names import Names, names_in
 from benchtrail.report.authoring.page import MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import TypedText
 from benchtrail.report.files.cache import Cache
-from benchtrail.report.files.output import NEWEST_RULES, Output
+from benchtrail.report.files.output import Output, in_page_order
 from benchtrail.report.macros import registry
 from benchtrail.report.pages import panel, run_index, run_page, trail_page
 from benchtrail.report.site import assets
@@ -31,8 +32,6 @@ from benchtrail.report.trail import checksums, links, trail_file
 from benchtrail.report.trail.explain import StoreEvaluator, explain_all
 from benchtrail.report.trail.page_trail import PageTrail
 from benchtrail.runs import Store
-
-_HOW_TO_BE_STRICT = f"To have these stop the build, add rules: {NEWEST_RULES} to the plugin in mkdocs.yml."
 
 Frame = Callable[[str, str, str], str]
 """Puts the site's header and navigation around a generated page, given its file, title and content."""
@@ -54,6 +53,11 @@ class Site:
     """The author's, by their HTML file."""
     _trail_pages: dict[str, str] = field(default_factory=dict)
 
+    def check_settings(self, texts: list[TypedText]) -> None:
+        """`texts` are the words of the site's settings that readers see, such as its description."""
+        with doubts.heard_by(doubts.ignore):
+            check.check_settings(texts, self._names, self.output)
+
     def begin_page(self, source: MarkdownFile, file: str) -> Page:
         trail = PageTrail(file, explained_in=links.trail_page(file))
         self.pages[file] = Page(source, Context(self.store, trail, self.output, self.cache, self.colors))
@@ -69,17 +73,18 @@ class Site:
         """The content of a page, but for what it has deferred. `name` is its path within the docs folder."""
         context = page.context
         trail = context.trail
-        html, prose = finish(context, html)
+        finished = finish(context, html)
+        html = finished.html
         is_exempt = any(fnmatch(name, pattern) for pattern in self.unchecked)
-        if meta.get("number_check", not is_exempt):
-            context.typed.append(TypedText(str(meta.get("title", "")), f"{page.source.name}:1"))
-            for problem in number_check.check(page, prose, self._scanner):
-                self.output.report(problem)
+        if front_matter.is_checked(page, meta, default=not is_exempt):
+            check.check_page(page, finished, meta, self._names)
 
         in_page = context.placeholders.shown_in(html)
         trail.shown = {key: shown for key, shown in trail.shown.items() if shown.value.id in in_page}
         if trail.shown:
             html = _with_legend(html, str(origins.legend(context)), at_top=meta.get("legend") != "bottom")
+        if context.let_through:
+            html += str(trail_page.link_to_let_through(context))
         html += panel.pointer(trail) + "".join(context.scripts)
         if name == links.RUN_INDEX:
             html += str(run_index.page_html(context))
@@ -88,15 +93,7 @@ class Site:
     def problems(self) -> list[UserError]:
         """Everything that stops the build: the data's faults first, then each page's by line."""
         in_data = [problem for study in self.store.studies() for problem in study.problems]
-        return [*in_data, *sorted(self.output.problems, key=_position)]
-
-    def warnings(self) -> list[str]:
-        """What to tell the author of a build that goes on, each thing once."""
-        ordered = sorted(self.output.warnings, key=_position)
-        messages = list(dict.fromkeys(f"Warning: {warning}\n" for warning in ordered))
-        if any(isinstance(warning, Doubt) for warning in ordered):
-            messages.append(_HOW_TO_BE_STRICT)
-        return messages
+        return [*in_data, *in_page_order(self.output.problems)]
 
     def draw_figures(self) -> None:
         """For a build that has failed already: a figure that cannot be drawn belongs in the same list."""
@@ -111,14 +108,15 @@ class Site:
         for file, page in self._traced_pages().items():
             html, panel_data = self._explained(page, evaluator)
             self._trail_pages[file] = html
-            self.output.files[links.panel_data(file)] = panel_data.encode()
+            if page.context.trail.shown:
+                self.output.files[links.panel_data(file)] = panel_data.encode()
 
     def write(self, folder: Path, frame: Frame) -> None:
         """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
         run_pages = RunPages(self.store, self.cache, self.own_code)
         with run_pages.workers():
-            trail_file.write(folder, self._write_pages(folder, frame, run_pages))
-        if self._traced_pages() or run_pages.runs:
+            trail_file.write(folder, self._write_pages(folder, frame, run_pages), self._let_through())
+        if run_pages.runs or any(page.context.trail.shown for page in self.pages.values()):
             self.output.files[panel.RUNTIME] = panel.runtime(self.output).encode()
         for name, data in (assets.files() | self.output.files).items():
             _write(folder / name, data)
@@ -133,11 +131,22 @@ class Site:
         self.cache.prune()
 
     @cached_property
-    def _scanner(self) -> Scanner:
-        return Scanner([*self.names, *number_check.names_in(self.store)])
+    def _names(self) -> Names:
+        return Names([*self.names, *names_in(self.store)])
 
     def _traced_pages(self) -> dict[str, Page]:
-        return {file: page for file, page in self.pages.items() if page.context.trail.shown}
+        """Those that have a trail page."""
+        return {
+            file: page
+            for file, page in self.pages.items()
+            if page.context.trail.shown or page.context.let_through
+        }
+
+    def _let_through(self) -> list[dict[str, str]]:
+        listed = []
+        for file, page in self.pages.items():
+            listed += [{"page": file, **asdict(words)} for words in page.context.let_through]
+        return listed
 
     def _explained(self, page: Page, evaluator: StoreEvaluator) -> tuple[str, str]:
         """The HTML of its trail page, and the data of its panel."""
@@ -191,19 +200,18 @@ def _with_legend(html: str, legend: str, *, at_top: bool) -> str:
     return html + legend
 
 
-def _position(error: UserError) -> tuple[str, int]:
-    file, _, line = error.where.partition(":")
-    return file, int(line) if line.isdecimal() else 0
-
-
 def _shown(context: Context) -> object:
-    """A page's values as they are shown, and the blocks that they stand in."""
+    """A page's values as they are shown, the blocks that they stand in, and the words that it let through."""
     placeholders = context.placeholders
     blocks = []
     for fragment in placeholders.fragments.values():
         ids = list(placeholders.shown_in(fragment.html))
         blocks.append((fragment.html, fragment.tabular, ids))
-    return blocks, [shown.entry for shown in context.trail.shown.values()]
+    return (
+        blocks,
+        [shown.entry for shown in context.trail.shown.values()],
+        list(map(asdict, context.let_through)),
+    )
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from benchtrail.errors import Problems, UserError
 from benchtrail.hashing import sha256
-from benchtrail.report.files import fingerprint
+from benchtrail.report.files import fingerprint, full_disk
 from benchtrail.report.trail import checksums
 
 _LISTS = (checksums.FILE, checksums.OTHERS)
@@ -52,10 +52,16 @@ def install(built: Path, folder: Path) -> list[str]:
     # Should the build be killed from here on, the next one still knows every file to be ours.
     (built / "pending").write_bytes(checksums.encode(earlier | new))
     _move(built / "pending", folder / checksums.OTHERS)
-    for path in stale:
-        _remove(folder, path)
-    for path in [*(new.keys() - set(_LISTS)), *_LISTS]:
-        _move(built / path, folder / path)
+    try:
+        for path in stale:
+            _remove(folder, path)
+        for path in [*(new.keys() - set(_LISTS)), *_LISTS]:
+            _move(built / path, folder / path)
+    except OSError as error:
+        if full_disk.cause_of(error):
+            state = "The site is only partly replaced, so do not publish it."
+            raise full_disk.DiskFull(error, os.path.relpath(folder), state) from error
+        raise
 
     kept = [os.path.relpath(folder / path) for path in dropped if path not in stale]
     return [f"{path} is no longer part of the site. It has been edited, so it stays." for path in kept]

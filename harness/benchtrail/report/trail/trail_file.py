@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
         yield f'{fields},"files":{files},"places":{places[shown.value.id]}}}'
 
 
-def write(folder: Path, encoded: Iterable[str]) -> None:
+def write(folder: Path, encoded: Iterable[str], let_through: Sequence[object] = ()) -> None:
     """One value a line, so that two builds can be compared with any diff tool."""
     with (folder / FILE).open("w", encoding="ascii", newline="\n") as file:
         file.write(f'{{"format": {FORMAT}, "superseding": {superseding.RULE}, "values": [')
@@ -49,4 +49,5 @@ def write(folder: Path, encoded: Iterable[str]) -> None:
         for line in encoded:
             file.write(separator + line)
             separator = ",\n"
-        file.write("\n]}\n")
+        more = f', "let_through": {encode(let_through)}' if let_through else ""
+        file.write(f"\n]{more}}}\n")
