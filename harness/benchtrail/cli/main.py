@@ -35,7 +35,7 @@ def _warning_once() -> doubts.Listener:
 
 def _explained(error: UserError | OSError) -> UserError:
     if cause := full_disk.cause_of(error):
-        return full_disk.DiskFull(cause, _where_room_ran_out(cause, error))
+        return full_disk.DiskFull(cause)
     if isinstance(error, UserError):
         return error
     if error.filename:
@@ -43,14 +43,12 @@ def _explained(error: UserError | OSError) -> UserError:
     return CheckFailed(f"{error.strerror or error}.")
 
 
-def _where_room_ran_out(cause: OSError, error: UserError | OSError) -> str:
+def _drop_unwritable_output() -> None:
+    """Python would try once more as it exits, and print that failure too."""
     try:
         sys.stdout.flush()
     except OSError:
-        # Python would try once more as it exits, and print that failure too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return "standard output"
-    return full_disk.file_of(cause) or getattr(error, "where", "")
 
 
 class _Commands(click.Group):
@@ -74,6 +72,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (UserError, OSError) as error:
+            _drop_unwritable_output()
             explained = _explained(error)
             for message in (*getattr(error, "__notes__", ()), str(explained)):
                 say(message)

@@ -33,7 +33,7 @@ def test_numbers_that_old_reports_may_hold_are_doubted_at_their_line(study):
         "<abbr title='43 W'>power</abbr>": "43 W",
         '<span aria-label="44 tok/s">fast</span>': "44 tok/s",
         "![{{ a.value }}](data:,)": "100.0",
-        '{{ table(runs("s"), ["ttft"], title="All under-2s") }}': "under-2s",
+        '{{ table(runs("s"), ["ttft.mean"], title="All under-2s") }}': "under-2s",
     }
     page = "---\ntitle: Report\ndescription: 45 % faster\n---\n" + RUNS + "\n".join(lines)
     expected = [f'docs/index.md:{line}: "{shown}"' for line, shown in enumerate(lines.values(), 6)]
@@ -108,7 +108,7 @@ def test_a_value_that_lost_its_trail_is_refused_and_the_hint_says_how(study, exp
 def test_plain_works_in_text_headings_titles_and_claims_and_the_trail_lists_it(study):
     page = RUNS + (
         '# The {{ plain("7B") }} model\n\n[{{ plain("<b>66") }}](index.md "{{ plain("No. 5") }}")\n\n'
-        '{{ table(runs("s"), ["ttft"], title="It\'s rack " ~ plain("12")) }}\n\n'
+        '{{ table(runs("s"), ["ttft.mean"], title="It\'s rack " ~ plain("12")) }}\n\n'
         '{{ bars(runs("s"), x="profile", y="ttft.mean", title="Rack " ~ plain("13")) }}\n\n'
         '{{ claim("slower in rack " ~ plain("14"), b / a, above=1) }}'
     )

@@ -93,3 +93,10 @@ def test_serve_warns_once_and_outlives_a_fault(project):
             said_until("Reloading browsers")
         finally:
             server.terminate()
+
+
+def test_a_function_that_is_never_called_is_mentioned(project):
+    project.write("main.py", "def on_pre_page_macros(env):\n    pass\n")
+    assert (
+        "Warning: main.py:1: benchtrail does not call on_pre_page_macros()" in project.build("Text.").stderr
+    )

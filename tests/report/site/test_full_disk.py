@@ -83,4 +83,4 @@ def test_output_that_has_no_room_is_named(built):
     with Path("/dev/full").open("w") as full, built.start("show", "s", "--json", stdout=full) as show:
         _, said = show.communicate()
     assert show.returncode == 1
-    assert said == "standard output: the disk is full.\n  Make room there, and try again.\n"
+    assert said == "this command's output: the disk is full.\n  Make room there, and try again.\n"

@@ -32,7 +32,7 @@ class Output:
             for each in error.errors:
                 self.report(each)
         elif cause := full_disk.cause_of(error):
-            self.problems.append(full_disk.DiskFull(cause, full_disk.file_of(cause) or error.where))
+            self.problems.append(full_disk.DiskFull(cause))
         elif isinstance(error, Doubt) and self.rules == FIRST_RULES:
             self.warnings.append(error)
         else:

@@ -19,11 +19,11 @@ from mkdocs_macros.util import import_local_module
 
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, UserError
+from benchtrail.report.authoring.context import Context
 from benchtrail.report.files.output import Output
 
 _ENTRY_POINTS = ("define_env", "on_pre_page_macros", "on_post_page_macros", "on_post_build")
-# A project's folder often holds its virtual environment.
-_LIBRARIES = (Path(__file__).parents[2], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+_NOT_OWN = (Path(__file__).resolve().parents[2], Path(sysconfig.get_path("stdlib")).resolve())
 
 
 class ProjectMacros(MacrosPlugin):
@@ -41,11 +41,13 @@ class ProjectMacros(MacrosPlugin):
         try:
             self.on_config(config)
         except (Exception, SystemExit) as error:
-            fault = fault_behind(error, project)
+            fault = fault_behind(error)
             remedy = "Correct module_name, modules or include_dir of the benchtrail plugin."
             raise fault or CheckFailed(str(error), remedy, "mkdocs.yml") from error
         if not self._has_own_module:
             self._doubt_a_failed_import(project, output)
+        for function in filter(inspect.isfunction, (*self.pre_macro_functions, *self.post_macro_functions)):
+            output.warnings.append(_never_called(function))
 
     def _load_module(self, module: ModuleType, module_name: str) -> None:
         if not any(hasattr(module, name) for name in _ENTRY_POINTS):
@@ -63,27 +65,27 @@ class ProjectMacros(MacrosPlugin):
         try:
             self._load_module(import_local_module(str(project), name), name)
         except ImportError as error:
-            if fault := fault_behind(error, project):
+            if fault := fault_behind(error):
                 remedy = f"{fault.remedy}\nIf this file is not meant for the report, rename or move it."
                 output.report(Doubt(fault.what, remedy, fault.where))
 
 
-def fault_behind(error: BaseException, project: Path) -> UserError | None:
+def fault_behind(error: BaseException) -> UserError | None:
     """The error at the last line of the project's own code that it passed through. None if there is none."""
     if isinstance(error, UserError) and error.where:
         return CheckFailed(error.what, error.remedy, error.where)
-    if isinstance(error, SyntaxError) and _is_own(error.filename or "", project):
+    if isinstance(error, SyntaxError) and _is_own(error.filename or ""):
         where = f"{os.path.relpath(error.filename or '')}:{error.lineno or 1}"
         return CheckFailed(f"this is not valid Python: {error.msg}.", "Correct it, and build again.", where)
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if _is_own(frame.filename, project):
+        if _is_own(frame.filename):
             return _fault(error, f"{os.path.relpath(frame.filename)}:{frame.lineno}")
     # The macros plugin raises an ImportError of its own in place of the project's.
-    return fault_behind(error.__context__, project) if error.__context__ else None
+    return fault_behind(error.__context__) if error.__context__ else None
 
 
-def with_faults_placed(named: Mapping[str, Any], project: Path, caller: Callable[[], str]) -> dict[str, Any]:
-    """Macros or filters that name their own line when they fail. `caller` gives that of the page."""
+def with_faults_placed(named: Mapping[str, Any], context: Context) -> dict[str, Any]:
+    """Macros or filters that name their own line when they fail, and that of the page."""
 
     def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -93,14 +95,23 @@ def with_faults_placed(named: Mapping[str, Any], project: Path, caller: Callable
             except UserError:
                 raise
             except (Exception, SystemExit) as error:
-                if fault := fault_behind(error, project):
-                    remedy = f"{function.__name__}() was called at {caller()}.\n{fault.remedy}"
+                if fault := fault_behind(error):
+                    remedy = f"{function.__name__}() was called at {context.where()}.\n{fault.remedy}"
                     raise CheckFailed(fault.what, remedy, fault.where) from error
                 raise
 
         return call
 
     return {name: wrap(thing) if inspect.isfunction(thing) else thing for name, thing in named.items()}
+
+
+def _never_called(function: Callable[..., Any]) -> UserError:
+    code = function.__code__
+    return UserError(
+        f"benchtrail does not call {function.__name__}().",
+        "Move its work to on_page_markdown() in a file under hooks: in mkdocs.yml, or remove it.",
+        f"{os.path.relpath(code.co_filename)}:{code.co_firstlineno}",
+    )
 
 
 def _fault(error: BaseException, where: str) -> CheckFailed:
@@ -113,8 +124,7 @@ def _fault(error: BaseException, where: str) -> CheckFailed:
     return CheckFailed(f"{what}.", remedy, where)
 
 
-def _is_own(file: str, project: Path) -> bool:
+def _is_own(file: str) -> bool:
     path = Path(file).resolve()
-    if path.suffix != ".py" or any(path.is_relative_to(Path(folder).resolve()) for folder in _LIBRARIES):
-        return False
-    return path.is_relative_to(project.resolve())
+    is_installed = "site-packages" in path.parts or "dist-packages" in path.parts
+    return path.suffix == ".py" and not is_installed and not any(map(path.is_relative_to, _NOT_OWN))

@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from html import unescape
 from pathlib import Path
 from typing import Any
@@ -61,7 +60,6 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
     def __init__(self) -> None:
         self.output = Output()
         """Of the latest build."""
-        self._project = Path()
         self._site_dir = ""
         self._has_warned = False
 
@@ -132,12 +130,11 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         if page.meta.get("render_macros") is False:
             return markdown
         self._macros.current_page = page
-        placed = partial(
-            own_code.with_faults_placed, project=self._project, caller=lambda: ours.context.where()
-        )
-        variables = {**placed({**self._macros.variables, **self._macros.macros}), **page.meta, "page": page}
+        own = own_code.with_faults_placed({**self._macros.variables, **self._macros.macros}, ours.context)
+        filters = own_code.with_faults_placed(self._macros.filters, ours.context)
+        variables = {**own, **page.meta, "page": page}
         includes = Path(self.config.include_dir or config.docs_dir)
-        return self.site.expand(ours, includes, variables, placed(self._macros.filters))
+        return self.site.expand(ours, includes, variables, filters)
 
     def on_page_content(self, html: str, *, page: Page, **_: Any) -> str:
         ours = self.site.pages[page.file.dest_uri]
@@ -188,7 +185,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
             return
         if cause := full_disk.cause_of(error):
             self.output.report(full_disk.DiskFull(cause, full_disk.file_of(cause) or self._site_dir))
-        elif fault := own_code.fault_behind(error, self._project):
+        elif fault := own_code.fault_behind(error):
             self.output.report(fault)
         else:
             return

@@ -41,7 +41,7 @@ def load(project: Path, site_url: str = "") -> MkDocsConfig:
             raise UserError(what, "Correct the file and build again.", "mkdocs.yml") from error
         except Exception as error:
             # Hooks are imported along with the settings.
-            if fault := own_code.fault_behind(error, project):
+            if fault := own_code.fault_behind(error):
                 raise fault from error
             raise
     if "benchtrail" not in config.plugins:

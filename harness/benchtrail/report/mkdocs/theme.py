@@ -1,4 +1,4 @@
-"""The theme: its frame around generated pages, and the two places where we reach past MkDocs's events.
+"""The theme: its frame around generated pages, its escaping, and two places where we reach past MkDocs's events.
 
 `tests/report/mkdocs/test_libraries.py` fails when a new MkDocs or Material no longer fits either.
 """

@@ -29,7 +29,7 @@ _HIDDEN_AMOUNT = re.compile(
         |than|least|most|plus|minus)[-.]?{_NUMBER}(?:[a-z]*|[kMGT]i?B|W|[%×])(?:$|[- ])
     | ^(?:USD|EUR|GBP){_NUMBER}
     | ^p\d\d[:,/]{_NUMBER}(?:$|\ )
-    | [-._:,/](?!(?:19|20)\d0s|\d{{4}}x){_NUMBER}(?:[%×]|-?(?:s|secs?|seconds?|x|fold|percent|tok|[trq]ps)(?:$|[- ]))
+    | [-._:,/](?!\d{{4}}[sx]){_NUMBER}(?:[%×]|-?(?:s|secs?|seconds?|x|fold|percent|tok|[trq]ps)(?:$|[- ]))
     | [-._:,/]{_NUMBER}\ (?:%|[mµ]s\b)
     | \d(?:%|-?[mµ]s(?:$|[- ]))""",
     re.VERBOSE,
