@@ -74,3 +74,9 @@ def test_the_sitemap_has_no_date(project):
     assert "<loc>https://example.org/</loc>" in project.html("sitemap.xml")
     assert "lastmod" not in project.html("sitemap.xml")
     assert (project.site / "sitemap.xml.gz").read_bytes()[4:8] == bytes(4)
+
+
+def test_the_macros_plugin_still_loads_main_py_through_the_method_that_we_override(project):
+    """If it did not, we would take the module for one that failed to import, and load it a second time."""
+    project.write("main.py", "def define_env(env):\n    print('defined')\n")
+    assert project.build("# A").stdout.count("defined") == 1
