@@ -56,7 +56,7 @@ class ProjectMacros(MacrosPlugin):
                 "Add that function. If this is not meant for the report, rename or move it.",
                 os.path.relpath(module.__file__) if module.__file__ else module_name,
             )
-        super()._load_module(module, module_name)
+        super()._load_module(module, module_name)  # type: ignore[no-untyped-call]
         self._has_own_module = module_name == self.config["module_name"]
 
     def _doubt_a_failed_import(self, project: Path, output: Output) -> None:
