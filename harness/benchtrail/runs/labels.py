@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,9 +12,20 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.errors import UserError
 
 LEADING = ("study", "table", "profile", "workload")
-TRAILING = ("concurrency", "rate", "repeat")
+LOADS = ("concurrency", "rate")
+TRAILING = (*LOADS, "repeat")
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?")
+_DOTTED = re.compile(r"(\d+)\.(\d+)(\.\d.*)?")
+_NAMES_A_VERSION = re.compile(
+    r"(version|release|revision|(\b|_)(ver|rel|rev|tag|build|driver|firmware|kernel|sdk"
+    r"|python|cuda|rocm|torch|pytorch|vllm|sglang|ollama))s?$",
+    re.IGNORECASE,
+)
+_NAMES_A_QUANTITY = re.compile(
+    r"(\b|_)(rate|concurrency|load|temperature|temp|p|ratio|fraction|share|penalty|threshold|utilization)$",
+    re.IGNORECASE,
+)
 _STUDY_NAME = re.compile(r"\w[\w.-]{0,79}(?<!\.)")
 
 
@@ -65,6 +76,38 @@ def natural(label: str | None) -> tuple[object, ...]:
         return (0,)
     if is_number(label):
         return (1, float(label), label)
+    return _piece_by_piece(label)
+
+
+def sort_key(name: str, labels: Iterable[str | None]) -> Callable[[str | None], tuple[object, ...]]:
+    """The natural order of one label's values, which puts 1.9 before 1.10 where they are versions."""
+    return _piece_by_piece if are_versions(name, labels) else natural
+
+
+def are_versions(name: str, labels: Iterable[str | None]) -> bool:
+    """Told by the label's name, or else by a spelling that decimals do not have."""
+    matches = (_DOTTED.fullmatch(label) for label in set(labels) if label)
+    dotted = [match.groups() for match in matches if match]
+    if not dotted or _NAMES_A_QUANTITY.search(name):
+        return False
+    if _NAMES_A_VERSION.search(name) or any(patch for _, _, patch in dotted):
+        return True
+    if any(len(minor) > 1 and minor.startswith("0") for _, minor, _ in dotted):
+        return False
+    # Whoever pads the decimal 1.1 to 1.10 pads 1.9 too.
+    padded = {major for major, minor, _ in dotted if minor in ("10", "20")}
+    return any(major in padded and len(minor) == 1 for major, minor, _ in dotted)
+
+
+def are_numbers(name: str, labels: Iterable[str | None]) -> bool:
+    """Whether one label's values are quantities, which have a place on a scale."""
+    present = [label for label in labels if label is not None]
+    return all(is_number(label) for label in present) and not are_versions(name, present)
+
+
+def _piece_by_piece(label: str | None) -> tuple[object, ...]:
+    if label is None:
+        return (0,)
     # Text and digits take turns, beginning with text.
     parts: list[Any] = re.split(r"(\d{1,30})", label.casefold())
     parts[1::2] = [int(digits) for digits in parts[1::2]]

@@ -260,24 +260,32 @@ def _unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
 
 
 def table_of(runs: Sequence[Run], columns: Sequence[str] | None) -> pd.DataFrame:
-    """A row for each run: labels, and metrics as plain numbers. By default all that the runs have."""
-    for name in columns or ():
-        check_known(name, runs)
-    # pandas is slow to import, and most commands have no use for it.
+    """A row for each run: labels, and metrics as plain numbers. By default all that can be put in one unit."""
     from benchtrail.runs import frames
 
     label_names = label_rules.ordered_names(run.labels for run in runs)
+    wanted = list(label_names if columns is None else columns)
     if columns is None:
-        columns = list(label_names)
         for run in runs:
-            columns += value_names(run)
-    cells: dict[str, list[object]] = {}
-    for name in dict.fromkeys(columns):
+            wanted += value_names(run)
+    labels: dict[str, list[Text | None]] = {}
+    contents: dict[str, Sequence[Value | Text]] = {}
+    for written in dict.fromkeys(wanted):
+        name, unit = frames.name_and_unit(written)
+        check_known(name, runs)
+        if written in label_names:
+            labels[name] = [run.labels.get(name) for run in runs]
+            continue
         if name in label_names:
-            cells[name] = frames.label_column([run.labels.get(name) for run in runs])
-        else:
-            cells[name] = [frames.cell(_note_or_value(run, name)) for run in runs]
-    return frames.traced_frame(cells, runs)
+            raise CheckFailed(f'The label "{name}" has no unit to convert.', f"Leave [{unit}] out.")
+        cells = [_note_or_value(run, name) for run in runs]
+        values = [cell for cell in cells if isinstance(cell, Value)]
+        if len(values) < len(cells):
+            contents[written] = cells
+        elif columns is not None or frames.share_a_unit(values):
+            contents[written] = frames.in_one_unit(name, values, unit)
+    order = [name for name in dict.fromkeys(wanted) if name in labels or name in contents]
+    return frames.traced_frame(labels, contents, order, runs)
 
 
 def _note_or_value(run: Run, name: str) -> Value | Text:

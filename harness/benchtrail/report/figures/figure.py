@@ -16,11 +16,11 @@ from markupsafe import Markup, escape
 from benchtrail.analysis.metrics import display
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import footnotes, origins
+from benchtrail.report.authoring import footnotes, origins, stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column, grid, in_unit, present_values
 from benchtrail.report.authoring.templating import render
-from benchtrail.report.figures import style, svg
+from benchtrail.report.figures import cautions, style, svg
 from benchtrail.report.trail.page_trail import tooltip
 
 
@@ -46,6 +46,12 @@ class Figure:
     legend: Mapping[str, int] = field(default_factory=dict)
     """Series and their places in the palette."""
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    """What would mislead a reader who missed it, so it stands out from the notes."""
+    error_rates: Sequence[Value] = ()
+    """High ones that its values do not carry."""
+    draws_other_numbers: bool = False
+    """Whether some of what it draws was computed from its values, so that its title may name another unit."""
     csv_rows: Iterable[Sequence[object]] | None = None
     """The download, header first, where it holds more than `rows`."""
     widths: Sequence[int] = (style.WIDE_PX, style.NARROW_PX)
@@ -68,6 +74,8 @@ def publish(context: Context, figure: Figure, title: str | None) -> Markup:
     drawings = _drawings(context, figure, f"{plain_title}. {figure.description}")
     table = _table(context, figure)
     values = present_values(chain(*figure.rows))
+    if title and not figure.draws_other_numbers:
+        stated_units.check_title(plain_title, values)
     csv_rows = figure.csv_rows or _table_as_csv_rows(context, figure)
     html = render(
         "figure.html",
@@ -76,6 +84,7 @@ def publish(context: Context, figure: Figure, title: str | None) -> Markup:
         legend=figure.legend,
         origins=origins.of_values(values),
         reasons=footnotes.gap_reasons(figure.rows),
+        cautions=[*cautions.failed_requests(context, values, figure.error_rates), *figure.cautions],
         notes=_notes(figure, values),
         table=table,
         download=context.download(_csv(csv_rows), ".csv"),
@@ -129,7 +138,7 @@ def _notes(figure: Figure, values: Sequence[Value]) -> list[str]:
         notes.append(f"Whiskers: 95 % intervals {scopes}.")
     notes += figure.notes
     notes += dict.fromkeys(f"Includes a {value.status} run." for value in values if value.status != "ok")
-    return notes + footnotes.notes_of(values)
+    return notes + cautions.mixed_origins(values) + cautions.other_notes(values)
 
 
 def _table_as_csv_rows(context: Context, figure: Figure) -> list[Sequence[object]]:
@@ -138,7 +147,7 @@ def _table_as_csv_rows(context: Context, figure: Figure) -> list[Sequence[object
         heading = context.placeholders.plain(column.heading)
         cells = [row[index] for row in figure.rows]
         values = present_values(cells)
-        if values and not any(isinstance(cell, str) for cell in cells):
+        if values and not column.mixed and not any(isinstance(cell, str) for cell in cells):
             columns += _number_columns(heading, cells, values[0].unit)
         else:
             columns.append([heading, *(_plain_text(context, cell) for cell in cells)])

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
+from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import in_unit, present_values
+from benchtrail.report.authoring.grid import present_values
+from benchtrail.report.figures.cautions import listed
 from benchtrail.report.figures.figure import NamedValue
 from benchtrail.report.figures.style import SLOTS
-from benchtrail.runs import Run, Selection
+from benchtrail.runs import Run, Selection, frames
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.labels import Text
-
-_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class AxisTitle:
 
     @property
     def text(self) -> str:
-        return f"{self.words} ({self.unit})" if self.unit else self.words
+        if not self.unit or self.words.endswith((f"({self.unit})", f"[{self.unit}]")):
+            return self.words
+        return f"{self.words} ({self.unit})"
 
 
 def check_label(runs: Selection, label: str) -> str:
@@ -73,17 +75,26 @@ def joined(*parts: str) -> Text:
 def points(runs: Selection, y: str | Sequence[str], series_labels: Sequence[str]) -> list[SeriesPoint]:
     """One for each metric and run, in one unit. Missing ones are kept, so that the figure can say why."""
     names = [y] if isinstance(y, str) else list(y)
-    result = []
+    places = []
+    values = []
     for name in names:
-        values = runs.values(name)
-        metric_title = metrics.title(name) if len(names) > 1 else ""
-        for run, value in zip(runs, values, strict=True):
-            result.append(SeriesPoint(run, joined(name_of(run, series_labels), metric_title), value))
-    unit = first_present([point.value for point in result]).unit
-    for index, point in enumerate(result):
-        if not point.value.missing:
-            result[index] = replace(point, value=in_unit(point.value, unit))
-    return result
+        values += column(runs, name)
+        metric_title = title_of(name) if len(names) > 1 else ""
+        places += [(run, joined(name_of(run, series_labels), metric_title)) for run in runs]
+    first_present(values)
+    values = frames.in_one_unit(f"The axis of {' and '.join(names)}", values)
+    return [SeriesPoint(run, name, value) for (run, name), value in zip(places, values, strict=True)]
+
+
+def column(runs: Selection, written: str) -> list[Value]:
+    """A metric of each run, converted if it is written with a unit, as in "ttft.p50 [s]"."""
+    name, unit = frames.name_and_unit(written)
+    return [value.to(unit) if unit else value for value in runs.values(name)]
+
+
+def title_of(written: str) -> str:
+    name, _ = frames.name_and_unit(written)
+    return metrics.title(name)
 
 
 def first_present(values: Sequence[Value]) -> Value:
@@ -141,14 +152,19 @@ def _series_in_study(context: Context, runs: Selection, series_labels: Sequence[
     return list(dict.fromkeys(name_of(run, [label]) for run in all_runs if label in run.labels))
 
 
-def axis_title(context: Context, written: str | None, names: str | Sequence[str], unit: str) -> AxisTitle:
+def axis_title(
+    context: Context, written: str | None, names: str | Sequence[str], values: Sequence[Value]
+) -> AxisTitle:
     """In the author's words if they wrote any, or else from the names of the metrics."""
+    unit = frames.unit_of(values)
     if written:
-        return AxisTitle(context.words(written).striptags(), unit)
-    names = [names] if isinstance(names, str) else list(names)
+        words = context.words(written).striptags()
+        stated_units.check_heading(words, values)
+        return AxisTitle(words, unit)
+    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     if len(names) == 1:
-        return AxisTitle(metrics.title(names[0]), unit)
-    without_statistics = [metrics.title(metrics.split(name)[0]) for name in names]
+        return AxisTitle(title_of(names[0]), unit)
+    without_statistics = [title_of(metrics.split(name)[0]) for name in names]
     return AxisTitle(", ".join(dict.fromkeys(without_statistics)), unit)
 
 
@@ -158,12 +174,7 @@ def left_out(points: Sequence[NamedValue]) -> list[str]:
     for point in points:
         if point.value.gap:
             by_word.setdefault(point.value.gap.word, []).append(point.name)
-    sentences = []
-    for word, names in by_word.items():
-        listed = "; ".join(names[:_MOST_NAMED])
-        ending = "; …" if len(names) > _MOST_NAMED else "."
-        sentences.append(f"Not drawn ({word}): {listed}{ending}")
-    return sentences
+    return [f"Not drawn ({word}): {listed(names)}." for word, names in by_word.items()]
 
 
 def extremes(points: Sequence[NamedValue]) -> str:

@@ -12,6 +12,7 @@ PX_PER_TICK = 90
 INK = "var(--bt-ink)"
 MUTED = "var(--bt-muted)"
 GRID = "var(--bt-grid)"
+BAD = "var(--bt-bad)"
 PAPER = "var(--bt-paper)"
 
 SLOTS = 8

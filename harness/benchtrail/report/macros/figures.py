@@ -7,9 +7,11 @@ from typing import Any
 
 from markupsafe import Markup
 
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Limit
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.figures.charts import bar_chart, custom_chart, ecdf_chart, line_chart
+from benchtrail.report.figures import log_axis
+from benchtrail.report.figures.charts import bar_chart, ecdf_chart, line_chart
+from benchtrail.report.figures.custom import custom_figure
 from benchtrail.report.figures.figure import publish
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Selection
@@ -26,10 +28,10 @@ def line(
     title: str | None = None,
     x_title: str | None = None,
     y_title: str | None = None,
-    log_x: bool | None = None,
-    log_y: bool = False,
+    log_x: log_axis.Setting | None = None,
+    log_y: log_axis.Setting = False,
     zero: bool = True,
-    rules: Mapping[str, Value] | None = None,
+    rules: Mapping[str, Limit] | None = None,
 ) -> Markup:
     """One or more metrics against a label or another metric, a line for each series."""
     axes = line_chart.Axes(x_title, y_title, log_x, log_y, zero, rules or {})
@@ -64,7 +66,7 @@ def ecdf(
     color: str | None = None,
     *,
     title: str | None = None,
-    log_x: bool = False,
+    log_x: log_axis.Setting = False,
 ) -> Markup:
     """The whole distribution of a metric: the share of samples at or below each value."""
     chart = ecdf_chart.make_figure(context, Selection.coerce(runs), x, color, log_x)
@@ -80,6 +82,8 @@ def figure(
     *,
     title: str | None = None,
     alt: str | None = None,
+    untraced: str | Sequence[str] = (),
 ) -> Markup:
     """Any Altair chart made from `.frame()`. Name `runs` if its data has lost track of them."""
-    return publish(context, custom_chart.make_figure(context, chart, runs, columns, alt), title)
+    own_columns = [untraced] if isinstance(untraced, str) else untraced
+    return publish(context, custom_figure.make_figure(context, chart, runs, columns, alt, own_columns), title)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
-from benchtrail.analysis.values.value import Value, as_value
+from benchtrail.analysis.values.value import Limit, Value, as_limit
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column
@@ -21,7 +21,7 @@ from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 from benchtrail.runs.queries.views import ViewedRun, gpus_of
 
-PollInterval = Value | float
+PollInterval = Limit
 
 _SHORTEST_POLL_S = 0.001
 _LONGEST_POLL_S = 1e8
@@ -49,20 +49,21 @@ def timeline(
     panels: str | Sequence[str] | None = None,
     *,
     title: str | None = None,
-    limit: Value | None = None,
+    limit: Value | str | None = None,
     poll: PollInterval | None = None,
-    y_min: float | None = None,
+    y_min: Limit | None = None,
 ) -> Markup:
     """Temperature, power, clock and throughput on one time axis, with flags, limits and airflow marked."""
-    if limit is not None and not isinstance(limit, Value):
+    if limit is not None and not isinstance(limit, Value | str):
         raise CheckFailed(
-            "limit= takes a value.", 'Write limit=given(83, "°C", "where this card slows down").'
+            "limit= takes a value, or a number with its unit.",
+            'Write limit="83 °C", or limit=given(83, "°C", "where this card slows down").',
         )
     whole = _one_run(run)
     panel_names = [panels] if isinstance(panels, str) else panels
     slower = None if poll is None else polled(context, whole, poll)
-    foot = None if y_min is None else as_value(y_min).require()
-    return publish(context, timeline_figure.make_figure(whole, panel_names, limit, slower, foot), title)
+    rule = None if limit is None else as_limit(limit)
+    return publish(context, timeline_figure.make_figure(whole, panel_names, rule, slower, y_min), title)
 
 
 @macro
@@ -91,7 +92,8 @@ def soak_summary(context: Context, runs: object, *, title: str | None = None) ->
 @macro
 def polled(context: Context, run: object, every: PollInterval) -> Run:
     """The run as a slower poll would have seen it. A plain number is in seconds."""
-    seconds = every.to("s").require() if isinstance(every, Value) else as_value(every).require()
+    interval = as_limit(every)
+    seconds = interval.to("s").require() if isinstance(every, Value | str) else interval.require()
     if not _SHORTEST_POLL_S <= seconds <= _LONGEST_POLL_S:
         raise CheckFailed(f"Nothing can poll every {seconds:g} s.", "Give a time in seconds, as in every=20.")
     return ViewedRun(_one_run(run), poll_ms=round(seconds * 1000))
@@ -141,7 +143,8 @@ def _named_polls(
     intervals = every if isinstance(every, Sequence) and not isinstance(every, str) else [every]
     polls: dict[str, PollInterval] = {}
     for interval in intervals:
-        spelled = interval.text if isinstance(interval, Value) else f"{as_value(interval).text} s"
+        value = as_limit(interval)
+        spelled = value.text if value.unit else f"{value.text} s"
         polls[Text(f"Every {spelled}")] = interval
     return polls
 

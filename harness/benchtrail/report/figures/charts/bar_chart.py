@@ -10,11 +10,12 @@ from benchtrail.analysis import metrics
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
+from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, in_unit
+from benchtrail.report.authoring.grid import Cell, Column
 from benchtrail.report.figures import series, style, svg
 from benchtrail.report.figures.figure import Figure, NamedValue, whisker
-from benchtrail.runs import Selection
+from benchtrail.runs import Selection, frames
 from benchtrail.runs.labels import Text
 
 _NAME_PX = 19
@@ -68,8 +69,7 @@ def make_figure(
     series.check_distinct(marks, runs, [*name_labels, *series_labels], "share a bar")
     drawn = [bar.series for bar in bars if not bar.value.missing]
     slots = series.slots(context, runs, drawn, series_labels)
-    unit = series.first_present([bar.value for bar in bars]).unit
-    title = series.axis_title(context, y_title, y, unit)
+    title = series.axis_title(context, y_title, y, [bar.value for bar in bars])
     if len(name_labels) == 1:
         return _figure(bars, slots, title, named_by=name_labels[0])
     return _figure(bars, slots, title)
@@ -83,13 +83,17 @@ def make_figure_of_values(
         raise CheckFailed(f'"{color}" is not under colors: in mkdocs.yml.', suggest(color, context.colors))
     if not values or not all(isinstance(value, Value) for value in values.values()):
         raise CheckFailed("Each bar needs a name and a value.", 'Write bars({"name": run(…).ttft.p50}).')
-    first = series.first_present(list(values.values()))
+    series.first_present(list(values.values()))
+    converted = frames.in_one_unit("The axis of these bars", list(values.values()))
     bars = []
-    for written, value in values.items():
+    for written, value in zip(values, converted, strict=True):
         name = Text(context.words(written).striptags())
-        bars.append(_Bar(name, Text(), in_unit(value, first.unit)))
+        if not isinstance(written, Text):
+            stated_units.check_title(name, [value])
+        bars.append(_Bar(name, Text(), value))
     slot = context.colors[color] - 1 if color else 0
-    title = series.axis_title(context, y_title, first.formula.get("name", "value"), first.unit)
+    names = [value.formula.get("name", "value") for value in values.values() if not value.missing]
+    title = series.axis_title(context, y_title, ["value"] if "value" in names else names, converted)
     return _figure(bars, {"": slot}, title)
 
 
@@ -145,7 +149,7 @@ def _add_bar(layout: _Layout, bar: _Bar, slots: dict[str, int], *, is_alone: boo
             "value": value.number,
             "slot": slots[bar.series],
             "point": svg.point(len(layout.points)),
-            "words": value.bare.text,
+            "words": _words_beside(value),
             "end": max(0, value.require(), *ends.values()),
             **ends,
         }
@@ -155,6 +159,11 @@ def _add_bar(layout: _Layout, bar: _Bar, slots: dict[str, int], *, is_alone: boo
     layout.height += _BAR_PX + _BETWEEN_BARS_PX
 
 
+def _words_beside(value: Value) -> str:
+    rate = value.high_error_rate
+    return value.bare.text if rate is None else f"{value.bare.text} ({rate.text} failed)"
+
+
 def _x_domain(bar_rows: list[Json], width: int) -> list[float]:
     drawn = [row for row in bar_rows if "value" in row]
     lower_ends: list[Any] = [row.get("low", row["value"]) for row in drawn]
@@ -162,6 +171,7 @@ def _x_domain(bar_rows: list[Json], width: int) -> list[float]:
     high = max(row["end"] for row in bar_rows)
     # Room on the right for the figure that follows the longest bar.
     room = 12 + _CHARACTER_PX * max(len(row["words"]) for row in drawn)
+    room = min(room, width * 0.7)
     extent = (high - low) or 1
     return [low, high + extent * room / (width - 20 - room)]
 

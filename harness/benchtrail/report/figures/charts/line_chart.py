@@ -2,129 +2,149 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import cycle, pairwise
-from typing import Any
+from itertools import cycle
 
+from benchtrail import doubts
 from benchtrail.analysis import metrics
 from benchtrail.analysis.records.codec import Json
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Limit, Value, as_limit, given
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column
-from benchtrail.report.figures import series, style, svg
+from benchtrail.report.authoring.grid import Cell, Column, present_values
+from benchtrail.report.figures import load_order, log_axis, series, svg
+from benchtrail.report.figures.charts import line_drawing
 from benchtrail.report.figures.figure import Figure, NamedValue, whisker
-from benchtrail.runs import Selection
-from benchtrail.runs.labels import Text, is_number
-
-_AXIS_PX = 56
-_CHARACTER_PX = 8
-_PX_PER_FULL_DOT = 22
-_SMALL_DOT_SIZE = 22
-_MOST_LEVELS_AS_TICKS = 12
+from benchtrail.runs import Run, Selection, frames
+from benchtrail.runs import labels as label_rules
+from benchtrail.runs.labels import Text
 
 
 @dataclass(frozen=True)
 class Axes:
     x_title: str | None
     y_title: str | None
-    log_x: bool | None
-    log_y: bool
+    log_x: log_axis.Setting | None
+    log_y: log_axis.Setting
     zero: bool
-    rules: Mapping[str, Value]
+    rules: Mapping[str, Limit]
     """Horizontal reference lines, by the words beside them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Point:
+    run: Run
     series: Text
     x: Value | Text
     y: Value
 
     @property
-    def is_drawn(self) -> bool:
+    def is_known(self) -> bool:
         lacks_x = isinstance(self.x, Value) and self.x.missing
         return not lacks_x and not self.y.missing
 
-    def named(self, x_title: str) -> NamedValue:
-        """With its y; or with its x if that is missing, so that a note can give the reason."""
-        if isinstance(self.x, Value) and self.x.gap:
-            return NamedValue(series.joined(self.series, f"{x_title} {self.x.gap.word}"), self.x)
-        return NamedValue(series.joined(self.series, f"{x_title} {self.x}"), self.y)
+    @property
+    def many_failed(self) -> bool:
+        return any(value.high_error_rate is not None for value in present_values([self.x, self.y]))
 
 
 @dataclass(frozen=True)
-class _Look:
-    """All that decides a chart but its data."""
+class _Course:
+    """Which points a line joins, and in which order."""
 
-    levels: tuple[Any, ...]
-    x_title: str
-    y_title: str
-    log_x: bool | None
-    log_y: bool
-    zero: bool
-    has_whiskers: bool
-    has_rules: bool
+    x: str
+    along: str | None
+    """The label that changes from each point to the next: x itself, unless that is a metric."""
+    series_labels: list[str]
+
+    @property
+    def step_label(self) -> str | None:
+        """The label that a line follows, where no axis shows it."""
+        return None if self.along == self.x else self.along
+
+    def named(self, point: _Point) -> NamedValue:
+        """With its y; or with its x if that is missing, so that a note can give the reason."""
+        step = series.name_of(point.run, [self.step_label]) if self.step_label else ""
+        x_title = series.title_of(self.x)
+        if isinstance(point.x, Value) and point.x.gap:
+            return NamedValue(series.joined(point.series, step, f"{x_title} {point.x.gap.word}"), point.x)
+        return NamedValue(series.joined(point.series, step, f"{x_title} {point.x}"), point.y)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    words: str
+    value: Value
+    y: float
 
 
 def make_figure(
     context: Context, runs: Selection, x: str, y: str | Sequence[str], color: str | None, axes: Axes
 ) -> Figure:
-    runs.check_name(x)
-    series_labels = _series_labels(runs, x, color)
-    points = _points(runs, x, y, series_labels)
-    drawn = [point for point in points if point.is_drawn]
-    if not drawn:
+    course = _course(runs, x, color)
+    points = _points(runs, course, y)
+    known = [point for point in points if point.is_known]
+    if not known:
         raise CheckFailed(f"No run has both {x} and {y}.", "Choose other runs or metrics.")
-    slots = series.slots(context, runs, [point.series for point in drawn], series_labels)
-    first = drawn[0]
-    datasets = {"points": _point_rows(drawn, slots), "rules": _rule_rows(context, axes.rules, first.y)}
-    x_unit = first.x.unit if isinstance(first.x, Value) else ""
-    x_title = series.axis_title(context, axes.x_title, x, x_unit)
-    y_title = series.axis_title(context, axes.y_title, y, first.y.unit)
-    look = _look(datasets["points"], x_title.text, y_title.text, axes)
+    rules = [_rule(words, limit, known[0].y) for words, limit in axes.rules.items()]
+    drawn, cautions = _on_the_axes(known, rules, course, axes)
+    slots = series.slots(context, runs, [point.series for point in drawn], course.series_labels)
+    point_rows = _point_rows(drawn, slots, _stretches(runs, course, points, drawn), course)
+    rule_rows = _rule_rows(context, [rule for rule in rules if rule.y > 0 or not axes.log_y])
+    if axes.log_y:
+        cautions += log_axis.cut_whiskers(point_rows, [row["y"] for row in (*point_rows, *rule_rows)])
 
-    x_words = metrics.title(x)
-    series_heading = metrics.words(series_labels[0]) if len(series_labels) == 1 else "Series"
-    headings = [series_heading, x_words, y_title.words]
-    rows: list[list[Cell]] = [[point.series, point.x, point.y] for point in points]
-    rows += [[words, None, value] for words, value in axes.rules.items()]
-    if len(slots) == 1 and not axes.rules:
-        headings = headings[1:]
-        rows = [row[1:] for row in rows]
-    named = [point.named(x_words) for point in drawn]
+    x_title = series.axis_title(context, axes.x_title, x, present_values(point.x for point in known))
+    y_title = series.axis_title(context, axes.y_title, y, [point.y for point in known])
+    drawing = line_drawing.Drawing(
+        points=point_rows,
+        rules=rule_rows,
+        levels=_levels(x, points, point_rows),
+        x_title=x_title.text,
+        y_title=y_title.text,
+        log_x=None if axes.log_x is None else bool(axes.log_x),
+        log_y=bool(axes.log_y),
+        zero=axes.zero,
+    )
+    columns, rows = _table(points, rules, course, y_title.words)
+    x_words = series.title_of(x)
+    named = [course.named(point) for point in drawn]
     return Figure(
         title=f"{y_title.words} by {x_words.lower() if x in runs.label_names else x_words}",
         description=f"Line chart of {y_title.text} against {x_title.text}. {series.extremes(named)}",
-        # Altair copies a chart's data at every step, so the data joins it last.
-        draw=lambda width: {**_chart(look, width), "datasets": datasets},
-        columns=[Column(Text(heading)) for heading in headings],
+        draw=drawing.at_width,
+        columns=columns,
         rows=rows,
         points=named,
         legend=slots,
-        notes=series.left_out([point.named(x_words) for point in points]),
+        notes=_notes(points, drawn, course),
+        cautions=cautions,
     )
 
 
-def _series_labels(runs: Selection, x: str, color: str | None) -> list[str]:
-    if color:
-        return [series.check_label(runs, color)]
-    others = [name for name in runs.varying if name != x]
-    # Against a metric, a line runs along the last label, which is the load level where there is one.
-    return others if x in runs.label_names else others[:-1]
+def _course(runs: Selection, x: str, color: str | None) -> _Course:
+    name, _ = frames.name_and_unit(x)
+    runs.check_name(name)
+    colored = [series.check_label(runs, color)] if color else []
+    along = x if x in runs.label_names else load_order.label_along(runs, besides=colored)
+    return _Course(x, along, colored or [name for name in runs.varying if name != along])
 
 
-def _points(runs: Selection, x: str, y: str | Sequence[str], series_labels: list[str]) -> list[_Point]:
-    y_points = series.points(runs, y, series_labels)
-    x_of_each_run = _x_values(runs, x)
-    points = [_Point(point.series, at, point.value) for point, at in zip(y_points, cycle(x_of_each_run))]
-    if x in runs.label_names:
+def _points(runs: Selection, course: _Course, y: str | Sequence[str]) -> list[_Point]:
+    y_points = series.points(runs, y, course.series_labels)
+    x_of_each_run = cycle(_x_values(runs, course.x))
+    points = [
+        _Point(each.run, each.series, at, each.value)
+        for each, at in zip(y_points, x_of_each_run, strict=False)
+    ]
+    if course.x in runs.label_names:
         series.check_distinct(
             [(point.series, point.x) for point in points if not point.y.missing],
             runs,
-            [x, *series_labels],
+            [course.x, *course.series_labels],
             "fall on one point of a line",
             advice=", or leave color= out to get a line for each",
         )
@@ -132,91 +152,148 @@ def _points(runs: Selection, x: str, y: str | Sequence[str], series_labels: list
 
 
 def _x_values(runs: Selection, x: str) -> Sequence[Value | Text]:
-    labels = [run.labels[x] for run in runs if x in run.labels]
-    if not all(is_number(label) for label in labels):
+    if not label_rules.are_numbers(x, [run.labels.get(x) for run in runs]):
         return [run.labels.get(x, Text("none")) for run in runs]
-    values = runs.values(x)
+    values = series.column(runs, x)
     series.first_present(values)
-    return values
+    return frames.in_one_unit(x, values)
 
 
-def _point_rows(drawn: list[_Point], slots: dict[str, int]) -> list[Json]:
-    first_x = drawn[0].x
-    rows = []
+def _rule(words: str, limit: Limit, first_y: Value) -> _Rule:
+    y = first_y.in_my_unit(limit)
+    value = as_limit(limit)
+    if not isinstance(limit, Value):
+        value = given(value.require(), value.unit or first_y.unit, "a reference line")
+    return _Rule(words, value, y)
+
+
+def _on_the_axes(
+    known: list[_Point], rules: list[_Rule], course: _Course, axes: Axes
+) -> tuple[list[_Point], list[str]]:
+    """The points that the axes have a place for, and the cautions about all else."""
+    drawn = known
+    cautions = []
+    if axes.log_x and isinstance(known[0].x, str):
+        doubts.state(Doubt(f"log_x= has no effect, since {course.x} is no quantity.", "Leave it out."))
+    elif axes.log_x:
+        names = [course.named(point).name for point in drawn if float(point.x) <= 0]
+        drawn = [point for point in drawn if float(point.x) > 0]
+        # Unless the author expects it, a zero here is refused.
+        goes_on = bool(drawn) and axes.log_x == "positive"
+        cautions += log_axis.left_out(names, "log_x", axes.log_x, any_drawn=goes_on)
+    if axes.log_y:
+        names = [course.named(point).name for point in drawn if point.y.require() <= 0]
+        names += [f"the rule at {rule.value.text}" for rule in rules if rule.y <= 0]
+        drawn = [point for point in drawn if point.y.require() > 0]
+        cautions += log_axis.left_out(names, "log_y", axes.log_y, any_drawn=bool(drawn))
+    return drawn, cautions
+
+
+def _stretches(
+    runs: Selection, course: _Course, points: list[_Point], drawn: list[_Point]
+) -> list[list[_Point]]:
+    """The unbroken parts of the lines, each in its order. A point that is not drawn breaks its line."""
+    is_drawn = set(drawn)
+    ranks = load_order.ranks(runs, course.along)
+    apart_by = _labels_within_a_series(runs, course, drawn)
+    stretches = []
+    open_stretches: dict[tuple[str, str], list[_Point]] = {}
+    for point in sorted(points, key=lambda point: ranks[point.run]):
+        line = (point.series, series.name_of(point.run, apart_by))
+        if point not in is_drawn:
+            open_stretches.pop(line, None)
+            continue
+        if line not in open_stretches:
+            open_stretches[line] = []
+            stretches.append(open_stretches[line])
+        open_stretches[line].append(point)
+    return stretches
+
+
+def _labels_within_a_series(runs: Selection, course: _Course, drawn: list[_Point]) -> list[str]:
+    """Those that tell apart several sweeps of one colour, which must not be joined."""
+    step_label = course.step_label
+    if not step_label:
+        return []
+    steps = Counter((point.series, point.run.labels.get(step_label)) for point in drawn)
+    others = [name for name in runs.varying if name not in (step_label, *course.series_labels)]
+    if not others or max(steps.values()) == 1:
+        return []
+    choices = " or ".join(f"{name}=" for name in others)
+    what = f"Several runs of one colour have the same {step_label}, so their lines cannot be told apart."
+    doubts.state(
+        Doubt(what, f"Narrow the selection with {choices}, or leave color= out to get a line for each.")
+    )
+    return others
+
+
+def _point_rows(
+    drawn: list[_Point], slots: dict[str, int], stretches: list[list[_Point]], course: _Course
+) -> list[Json]:
+    rows: dict[_Point, Json] = {}
     for index, point in enumerate(drawn):
         row: Json = {"y": point.y.number, "slot": slots[point.series], "point": svg.point(index)}
-        if isinstance(first_x, Value) and isinstance(point.x, Value):
-            row["x"] = first_x.in_my_unit(point.x)
-        else:
-            row["x"] = str(point.x)
-        rows.append(row | whisker(point.y))
-    return rows
+        row["x"] = point.x.number if isinstance(point.x, Value) else str(point.x)
+        if point.many_failed:
+            row["failed"] = True
+        if course.step_label:
+            row["step"] = str(point.run.labels.get(course.step_label, ""))
+        rows[point] = row | whisker(point.y)
+    for number, stretch in enumerate(stretches):
+        for order, point in enumerate(stretch):
+            rows[point] |= {"stretch": number, "order": order, "is_end": order in (0, len(stretch) - 1)}
+    return list(rows.values())
 
 
-def _rule_rows(context: Context, rules: Mapping[str, Value], first_y: Value) -> list[Json]:
-    rows = []
-    for words, value in rules.items():
-        y = first_y.in_my_unit(value)
-        rows.append({"y": y, "words": context.words(words).striptags()})
-    return rows
+def _rule_rows(context: Context, rules: list[_Rule]) -> list[Json]:
+    return [{"y": rule.y, "words": context.words(rule.words).striptags()} for rule in rules]
 
 
-def _look(point_rows: list[Json], x_title: str, y_title: str, axes: Axes) -> _Look:
-    levels = tuple(dict.fromkeys(row["x"] for row in point_rows))
-    has_whiskers = any("low" in row for row in point_rows)
-    return _Look(levels, x_title, y_title, axes.log_x, axes.log_y, axes.zero, has_whiskers, bool(axes.rules))
+def _levels(x: str, points: list[_Point], point_rows: list[Json]) -> tuple[float, ...] | tuple[str, ...]:
+    """The places on the x axis, from left to right. A category keeps its place where nothing is drawn."""
+    categories = list(dict.fromkeys(str(point.x) for point in points if isinstance(point.x, str)))
+    if not categories:
+        return tuple(sorted({row["x"] for row in point_rows}))
+    if label_rules.are_versions(x, categories):
+        categories.sort(key=label_rules.sort_key(x, categories))
+    return tuple(categories)
 
 
-@lru_cache(maxsize=512)
-def _chart(look: _Look, width: int) -> Json:
-    import altair as alt
-
-    x = _x_encoding(list(look.levels), look.x_title, look.log_x, width)
-    y_scale = alt.Scale(type="log") if look.log_y else alt.Scale(zero=look.zero, nice=True)
-    y_axis = alt.Axis(domain=False, ticks=False, tickCount=5, format=",.12~r", labelLimit=0)
-    y = alt.Y("y:Q", title=look.y_title, scale=y_scale, axis=y_axis)
-    base = alt.Chart(alt.NamedData("points")).encode(x=x, color=alt.Color(**style.by_slot(style.PALETTE)))
-
-    layers = []
-    if look.has_rules:
-        rules = alt.Chart(alt.NamedData("rules")).encode(y="y:Q")
-        words = rules.mark_text(align="left", x=4, dy=-8, fontSize=12, color=style.MUTED)
-        layers += [rules.mark_rule(strokeDash=[4, 4]), words.encode(text="words:N")]
-    if look.has_whiskers:
-        whiskers = base.transform_filter("isValid(datum.low)").encode(y="low:Q", y2="high:Q")
-        layers.append(whiskers.mark_rule(strokeWidth=2, opacity=0.55, strokeCap="round", aria=False))
-    layers.append(base.mark_line(strokeWidth=2.25, strokeJoin="round", aria=False).encode(y=y))
-    dot = dict(style.DOT)
-    if len(look.levels) * _PX_PER_FULL_DOT >= width:
-        dot["size"] = _SMALL_DOT_SIZE
-    shape = alt.Shape(**style.by_slot(style.SHAPES))
-    layers.append(base.mark_point(**dot).encode(y=y, shape=shape, description="point:N"))
-
-    # Fitting the axes into the width would lay the chart out twice. The page scales it by the small difference.
-    chart = alt.layer(*layers, width=width - _AXIS_PX, height=195 if width == style.NARROW_PX else 255)
-    specification: Json = chart.to_dict(validate=False)
-    return specification
+def _table(
+    points: list[_Point], rules: list[_Rule], course: _Course, y_words: str
+) -> tuple[list[Column], list[list[Cell]]]:
+    series_labels = course.series_labels
+    series_heading = metrics.words(series_labels[0]) if len(series_labels) == 1 else "Series"
+    has_categories = isinstance(points[0].x, str)
+    columns = [
+        Column(Text(series_heading)),
+        Column(Text(series.title_of(course.x)), mixed=has_categories),
+        Column(Text(y_words)),
+    ]
+    rows: list[list[Cell]] = [[point.series, _x_cell(point, course.x), point.y] for point in points]
+    rows += [[rule.words, None, rule.value] for rule in rules]
+    if course.step_label:
+        columns.insert(1, Column(Text(metrics.words(course.step_label))))
+        steps = [point.run.labels.get(course.step_label) for point in points] + [None] * len(rules)
+        for row, step in zip(rows, steps, strict=True):
+            row.insert(1, step)
+    if len({point.series for point in points}) == 1 and not rules:
+        return columns[1:], [row[1:] for row in rows]
+    return columns, rows
 
 
-def _x_encoding(levels: list[Any], title: str, log: bool | None, width: int) -> Any:
-    import altair as alt
+def _x_cell(point: _Point, x: str) -> Cell:
+    """A version keeps its trail, as any label that reads as a number does, unless that would respell it."""
+    if isinstance(point.x, str) and x in point.run.labels and str(point.run[x]) == point.x:
+        return point.run[x]
+    return point.x
 
-    if isinstance(levels[0], str):
-        fit_side_by_side = len("".join(levels)) * _CHARACTER_PX < width - 80
-        axis = alt.Axis(labelAngle=0 if fit_side_by_side else -35, labelLimit=140)
-        return alt.X("x:N", title=title, sort=levels, axis=axis)
-    levels.sort()
-    levels_as_ticks = len(levels) <= _MOST_LEVELS_AS_TICKS and all(level % 1 == 0 for level in levels)
-    if log is None:
-        # Levels that keep multiplying, as in a concurrency sweep, are evenly spaced on a log scale.
-        keep_doubling = all(0 < level * 2 <= following for level, following in pairwise(levels))
-        log = levels_as_ticks and len(levels) > 2 and keep_doubling
-    if log and levels[0] <= 0:
-        raise CheckFailed("A log axis cannot show zero or less.", "Leave log_x= out.")
-    ticks: Json = {"values": levels} if levels_as_ticks else {"tickCount": width // style.PX_PER_TICK}
-    scale = alt.Scale(type="log" if log else "linear", zero=False, nice=False, padding=16)
-    # Without a precision, Vega rounds a label to the step of its own ticks: 64 would read 60.
-    axis = alt.Axis(
-        grid=False, format=",.12~r", labelOverlap="greedy", labelFlush=False, labelLimit=0, **ticks
-    )
-    return alt.X("x:Q", title=title, scale=scale, axis=axis)
+
+def _notes(points: list[_Point], drawn: list[_Point], course: _Course) -> list[str]:
+    notes = []
+    if course.step_label:
+        words = course.step_label.replace("_", " ")
+        notes.append(f"Points are joined in order of {words}, which is written beside them.")
+    if any(point.many_failed for point in drawn):
+        notes.append("A ring marks a run with failed requests.")
+    return notes + series.left_out([course.named(point) for point in points])

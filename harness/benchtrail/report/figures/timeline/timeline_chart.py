@@ -20,7 +20,7 @@ _LABEL_PX = 52
 _LABEL_ROWS = 3
 _PX_PER_RULE = 6
 _CHANGE_COLOR = "var(--bt-good)"
-_STOP_COLOR = "var(--bt-bad)"
+_STOP_COLOR = style.BAD
 _PANEL_TITLE = {"anchor": "start", "fontSize": 12, "fontWeight": 400, "color": style.MUTED, "offset": 4}
 
 _UNITS_US = {"s": 1e6, "min": 60e6, "h": 3600e6}

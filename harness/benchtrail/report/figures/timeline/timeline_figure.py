@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from benchtrail import doubts
 from benchtrail.analysis import metrics
+from benchtrail.analysis.metrics import units
 from benchtrail.analysis.metrics.telemetry import BY_NAME
 from benchtrail.analysis.readers.telemetry.telemetry import ViewedTelemetry
 from benchtrail.analysis.readers.telemetry.telemetry_file import Series
 from benchtrail.analysis.records.paths import fact_at
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values import failed_requests
+from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Limit, Value, as_limit
+from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.authoring.grid import Column
 from benchtrail.report.figures import series
@@ -42,12 +46,12 @@ def make_figure(
     panel_names: Sequence[str] | None = None,
     limit: Value | None = None,
     poll: Run | None = None,
-    y_min: float | None = None,
+    y_min: Limit | None = None,
 ) -> Figure:
     recording = _recording(run)
     panels = _panels(run, recording, panel_names)
     gpus = list(recording.gpus)
-    timeline = Timeline(recording.window, panels, _slots(gpus), y_min=y_min)
+    timeline = Timeline(recording.window, panels, _slots(gpus), y_min=_foot(panels[0], y_min))
     gate_trip = run.stored[0].manifest.observed.gate
     if gate_trip and gate_trip.stopped:
         timeline.stopped = gate_trip.time
@@ -57,7 +61,7 @@ def make_figure(
     # Each of these steps marks something on the timeline, and gives the values for its table.
     peak = _mark_peak(timeline, run)
     values = [peak] if peak else []
-    values += _mark_limits(timeline, run, limit, peak)
+    values += _mark_limits(timeline, run, limit)
     if poll and peak:
         poll_name = f"A poll every {(view_of(poll).poll_ms or 0) / 1000:g} s"
         values.append(_mark_poll(timeline, recording, poll, poll_name))
@@ -79,6 +83,7 @@ def make_figure(
         points=[peak] if peak else [],
         legend=legend,
         notes=list(_notes(recording, timeline)),
+        error_rates=_high_error_rates(run),
         csv_rows=_csv_rows(timeline),
     )
 
@@ -114,6 +119,27 @@ def _panel(run: Run, recording: ViewedTelemetry, name: str) -> Panel:
         lines = {"": tokens}
     title = series.AxisTitle(metrics.title(name), metrics.lookup(name).unit)
     return Panel(name, title.text, lines, from_zero=title.unit != "°C")
+
+
+def _in_unit_of(panel: Panel, value: Value) -> float:
+    return value.require() * float(units.factor(value.unit, metrics.lookup(panel.name).unit))
+
+
+def _foot(top: Panel, y_min: Limit | None) -> float | None:
+    """A plain number is one on the axis. It only crops the view, and the axis says where."""
+    if y_min is None:
+        return None
+    written = as_limit(y_min)
+    foot = _in_unit_of(top, written) if written.unit else written.require()
+    if all(max(line.values) <= foot for line in top.lines.values()):
+        what = f"y_min={written.text} is above every reading of {top.title}."
+        doubts.state(Doubt(what, 'Give a lower one with its unit, as in y_min="70 °C", or leave it out.'))
+    return foot
+
+
+def _high_error_rates(run: Run) -> list[Value]:
+    rate = failed_requests.error_rate(run.value)
+    return [rate] if rate is not None and rate.require() > HIGH_ERROR_PERCENT else []
 
 
 def _slots(gpus: list[str]) -> dict[str, int]:
@@ -165,9 +191,7 @@ def _mark_poll(timeline: Timeline, recording: ViewedTelemetry, poll: Run, name: 
     return NamedValue(f"{name}, peak", poll.value(metrics.join(metric, "max")))
 
 
-def _mark_limits(
-    timeline: Timeline, run: Run, written: Value | None, peak: NamedValue | None
-) -> list[NamedValue]:
+def _mark_limits(timeline: Timeline, run: Run, written: Value | None) -> list[NamedValue]:
     """The author's limit takes the place of the gate's."""
     candidates = {"Limit": written}
     if timeline.panels[0].name == "gpu_temp":
@@ -176,7 +200,7 @@ def _mark_limits(
         candidates["Slowdown"] = _slowdown_temp(run)
     limits = [NamedValue(name, value) for name, value in candidates.items() if value is not None]
     for limit in limits:
-        in_panel_unit = (peak or limit).value.in_my_unit(limit.value)
+        in_panel_unit = _in_unit_of(timeline.panels[0], limit.value)
         timeline.limits[f"{limit.name} {limit.value.text}"] = in_panel_unit
     return limits
 

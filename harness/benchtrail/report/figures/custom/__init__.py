@@ -1,0 +1,1 @@
+"""An author's own Altair chart, held against the runs behind it."""

@@ -1,0 +1,55 @@
+"""Reads a built figure as its reader sees it."""
+
+import csv
+import html
+import io
+import re
+
+_BASELINE_PX = 4
+
+
+def figures(project):
+    return [Figure(project, part) for part in re.findall(r"<figure.*?</figure>", project.html(), re.DOTALL)]
+
+
+def _text(markup):
+    return html.unescape(re.sub(r"<[^>]+>", "", markup)).strip()
+
+
+class Figure:
+    def __init__(self, project, markup):
+        self.project = project
+        self.markup = markup
+        self.drawing = re.search(r"<svg.*?</svg>", markup, re.DOTALL)[0]
+        self.title = _text(re.search(r"<figcaption>(.*?)</figcaption>", markup)[1])
+        self.words = [_text(text) for text in re.findall(r"<text.*?</text>", self.drawing)]
+        self.legend = [_text(item) for item in re.findall(r"<li.*?</li>", markup)]
+        self.foot = " ".join(map(_text, re.findall(r"<p .*?</p>", markup.partition("<details")[0])))
+
+    @property
+    def csv(self):
+        path = re.search(r'href="([^"]+\.csv)"', self.markup)[1]
+        return list(csv.reader(io.StringIO((self.project.site / path).read_text())))
+
+    @property
+    def lines(self):
+        """The corners of each line, in pixels from the top left."""
+        lines = []
+        for path in re.findall(r'<path d="(M[-\d.,L]+)Z?" stroke=', self.drawing):
+            lines.append([tuple(map(float, corner.split(","))) for corner in path[1:].split("L")])
+        return lines
+
+    def in_order(self, words):
+        """Those of these words that are in the drawing, from left to right and then from the top down."""
+        places = {}
+        for x, y, word in re.findall(
+            r"<text[^>]*translate\(([-\d.]+),([-\d.]+)\)[^>]*>([^<]*)<", self.drawing
+        ):
+            if word in words:
+                places.setdefault(word, (float(x), float(y)))
+        return sorted(places, key=places.get)
+
+    def height_of(self, word):
+        """Of a label on the y axis, in pixels from the top."""
+        baseline = re.search(rf"translate\([-\d.]+,([-\d.]+)\)[^>]*>{re.escape(word)}<", self.drawing)[1]
+        return float(baseline) - _BASELINE_PX
