@@ -1,7 +1,7 @@
 import pytest
 
 from benchtrail.runs import Store
-from support.figures import figures
+from support.figures import figures, with_sweeps
 from support.rules import assert_doubted, assert_refused, assert_sound
 
 MAIN = """
@@ -20,9 +20,9 @@ POINTS = '.mark_point().encode(x="concurrency:Q", y="wait:Q")'
 
 
 @pytest.fixture
-def site(swept):
-    swept.write("main.py", MAIN)
-    return swept
+def site(project):
+    project.write("main.py", MAIN)
+    return with_sweeps(project)
 
 
 def page(*calls):
@@ -46,6 +46,7 @@ EDITS = {
     "fillna": points("f.fillna(0)", "queue"),
     "groupby": points('f.groupby("concurrency", as_index=false).wait.mean()'),
     "as text": points("f.assign(wait=(f.wait * 2).astype('str'))"),
+    "as words": points('f.assign(gain="25 %")', "gain").replace("gain:Q", "gain:N"),
     "rows out of step": points('a[["speed", "wait"]].assign(wait=a.wait.values[::-1])', x="speed"),
     "melt": points('f.melt(["engine", "concurrency"], ["wait"]).replace({"wait": "queue"})', "value"),
     "pivot": points(
@@ -170,7 +171,7 @@ def test_ordinary_charts_raise_no_doubt(site):
         'alt.Chart(f).mark_line().encode(x="concurrency:Q", y="wait:Q").facet(column="engine:N")',
         'alt.Chart(f).mark_rect().encode(x="concurrency:O", y="engine:N", color="speed:Q")',
         f'(alt.Chart(a){POINTS} + {speed}).resolve_scale(y="independent")',
-        f"alt.Chart(a){POINTS} + alt.Chart().mark_rule().encode(y=alt.datum(500))",
+        f"alt.Chart(a){POINTS} + alt.Chart().mark_rule().encode(y=alt.YDatum(500))",
     ]
     assert_sound(site, page(*calls))
     assert "Placed by the author: y = 500." in figures(site)[-1].foot

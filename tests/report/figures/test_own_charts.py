@@ -2,7 +2,7 @@ import pytest
 
 from benchtrail.runs import Store
 from benchtrail.runs.writer import RunWriter, new_id
-from support.figures import figures
+from support.figures import figures, with_sweeps
 from support.rules import assert_doubted, assert_refused, assert_sound
 
 VERSIONS = [
@@ -20,6 +20,11 @@ DECIMALS = [
     ("mix", ["0.25", "0.50", "0.75", "1.0"]),
     ("mix", ["0.05", "0.10", "0.5"]),
 ]
+
+
+@pytest.fixture
+def swept(project):
+    return with_sweeps(project)
 
 
 def write_labelled(project, name, labels):
@@ -40,7 +45,7 @@ def test_versions_are_categories_in_their_own_order(project, name, versions):
     line, bars, *custom = figures(project)
     for figure in (line, *custom):
         assert figure.in_order(versions) == versions
-        assert [row[0] for row in figure.csv[1:]] == versions
+        assert [row[-2] for row in figure.csv[1:]] == versions
     assert [row[0].split()[-1] for row in bars.csv[1:]] == versions
     assert list(Store(project.data).runs("v").frame().sort_values(name)[name]) == versions
 
@@ -81,10 +86,8 @@ def test_a_zero_on_a_log_x_axis_is_refused_and_never_gets_one_unasked(project):
 
 
 def test_a_whisker_that_passes_zero_is_cut_and_said(project):
-    for repeat, ttft in enumerate((10, 90), 1):
-        project.add_run([ttft] * 3, repeat=repeat)
-        project.add_run([ttft + 2000] * 3, repeat=repeat, concurrency=2)
-    assert_sound(project, '{{ line(runs("s"), x="concurrency", y="ttft.mean", log_y=true) }}')
+    project.write("data/v/tables/t.csv", "depth,stall [ms]\n1,0–20\n2,2000–2100\n")
+    assert_sound(project, '{{ line(runs("v"), x="depth", y="stall", log_y=true) }}')
     [figure] = figures(project)
     assert "whiskers reach zero" in figure.foot
     [(_, first), (_, second)] = figure.lines[0]
@@ -156,7 +159,7 @@ def test_a_metric_takes_a_unit_in_brackets(swept):
         """
     assert_sound(swept, page)
     line, bars = figures(swept)
-    assert {"Wait (s)", "Queue (s)"} <= set(line.words)
+    assert {"Wait (s)", "Client queue (s)"} <= set(line.words)
     assert line.csv[-1] == ["64", "0.7", "0.9505"]
     assert bars.csv[1:] == [["a", "21.5"], ["c", "2500"]]
 
@@ -180,7 +183,7 @@ def test_a_count_is_not_drawn_as_a_percentage(project):
 
 def test_bars_of_several_metrics_are_not_named_after_the_first(swept):
     assert_sound(swept, '{{ bars({"all": runs("t")[1].wait, "queued": runs("t")[1].queue}) }}')
-    assert figures(swept)[0].title == "Wait, Queue"
+    assert figures(swept)[0].title == "Wait, Client queue"
 
 
 def test_a_rule_takes_its_unit_and_a_plain_one_is_doubted(swept):
@@ -198,6 +201,11 @@ def test_a_figure_says_which_of_its_runs_have_another_origin(project):
     assert "Simulated: profile c. The rest is measured." in figures(project)[0].foot
 
 
+def test_bars_at_unlike_loads_say_so(swept):
+    assert_sound(swept, '{{ bars([runs("t")[0], runs("t")[-1]], x="engine", y="wait") }}')
+    assert "also differ in concurrency: 1; 64." in figures(swept)[0].foot
+
+
 def add_run_with_failures(project, failed, concurrency):
     """Of 100 requests."""
     labels = {"study": "s", "profile": "a", "workload": "w", "concurrency": concurrency, "repeat": 1}
@@ -213,6 +221,8 @@ def add_run_with_failures(project, failed, concurrency):
             counts = {"prompt_tokens": 20, "output_tokens": 2, "finish": "length", "error": None}
             requests.append(request | counts | {"first": times[0], "last": times[1]})
             chunks.append({"id": number, "times": times})
+        samples = "".join(f"{second * 1_000_000},0,{50 + second // 10}\n" for second in range(101))
+        (run.folder / "telemetry.csv").write_text("time,gpu,gpu_temp\n" + samples)
         run.append("requests.jsonl", requests)
         run.append("chunks.jsonl.gz", chunks)
 
@@ -235,3 +245,17 @@ def test_every_figure_says_briefly_how_many_requests_failed(project):
         assert len(figure.foot) < 400
     assert share_at(ecdf, -1) == pytest.approx(0.25, abs=0.01)
     assert any(word.endswith("(75.0 % failed)") for word in bars.words)
+
+
+def test_a_timeline_says_how_many_requests_failed_and_takes_units(project):
+    add_run_with_failures(project, 75, 1)
+    assert_sound(
+        project, '{{ timeline(run("s"), "gpu_temp", limit="83 °C", poll="0.5 min", y_min="55 °C") }}'
+    )
+    [figure] = figures(project)
+    assert "Failed requests: 75.0 %." in figure.foot
+    assert "Limit 83 °C" in figure.words
+    assert "A poll every 30 s" in figure.legend
+    assert_doubted(project, '{{ timeline(run("s"), y_min=70) }}', "above every reading")
+    assert_refused(project, '{{ timeline(run("s"), limit="300 W") }}', "cannot be converted")
+    assert_refused(project, '{{ timeline(run("s"), limit=83) }}', 'limit="83 °C"')

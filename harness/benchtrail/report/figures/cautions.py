@@ -31,11 +31,12 @@ def failed_requests(context: Context, values: Sequence[Value], more_rates: Seque
         return []
     worst_first = sorted(rates.values(), key=Value.require, reverse=True)
     label_names = _telling_labels(values)
+    named = len(rates) if len(rates) == _MOST_RATES_NAMED + 1 else _MOST_RATES_NAMED
     parts = []
-    for rate in worst_first[:_MOST_RATES_NAMED]:
+    for rate in worst_first[:named]:
         name = _name_of(rate, label_names)
         parts.append(context.link(rate) + (f" with {name}" if name else ""))
-    if rest := worst_first[_MOST_RATES_NAMED:]:
+    if rest := worst_first[named:]:
         parts.append(Markup("up to {} in {} more").format(context.link(rest[0]), len(rest)))
     caution = Markup("Failed requests: {}.").format(Markup("; ").join(parts))
     if any(value.failures and value.failures.left_out for value in values):

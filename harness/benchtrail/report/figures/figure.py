@@ -22,6 +22,7 @@ from benchtrail.report.authoring.grid import Cell, Column, grid, in_unit, presen
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.figures import cautions, style, svg
 from benchtrail.report.trail.page_trail import tooltip
+from benchtrail.runs import frames
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,8 @@ def _table_as_csv_rows(context: Context, figure: Figure) -> list[Sequence[object
         heading = context.placeholders.plain(column.heading)
         cells = [row[index] for row in figure.rows]
         values = present_values(cells)
-        if values and not column.mixed and not any(isinstance(cell, str) for cell in cells):
+        has_text = any(isinstance(cell, str) for cell in cells)
+        if values and not column.mixed and not has_text and frames.share_a_unit(values):
             columns += _number_columns(heading, cells, values[0].unit)
         else:
             columns.append([heading, *(_plain_text(context, cell) for cell in cells)])

@@ -67,6 +67,12 @@ def name_of(run: Run, label_names: Sequence[str]) -> Text:
     return Text(", ".join(parts))
 
 
+def category_cell(run: Run, name: str) -> Value | Text:
+    """A version keeps its trail, as any label that reads as a number does, unless that would respell it."""
+    cell = run[name]
+    return cell if str(cell) == run.labels[name] else run.labels[name]
+
+
 def joined(*parts: str) -> Text:
     """One name from the parts that are not empty."""
     return Text(", ".join(part for part in parts if part))
@@ -175,6 +181,15 @@ def left_out(points: Sequence[NamedValue]) -> list[str]:
         if point.value.gap:
             by_word.setdefault(point.value.gap.word, []).append(point.name)
     return [f"Not drawn ({word}): {listed(names)}." for word, names in by_word.items()]
+
+
+def unnamed_loads(runs: Selection, labels_shown: Sequence[str | None]) -> list[str]:
+    """Marks that seem to differ only in their names may stand for unlike loads."""
+    sentences = []
+    for name in runs.varying:
+        if name in label_rules.LOADS and name not in labels_shown and len(runs.distinct(name)) > 1:
+            sentences.append(f"These runs also differ in {name}: {listed(runs.distinct(name))}.")
+    return sentences
 
 
 def extremes(points: Sequence[NamedValue]) -> str:

@@ -70,9 +70,10 @@ def make_figure(
     drawn = [bar.series for bar in bars if not bar.value.missing]
     slots = series.slots(context, runs, drawn, series_labels)
     title = series.axis_title(context, y_title, y, [bar.value for bar in bars])
-    if len(name_labels) == 1:
-        return _figure(bars, slots, title, named_by=name_labels[0])
-    return _figure(bars, slots, title)
+    named_by = name_labels[0] if len(name_labels) == 1 else "name"
+    figure = _figure(bars, slots, title, named_by)
+    figure.cautions += series.unnamed_loads(runs, [*name_labels, *series_labels])
+    return figure
 
 
 def make_figure_of_values(

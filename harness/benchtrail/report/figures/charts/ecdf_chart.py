@@ -83,7 +83,7 @@ def make_figure(
         csv_rows += [(curve.name, sample) for sample in curve.samples]
     percentiles = [dot for dot in _percentiles(curves) if not log_x or dot.value.require() > 0]
     dot_rows = _dot_rows(percentiles, slots)
-    cautions = []
+    cautions = series.unnamed_loads(runs, series_labels)
     if log_x:
         cautions += log_axis.left_out(_not_positive(curves), "log_x", log_x, any_drawn=bool(step_rows))
         cautions += log_axis.cut_whiskers(dot_rows, [row["x"] for row in step_rows])

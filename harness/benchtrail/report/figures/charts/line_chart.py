@@ -121,7 +121,7 @@ def make_figure(
         points=named,
         legend=slots,
         notes=_notes(points, drawn, course),
-        cautions=cautions,
+        cautions=cautions + series.unnamed_loads(runs, [course.along, *course.series_labels]),
     )
 
 
@@ -283,10 +283,8 @@ def _table(
 
 
 def _x_cell(point: _Point, x: str) -> Cell:
-    """A version keeps its trail, as any label that reads as a number does, unless that would respell it."""
-    if isinstance(point.x, str) and x in point.run.labels and str(point.run[x]) == point.x:
-        return point.run[x]
-    return point.x
+    is_category = isinstance(point.x, str) and x in point.run.labels
+    return series.category_cell(point.run, x) if is_category else point.x
 
 
 def _notes(points: list[_Point], drawn: list[_Point], course: _Course) -> list[str]:

@@ -141,6 +141,9 @@ def _beyond_log_scale(axis: list[_OnAxis]) -> Iterator[str]:
     for each in axis:
         view = each.traced.view
         name = each.encoding.field
+        if view.mark["type"] in _FILLED_MARKS and each.encoding.channel in _AXES:
+            # A stack begins at zero.
+            each.encoding.definition.setdefault("stack", None)
         constant = each.encoding.definition.get("datum")
         if isinstance(constant, int | float) and constant <= 0:
             log_axis.doubt([f"the mark at {constant:g}"], 'Leave it out, or use type="symlog".')
@@ -151,7 +154,9 @@ def _beyond_log_scale(axis: list[_OnAxis]) -> Iterator[str]:
         names = [each.some_values(count)]
         if name not in text_of([step for step in view.transforms if "filter" in step]):
             log_axis.doubt(names, 'Use type="symlog", which shows them, or filter them out of the frame.')
-        view.node.setdefault("transform", []).append({"filter": {"field": escaped(name), "gt": 0}})
+        # A missing value stays, since it breaks a line.
+        kept = [{"field": escaped(name), "gt": 0}, {"field": escaped(name), "valid": False}]
+        view.node.setdefault("transform", []).append({"filter": {"or": kept}})
         yield log_axis.caution(names)
 
 

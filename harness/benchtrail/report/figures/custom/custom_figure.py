@@ -71,12 +71,13 @@ def make_figure(
             0, "The chart computes what it draws from the values below, and its results are not traced."
         )
     _make_names_drawable(traced)
+    table_columns, rows = _table(selection, [*labels, *names])
     return Figure(
-        title=" and ".join(series.title_of(name) for name in (drawn or names)[:_MOST_IN_TITLE]),
+        title=" and ".join(series.title_of(name) for name in names[:_MOST_IN_TITLE]),
         description=context.words(alt).striptags() if alt else "A chart of the values in the table below it.",
         draw=lambda width: specification,
-        columns=[_column(selection, name) for name in (*labels, *names)],
-        rows=[_row(run, [*labels, *names]) for run in selection],
+        columns=table_columns,
+        rows=rows,
         notes=notes,
         cautions=cautions,
         draws_other_numbers=draws_other_numbers,
@@ -123,7 +124,7 @@ def _check_has_data(view: views.View, runs: Selection) -> None:
     if not view.rows:
         doubts.state(Doubt("The data of this chart has no rows.", "Correct its filter, or leave it out."))
         return
-    folded = []
+    folded: list[str] = []
     for step in view.transforms:
         folded += step.get("as", ["key", "value"]) if "fold" in step else []
     columns = view.columns
@@ -234,18 +235,22 @@ def _check_titles(context: Context, specification: Json, traced: Sequence[Traced
         stated_units.check_title(axes.words_of(node.get("title")), values)
 
 
-def _column(runs: Selection, name: str) -> Column:
-    are_versions = label_rules.are_versions(name, [run.labels.get(name) for run in runs])
-    return Column(Text(series.title_of(name)), mixed=are_versions)
+def _table(runs: Selection, names: Sequence[str]) -> tuple[list[Column], list[list[Cell]]]:
+    columns = []
+    rows: list[list[Cell]] = [[] for _ in runs]
+    for name in names:
+        are_versions = label_rules.are_versions(name, [run.labels.get(name) for run in runs])
+        columns.append(Column(Text(series.title_of(name)), mixed=are_versions))
+        for run, row in zip(runs, rows, strict=True):
+            is_version = are_versions and name in run.labels
+            row.append(series.category_cell(run, name) if is_version else _cell(run, name))
+    return columns, rows
 
 
-def _row(run: Run, names: Sequence[str]) -> list[Cell]:
-    cells = []
-    for written in names:
-        name, unit = frames.name_and_unit(written)
-        cell = cell_of(run, name)
-        cells.append(cell.to(unit) if unit and isinstance(cell, Value) else cell)
-    return cells
+def _cell(run: Run, written: str) -> Cell:
+    name, unit = frames.name_and_unit(written)
+    cell = cell_of(run, name)
+    return cell.to(unit) if unit and isinstance(cell, Value) else cell
 
 
 def _csv_rows(frame: pd.DataFrame) -> list[list[object]]:

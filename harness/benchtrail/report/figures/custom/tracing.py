@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from benchtrail.analysis.metrics import units
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.figures.custom.views import View
@@ -68,9 +69,9 @@ class Tracer:
         """Frames may differ in their units, and the specification does not say which one a view has."""
         columns = [name for name in view.drawn_columns if name not in self._own_columns]
         attempts = []
-        for units in [*self._units, {}]:
-            for pivoted in self._pivoted_names(columns, units):
-                attempts.append(self._trace(view.rows or [], columns, units, pivoted))
+        for frame_units in [*self._units, {}]:
+            for pivoted in self._pivoted_names(columns, frame_units):
+                attempts.append(self._trace(view.rows or [], columns, frame_units, pivoted))
                 if not attempts[-1].untraced:
                     return attempts[-1]
         return min(attempts, key=lambda attempt: len(attempt.untraced))
@@ -79,17 +80,17 @@ class Tracer:
         """The label or metric that a column is named after, with any punctuation: ttft_p50 is ttft.p50."""
         if not isinstance(column, str):
             return None
-        if column in self._label_names or any(column in units for units in self._units):
+        if column in self._label_names or any(column in frame_units for frame_units in self._units):
             return column
         name, _ = frames.name_and_unit(column)
         if name in self._metric_names:
             return column
         return self._by_plain_spelling.get(_plain_spelling(column))
 
-    def values_of(self, written: str, units: Units) -> dict[Run, Value]:
+    def values_of(self, written: str, frame_units: Units) -> dict[Run, Value]:
         """As a frame has them. Runs without a number are left out."""
         name, asked_for = frames.name_and_unit(written)
-        unit = asked_for or units.get(written, "")
+        unit = asked_for or frame_units.get(written, "")
         if (written, unit) not in self._columns:
             self._columns[written, unit] = self._values(name, unit)
         return self._columns[written, unit]
@@ -104,8 +105,8 @@ class Tracer:
     @cached_property
     def _by_plain_spelling(self) -> dict[str, str]:
         names = [*self._label_names, *self._metric_names]
-        for units in self._units:
-            names += units
+        for frame_units in self._units:
+            names += frame_units
         return {_plain_spelling(name): name for name in names}
 
     def _values(self, name: str, unit: str) -> dict[Run, Value]:
@@ -118,20 +119,22 @@ class Tracer:
                 values[run] = value if value.unit == unit else value.to(unit)
         return values
 
-    def _pivoted_names(self, columns: Sequence[str], units: Units) -> list[str | None]:
+    def _pivoted_names(self, columns: Sequence[str], frame_units: Units) -> list[str | None]:
         """A pivot names its columns after the values of a label, and forgets which metric they all hold."""
         if any(column in self._having and not self.name_of(column) for column in columns):
-            return [*(units or self._metric_names), None]
+            return [*(frame_units or self._metric_names), None]
         return [None]
 
-    def _trace(self, rows: list[Json], columns: Sequence[str], units: Units, pivoted: str | None) -> Tracing:
+    def _trace(
+        self, rows: list[Json], columns: Sequence[str], frame_units: Units, pivoted: str | None
+    ) -> Tracing:
         tracing = Tracing()
         for row in rows:
-            self._trace_row(row, columns, units, pivoted, tracing)
+            self._trace_row(row, columns, frame_units, pivoted, tracing)
         return tracing
 
     def _trace_row(
-        self, row: Json, columns: Sequence[str], units: Units, pivoted: str | None, tracing: Tracing
+        self, row: Json, columns: Sequence[str], frame_units: Units, pivoted: str | None, tracing: Tracing
     ) -> None:
         """All the numbers of a row must be those of one run, unless a pivot has put several side by side."""
         candidates = self._runs_labelled_as(row)
@@ -149,7 +152,7 @@ class Tracer:
             if not name:
                 tracing.untraced.setdefault(column, Untraced(column, "is no label or metric of these runs"))
                 continue
-            values = self.values_of(name, units)
+            values = self.values_of(name, frame_units)
             possible = [run for run in values if run in among]
             matching = [run for run in possible if math.isclose(values[run].require(), number, rel_tol=1e-9)]
             if not matching:
@@ -161,14 +164,22 @@ class Tracer:
                 candidates = set(matching)
 
     def _number_in(self, row: Json, column: str) -> float | None:
-        """Text that reads as a number is drawn as one. A note is only ever text."""
         cell = row.get(column)
         if isinstance(cell, str):
-            is_as_written = column in self._having.get(cell, ())
-            return float(cell) if label_rules.is_number(cell) and not is_as_written else None
+            return self._number_in_text(cell, column)
         if isinstance(cell, bool) or not isinstance(cell, int | float):
             return None
         return cell
+
+    def _number_in_text(self, text: str, column: str) -> float | None:
+        """A reader takes "12.5" or "12 ms" for a result, unless it is a label or a note as the runs have it."""
+        if label_rules.is_number(text):
+            return None if column in self._having.get(text, ()) else float(text)
+        quantity = units.quantity(text)
+        if quantity is None or text in self._having:
+            return None
+        number, unit = quantity
+        return number if units.CURRENT.knows(unit) else None
 
     def _runs_labelled_as(self, row: Json) -> set[Run]:
         """A label that was given other words says nothing. One that was given another heading still does."""

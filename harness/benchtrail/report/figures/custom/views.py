@@ -32,7 +32,7 @@ class Encoding:
 
     @property
     def is_quantitative(self) -> bool:
-        return self.definition.get("type", "quantitative") == "quantitative"
+        return str(self.definition.get("type", "quantitative")) == "quantitative"
 
     def setting(self, part: str, name: str) -> Any:
         """Such as the "type" of its "scale"."""
@@ -174,7 +174,7 @@ def _views(node: Json, outer: View, datasets: Json) -> Iterator[View]:
 
 
 def _rows(data: Json, datasets: Json) -> list[Json] | None:
-    rows = data.get("values", datasets.get(data.get("name")))
+    rows = data.get("values", datasets.get(data.get("name", "")))
     if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
         return rows
     return None
@@ -225,7 +225,7 @@ def _outputs(step: Json) -> list[str]:
     names = [step.get("as"), step.get("impute")]
     for key in ("aggregate", "joinaggregate", "window"):
         names += [operation.get("as") for operation in step.get(key, ())]
-    outputs = []
+    outputs: list[str | None] = []
     for name in names:
         outputs += name if isinstance(name, list) else [name]
     return [_unescaped(name) for name in outputs if name]
