@@ -70,7 +70,7 @@ def prepare(paths: Sequence[Path], folder: Path, options: Options) -> Batch:
     results: list[Result] = []
     logs: list[GpuLog] = []
     for source in _open_distinct(paths):
-        content = recognition.read(source, options.fields, options.labels)
+        content = recognition.read(source, options.fields, options.labels, study.declarations)
         if isinstance(content, ImportedTable):
             _add_table(batch, content, folder / "tables", options.replace)
         elif isinstance(content, GpuLog):

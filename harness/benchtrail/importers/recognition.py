@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from benchtrail.analysis.readers.tables.declarations import Declarations
 from benchtrail.errors import UserError
 from benchtrail.importers.formats import (
     aiperf,
@@ -36,8 +37,10 @@ class JsonFormat(Protocol):
 _JSON_FORMATS: tuple[JsonFormat, ...] = (sglang, vllm, guidellm, aiperf, llama_bench, hyperfine)
 
 
-def read(source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]) -> Content:
-    content = _read_json(source) if source.documents else _read_text(source, fields, labels)
+def read(
+    source: SourceFile, fields: Sequence[str], labels: Mapping[str, str], declarations: Declarations
+) -> Content:
+    content = _read_json(source) if source.documents else _read_text(source, fields, labels, declarations)
     if content is None:
         raise UserError(
             "this is in no format that benchtrail reads.",
@@ -50,12 +53,14 @@ def read(source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]) -
     return content
 
 
-def _read_text(source: SourceFile, fields: Sequence[str], labels: Mapping[str, str]) -> Content | None:
+def _read_text(
+    source: SourceFile, fields: Sequence[str], labels: Mapping[str, str], declarations: Declarations
+) -> Content | None:
     for read_results in (llama_bench.read_markdown, llama_bench.read_csv):
         results = read_results(source)
         if results is not None:
             return results
-    return nvidia_smi.read(source, fields) or table.read(source, labels)
+    return nvidia_smi.read(source, fields) or table.read(source, labels, declarations)
 
 
 def _read_json(source: SourceFile) -> list[Result] | None:

@@ -220,7 +220,8 @@ def _matching(runs: list[Run], name: str, options: list[object]) -> list[Run]:
 
 
 def _sorted_by_label(runs: list[Run], name: str, reverse: bool) -> list[Run]:
-    return sorted(runs, key=lambda run: label_rules.natural(run.labels.get(name)), reverse=reverse)
+    key = label_rules.sort_key(name, [run.labels.get(name) for run in runs])
+    return sorted(runs, key=lambda run: key(run.labels.get(name)), reverse=reverse)
 
 
 def _sorted_by_metric(runs: list[Run], name: str, reverse: bool) -> list[Run]:

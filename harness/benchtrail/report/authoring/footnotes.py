@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from benchtrail.analysis.readers.readings import Missing
+from benchtrail.analysis.values import row_means
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.authoring.grid import Cell
 
@@ -29,4 +30,4 @@ def interval_scopes(values: Iterable[Value]) -> str:
 
 
 def notes_of(values: Iterable[Value]) -> list[str]:
-    return list(dict.fromkeys(note for value in values for note in value.notes))
+    return row_means.merged(list(dict.fromkeys(note for value in values for note in value.notes)))

@@ -71,7 +71,7 @@ def captioned(
     remarks = []
     if intervals and (scopes := footnotes.interval_scopes(values)):
         remarks.append(f"Small figures: 95 % intervals {scopes}.")
-    remarks += [*footnotes.gap_reasons(rows), *row_means.merged(footnotes.notes_of(values)), *notes]
+    remarks += [*footnotes.gap_reasons(rows), *footnotes.notes_of(values), *notes]
     body = grid(context, columns, rows, intervals=intervals)
     caption = context.words(title) if title else ""
     html = render("table.html", title=caption, body=body, origins=origins.of_values(values), notes=remarks)

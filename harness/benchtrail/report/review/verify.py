@@ -58,7 +58,7 @@ class Verifier:
         self.listed = checksums.parse(site.read(checksums.FILE)) if checksums.FILE in site.paths else {}
         raw_files = [file.path for entry in site.entries for file in entry.files]
         site.check_no_links([*self.listed, *raw_files])
-        self._store = Store(site.folder / "data")
+        self._store = Store(site.folder / "data", hash_tables_only=True)
         self._current: dict[str, dict[object, list[StoredRun]]] = {}
         self._blamed: set[str] = set()
         """Files for which a problem has been given, so that it is not given again in other words."""

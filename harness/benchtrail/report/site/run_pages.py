@@ -81,7 +81,8 @@ class RunPages:
 
     def _key(self, run: StoredRun) -> str:
         title = self.store.study_of(run.path).title
-        return self.cache.key("run", run.hashes, run.status, run.superseded, title, self.own_code)
+        declared = repr(run.study_declarations)
+        return self.cache.key("run", run.hashes, run.status, run.superseded, title, declared, self.own_code)
 
     def _make(self, run: StoredRun) -> RunPage:
         trail = PageTrail(links.source_page(run.path))
