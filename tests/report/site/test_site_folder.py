@@ -1,6 +1,7 @@
 """A build, and every other command, leaves alone what it did not write."""
 
 import hashlib
+import os
 import shutil
 
 import pytest
@@ -127,6 +128,22 @@ def test_a_site_without_the_second_list_is_built_over(built):
     built.build()
     built.cli("build", "--site-dir", "fresh")
     assert contents(built.site) == contents(built.folder / "fresh") | MINE
+
+
+def test_a_file_put_beside_a_site_without_the_second_list_is_not_taken_for_one_of_its_images(built):
+    (built.site / OTHERS).unlink()
+    mine = built.write("site/CNAME", "mine")
+    later = (built.site / "SHA256SUMS").stat().st_mtime + 1
+    os.utime(mine, (later, later))
+    built.write("docs/CNAME", "another")
+    assert "site/CNAME: no build wrote this" in built.build(exit_code=2).stderr
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize("folder", ["docs/out", "data/t/runs/out"])
+def test_a_site_is_not_built_among_its_own_sources(built, folder):
+    assert "which it is built from" in built.cli("build", "--site-dir", folder, exit_code=2).stderr
+    assert not (built.folder / folder).exists()
 
 
 @pytest.mark.parametrize("moves", [1, 20])

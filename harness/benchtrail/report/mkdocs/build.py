@@ -94,6 +94,7 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
 
     config = project.load(folder, site_url)
     target = (site_dir or Path(config.site_dir)).resolve()
+    site_folder.check_apart(target, project.source_folders(config))
     site_folder.check_usable(target)
     inputs = project.inputs(config)
     inputs_digest = fingerprint.of_paths(inputs or ())

@@ -49,6 +49,12 @@ def load(project: Path, site_url: str = "") -> MkDocsConfig:
     return config
 
 
+def source_folders(config: MkDocsConfig) -> list[Path]:
+    """Those of the pages and the data."""
+    data = Path(config.config_file_path).parent / _plugin_of(config).config.data_dir
+    return [Path(config.docs_dir), data]
+
+
 def inputs(config: MkDocsConfig) -> list[Path] | None:
     """Every file and folder that a build reads. None if the project runs code that could read anything."""
     plugin = _plugin_of(config)

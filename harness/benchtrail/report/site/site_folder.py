@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -20,12 +21,22 @@ def check_usable(folder: Path) -> None:
     if not folder.exists() or checksums.written_to(folder):
         return
     if names := sorted(os.listdir(folder)):  # noqa: PTH208
+        where = os.path.relpath(folder)
         raise UserError(
             f'this folder holds files that are not a built site of benchtrail\'s, such as "{names[0]}".',
-            "Nothing was changed. Name a new or empty folder with --site-dir.\n"
-            "To publish from this one, build elsewhere and copy the site into it once.",
-            os.path.relpath(folder),
+            f"Nothing was changed. Name a new or empty folder, as in --site-dir {where}/reports.\n"
+            "If the site is to take this folder over, as on a gh-pages branch, build it elsewhere and copy\n"
+            "it in once. That replaces files of the same name, such as index.html.",
+            where,
         )
+
+
+def check_apart(folder: Path, sources: Iterable[Path]) -> None:
+    """A site among the pages or the data would be read by the next build, and published within itself."""
+    for source in sources:
+        if folder.is_relative_to(source.resolve()):
+            what = f"the site cannot be built within {os.path.relpath(source)}/, which it is built from."
+            raise UserError(what, "Name another folder with --site-dir.", os.path.relpath(folder))
 
 
 def digest(folder: Path) -> str:
@@ -71,6 +82,7 @@ def _check_nothing_in_the_way(
     folder: Path, staying: set[str], earlier: dict[str, str], new: dict[str, str]
 ) -> None:
     lists_everything = checksums.OTHERS in staying
+    built_at = 0 if lists_everything else _last_change(folder, staying & {checksums.FILE, *earlier})
     new_folders = {str(parent) for path in new for parent in PurePosixPath(path).parents}
 
     def may_be_replaced(path: str) -> bool:
@@ -78,8 +90,10 @@ def _check_nothing_in_the_way(
             return False
         if path in earlier or _has_hash(folder / path, new[path]):
             return True
-        # A site without the second list does not name its theme and images, but it did write them.
-        return not lists_everything and not checksums.is_checked(path)
+        if lists_everything or checksums.is_checked(path):
+            return False
+        # A site without the second list does not name its theme and images. What came later is the user's.
+        return (folder / path).stat().st_mtime_ns <= built_at
 
     def is_in_the_way(path: str) -> bool:
         if path in new:
@@ -95,6 +109,10 @@ def _check_nothing_in_the_way(
             )
             for path in blocking[:_MOST_NAMED]
         )
+
+
+def _last_change(folder: Path, paths: Iterable[str]) -> int:
+    return max(((folder / path).lstat().st_mtime_ns for path in paths), default=0)
 
 
 def _has_hash(file: Path, expected: str) -> bool:
