@@ -87,6 +87,7 @@ LEVEL_LABELS = {
     "rate": "rate",
 }
 """The settings that can be swept, and the label that each then gives a run."""
+LOAD_LABELS = ("workload", *LEVEL_LABELS.values())
 LENGTH_TOLERANCE_PERCENT = 3.0
 """Prompts are sized to within a token or two."""
 INCIDENTAL_KEYS = {"repeats", "workloads", "extends", "ready_timeout", "headers", "api_key_env", "ca"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -82,6 +82,14 @@ def natural(label: str | None) -> tuple[object, ...]:
 def sort_key(name: str, labels: Iterable[str | None]) -> Callable[[str | None], tuple[object, ...]]:
     """The natural order of one label's values, which puts 1.9 before 1.10 where they are versions."""
     return _piece_by_piece if are_versions(name, labels) else natural
+
+
+def order_of(
+    label_sets: Sequence[Mapping[str, str]], names: Sequence[str]
+) -> Callable[[Mapping[str, str]], list[tuple[object, ...]]]:
+    """A sort key for any of these sets of labels, by each of the names in turn."""
+    keys = {name: sort_key(name, [labels.get(name) for labels in label_sets]) for name in names}
+    return lambda labels: [key(labels.get(name)) for name, key in keys.items()]
 
 
 def are_versions(name: str, labels: Iterable[str | None]) -> bool:

@@ -136,7 +136,11 @@ class Run:
     @property
     def repeats(self) -> list[Run]:
         """Each repeat on its own."""
-        repeats = [self.only_repeat(source.labels.get("repeat")) for source in self.sources]
+        numbers = [source.labels.get("repeat") for source in self.sources]
+        if self.stored and len(set(numbers)) < len(numbers):
+            # Two branches can each add a repeat with the same number.
+            return [Run([run], allow_failed=self._allow_failed, pinned=True) for run in self.stored]
+        repeats = [self.only_repeat(number) for number in numbers]
         return [run for run in repeats if run]
 
     def value(self, name: str) -> Value:

@@ -124,21 +124,21 @@ class Selection:
         `better` is "lower" or "higher", or maps names to these. It comes before the metric's own direction.
         """
         values = self.values(name)
-        direction = self._asked_direction(name, better) or _own_direction(name, values)
+        direction = self.asked_direction(name, better) or _own_direction(name, values)
         ranked = self.sort_by(name, reverse=direction == "higher")
         run = min(ranked, key=lambda run: _unsoundness(run.value(name)))
         run.value(name).require()
         return run
 
-    def _asked_direction(self, name: str, better: object) -> str:
+    def asked_direction(self, name: str, better: object) -> str:
+        """What an author's `better=` says of one metric. A metric's direction holds for its statistics too."""
+        by_name = better if isinstance(better, Mapping) else {name: better}
+        for key, direction in by_name.items():
+            self.check_name(key)
+            if direction not in (None, "lower", "higher"):
+                raise CheckFailed(f"better= is {direction!r}.", 'Write "higher" or "lower".')
         metric, _ = metrics.split(name)
-        if isinstance(better, Mapping):
-            for key in better:
-                self.check_name(key)
-            better = better.get(name, better.get(metric))
-        if better is not None and better not in ("lower", "higher"):
-            raise CheckFailed(f"better= is {better!r}.", 'Write better="lower" or better="higher".')
-        return str(better or "")
+        return str(by_name.get(name) or by_name.get(metric) or "")
 
     def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A row for each run: labels, and metrics as plain numbers."""

@@ -152,6 +152,7 @@ def test_a_claim_may_name_its_own_limit(data):
         '{{ table(runs("t"), {"memory": "Memory [GB]"}) }}',
         '{{ table(runs("t"), {"throughput": "Speed in requests per second"}) }}',
         '{{ table(runs("t"), {"share": "Share (%)"}) }}',
+        '{{ table(runs("t"), ["name", "ttft"], title="The wait, in seconds") }}',
         '{{ table([{"TTFT, s": a.ttft}]) }}',
         '{{ table([{"What": "TTFT (s)", "A": a.ttft}]) }}',
         '{{ headline({"to the first token (seconds)": a.ttft}) }}',

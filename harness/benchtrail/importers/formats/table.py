@@ -12,10 +12,10 @@ from benchtrail import doubts
 from benchtrail.analysis.readers.tables import cells, tables
 from benchtrail.analysis.readers.tables.declarations import NO_DECLARATIONS, Declarations
 from benchtrail.analysis.readers.tables.sheets import Sheet
+from benchtrail.analysis.records import git_leftovers
 from benchtrail.errors import UserError
 from benchtrail.importers.source_file import SourceFile
 from benchtrail.runs import redact
-from benchtrail.runs.disk import checkout
 from benchtrail.runs.disk.table_doubts import doubts_about
 
 REPLACED = "replaced"
@@ -37,7 +37,7 @@ def read(
     if not tables.has_header(source.text, declarations):
         return None
     text = redact.text(source.text) if len(source.text) <= tables.MAX_BYTES else source.text
-    checkout.check(text.encode(), path)
+    git_leftovers.refuse(text.encode(), path, kept_by_hand=True)
     table = tables.parse(text.encode(), path, declarations)
     if not any(any(run.cells.values()) for run in table.runs):
         raise UserError("this table holds no figures.", "Add a row of numbers under its header.", path)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.trail.page_trail import SHOWN
@@ -69,9 +69,6 @@ class Placeholders:
     def plain(self, text: str) -> str:
         """Text with each placeholder as its plain words."""
         return PLACEHOLDER.sub(self._plain_words, text)
-
-    def plain_in_html(self, html: str) -> str:
-        return PLACEHOLDER.sub(lambda match: str(escape(self._plain_words(match))), html)
 
     def defer(self, make: Callable[[], str], shown: Iterable[str] = ()) -> Markup:
         """Stands for HTML that is put in last, once the theme and the search index have seen the page.

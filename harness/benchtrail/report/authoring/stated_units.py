@@ -112,7 +112,7 @@ def agrees(named: str, value: Value) -> bool:
 
 def remedy(named: str, value: Value) -> str:
     if units.convertible(value.unit, named) or units.are_inverse_rates(value.unit, named):
-        return f'Convert with .to("{named}"), or correct the unit.'
+        return f'Correct the unit, or convert: a value with .to("{named}"), and a column as "name [{named}]".'
     return "Correct the unit, or leave it out."
 
 

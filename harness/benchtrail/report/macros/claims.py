@@ -58,7 +58,8 @@ def claim(
     )
     if test == ClaimTest():
         raise CheckFailed("This claim tests nothing.", "Add about=, above=, below= or between=.")
-    words = context.placeholders.plain(str(text))
+    written = text.unescape() if isinstance(text, Markup) else str(text)
+    words = context.placeholders.plain(written)
     if not test.holds(value):
         shown = value.text if value.span else value.round(value.places + 1).text
         raise CheckFailed(
@@ -72,7 +73,7 @@ def claim(
     for limit in (about, above, below, within, *(between or ())):
         if isinstance(limit, Value):
             html += Markup("<span hidden>{}</span>").format(context.trail.register(limit))
-    untested = _without_tested_numerals(PLACEHOLDER.sub(" ", str(text)), value, test)
+    untested = _without_tested_numerals(PLACEHOLDER.sub(" ", written), value, test)
     typed = None if isinstance(text, Text | Value) else TypedText(untested, context.where(), is_claim=True)
     return context.placeholders.add(Fragment(html, words, typed=typed))
 

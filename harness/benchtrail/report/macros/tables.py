@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -14,16 +13,15 @@ from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.values import row_means
 from benchtrail.analysis.values.value import Value, apply
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import footnotes, origins
+from benchtrail.report.authoring import footnotes, origins, stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column, cell_of, grid, present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
+from benchtrail.runs.frames import name_and_unit
 from benchtrail.runs.labels import Text, is_number
 from benchtrail.runs.queries import summary
-
-_NAME_WITH_UNIT = re.compile(r"(.*?)\s*\[(.+)\]")
 
 
 @dataclass(frozen=True)
@@ -74,6 +72,7 @@ def captioned(
     remarks += [*footnotes.gap_reasons(rows), *footnotes.notes_of(values), *notes]
     body = grid(context, columns, rows, intervals=intervals)
     caption = context.words(title) if title else ""
+    stated_units.check_title(context.placeholders.plain(str(title or "")), values)
     html = render("table.html", title=caption, body=body, origins=origins.of_values(values), notes=remarks)
     return context.block(html, tabular=True)
 
@@ -134,7 +133,7 @@ def _rows_column(filled: Sequence[_FilledColumn]) -> list[_FilledColumn]:
 
 
 def _column(runs: Selection, written: str, heading: str | None) -> _FilledColumn:
-    name, unit = _name_and_unit(written)
+    name, unit = name_and_unit(written)
     if name in runs.label_names or any(name in run.notes for run in runs):
         return _FilledColumn(Column(heading or Text(metrics.words(name))), _label_cells(runs, name))
     if name in ("id", "status", "origin") and not _is_data(runs, name):
@@ -154,17 +153,11 @@ def _label_cells(runs: Selection, name: str) -> list[Cell]:
     return [cell_of(run, name) for run in runs]
 
 
-def _name_and_unit(written: str) -> tuple[str, str]:
-    if match := _NAME_WITH_UNIT.fullmatch(str(written)):
-        return match[1], match[2]
-    return written, ""
-
-
 def _change_column(
     runs: Selection, written: str, baseline: Run | Mapping[str, object] | None
 ) -> _FilledColumn:
     title = metrics.title(written)
-    name, _ = _name_and_unit(written)
+    name, _ = name_and_unit(written)
     values = runs.values(name)
     cells: list[Cell] = []
     for index, run in enumerate(runs):

@@ -55,11 +55,8 @@ def page_html(context: Context) -> Markup:
 def _section(study: Study) -> _Section:
     all_names = label_rules.ordered_names(run.labels for run in study.stored)
     names = [name for name in all_names if name != "study"]
-
-    def by_labels(run: StoredRun) -> list[tuple[object, ...]]:
-        return [label_rules.natural(run.labels.get(name)) for name in names]
-
-    runs = sorted(study.stored, key=by_labels)
+    order = label_rules.order_of([run.labels for run in study.stored], names)
+    runs = sorted(study.stored, key=lambda run: order(run.labels))
     folds = _folds([run for run in runs if not run.superseded], names)
     if superseded := [run for run in runs if run.superseded]:
         folds.append(_Fold("Superseded", superseded))

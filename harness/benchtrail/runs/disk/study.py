@@ -12,11 +12,12 @@ from typing import TypeVar
 from benchtrail import doubts
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.tables import tables
+from benchtrail.analysis.records import git_leftovers
 from benchtrail.analysis.values.evaluate import without_repeat
 from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
 from benchtrail.hashing import sha256
-from benchtrail.runs.disk import checkout, citation, declared_metrics, study_file, superseding
+from benchtrail.runs.disk import citation, declared_metrics, study_file, superseding
 from benchtrail.runs.disk.stored import StoredRun, being_written
 from benchtrail.runs.disk.table_doubts import doubts_about, unlike_rows
 
@@ -124,7 +125,7 @@ class Study:
         with path.open("rb") as file:
             data = file.read(tables.MAX_BYTES + 1)
         name = self._name_of(path)
-        checkout.check(data, name)
+        git_leftovers.refuse(data, name, kept_by_hand=True)
         digest = hashlib.sha256(data).hexdigest()
         self.tables.append(known.get((name, digest)) or tables.parse(data, name, self.declarations))
         self.hashes[name] = digest

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
+from benchtrail.analysis.records import git_leftovers
 from benchtrail.errors import UserError
-from benchtrail.runs.disk import checkout
 
 MAX_BYTES = 2**20
 
@@ -40,7 +40,7 @@ def load(path: Path, where: str) -> dict[str, object]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"the file is larger than {MAX_BYTES >> 20} MiB.", "Shorten it.", where)
     data = path.read_bytes()
-    checkout.check(data, where)
+    git_leftovers.refuse(data, where, kept_by_hand=True)
     try:
         # BaseLoader leaves every scalar as it was spelled, dates included.
         fields = yaml.load(data, _Loader) or {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from benchtrail import doubts
 from benchtrail.analysis import metrics
@@ -27,16 +27,6 @@ BLOCKED = "blocked"
 BASELINE = "baseline"
 NO_BASELINE = "no baseline"
 
-LOAD_LABELS = (
-    "workload",
-    "prompt_length",
-    "output_length",
-    "depth",
-    "hit_rate",
-    "constrained",
-    "concurrency",
-    "rate",
-)
 _FALLBACK_METRIC = "decode_rate.p50"
 # A metric each, filled by the first of its names that the most runs have.
 _DEFAULT_METRICS = (
@@ -44,12 +34,6 @@ _DEFAULT_METRICS = (
     ("ttft.p50", "ttft.mean", "ttft", "e2e.p50", "e2e.mean"),
     ("output_throughput",),
 )
-
-
-class LoadDifference(Difference):
-    @property
-    def words(self) -> str:
-        return f"The {self.code.replace('_', ' ')} differs"
 
 
 @dataclass(frozen=True)
@@ -74,8 +58,8 @@ class Row:
     differences: list[Difference] = field(default_factory=list)
     expected: list[Difference] = field(default_factory=list)
     """Differences that the user has said are on purpose."""
-    more_errors: Change | None = None
-    """Its error rate and the baseline's, where clearly more of its requests failed. That alone is a loss."""
+    has_more_errors: bool = False
+    """Whether clearly more of its requests failed than of the baseline's. That alone is a loss."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +68,7 @@ class Comparison:
     metrics: list[str]
     rows: list[Row]
     """By load, each beginning with the baseline's own run."""
+    apart: Sequence[str]
 
     @property
     def varying(self) -> list[str]:
@@ -125,29 +110,31 @@ def compare(
             if problem or not baseline:
                 rows.append(Row(name, load, run, problem or NO_BASELINE))
                 continue
-            found = list(differences(baseline, run))
-            found += _load_differences(baseline, run, [*apart, *(each.code for each in found)])
+            changes = [_change(metric, baseline, run, margin, directions[metric]) for metric in chosen]
+            more_errors = _has_more_errors(baseline, run)
+            found = list(differences(baseline, run, apart))
             row = Row(
                 name,
                 load,
                 run,
-                verdicts.UNDECIDED,
+                verdicts.LOSS if more_errors else verdicts.overall(change.verdict for change in changes),
                 baseline,
-                changes=[_change(metric, baseline, run, margin, directions[metric]) for metric in chosen],
+                changes,
                 differences=[each for each in found if each.code not in expect],
                 expected=[each for each in found if each.code in expect],
-                more_errors=_more_errors(baseline, run),
+                has_more_errors=more_errors,
             )
-            rows.append(replace(row, verdict=_overall(row)))
+            rows.append(row)
 
     _check_expected(expect, rows)
-    rows.sort(key=lambda row: [label_rules.natural(row.load.get(name)) for name in load_labels])
-    return Comparison(baseline_name, chosen, rows)
+    order = label_rules.order_of([row.load for row in rows], load_labels)
+    rows.sort(key=lambda row: order(row.load))
+    return Comparison(baseline_name, chosen, rows, apart)
 
 
 def _load_labels(sides: Sequence[Sequence[Run]], everything: Selection, apart: Sequence[str]) -> list[str]:
     """The labels in which a run must equal the baseline's, to be set beside it."""
-    names = set(LOAD_LABELS)
+    names = set(identity.LOAD_LABELS)
     for runs in sides:
         names.update(Selection(runs).varying)
     if all(len(runs) == 1 for runs in sides):
@@ -156,19 +143,8 @@ def _load_labels(sides: Sequence[Sequence[Run]], everything: Selection, apart: S
     return [name for name in everything.label_names if name in names and name not in apart]
 
 
-def _load_differences(baseline: Run, run: Run, passed_over: Collection[str]) -> list[Difference]:
-    """Only two single runs are set side by side in spite of these."""
-    found: list[Difference] = []
-    for name in LOAD_LABELS:
-        before = baseline.labels.get(name)
-        after = run.labels.get(name)
-        if name not in passed_over and before and after and before != after:
-            found.append(LoadDifference(name, before, after))
-    return found
-
-
 def _check_expected(expect: Collection[str], rows: Sequence[Row]) -> None:
-    known = [*identity.TOPICS, *LOAD_LABELS]
+    known = [*identity.TOPICS, *identity.LOAD_LABELS]
     found = {difference.code for row in rows for difference in row.expected}
     for code in expect:
         if code not in known:
@@ -273,25 +249,13 @@ def _error_rate(value: Value) -> Value | None:
     return value.failures.rate if value.failures else None
 
 
-def _more_errors(baseline: Run, run: Run) -> Change | None:
-    before = failed_requests.error_rate(baseline.value)
-    after = failed_requests.error_rate(run.value)
-    if after is None or not _fails_more(before, after):
-        return None
-    if before is None:
-        before = baseline.value("error_rate")
-    return Change("error_rate", before, after, apply("sub", after, before), "lower", verdicts.LOSS)
+def _has_more_errors(baseline: Run, run: Run) -> bool:
+    return _fails_more(failed_requests.error_rate(baseline.value), failed_requests.error_rate(run.value))
 
 
 def _fails_more(before: Value | None, after: Value | None) -> bool:
     before_percent = 0 if before is None else before.require()
     return after is not None and after.require() - before_percent > HIGH_ERROR_PERCENT
-
-
-def _overall(row: Row) -> str:
-    if row.more_errors:
-        return verdicts.LOSS
-    return verdicts.overall(change.verdict for change in row.changes)
 
 
 def _default_metrics(runs: Selection) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from benchtrail.analysis.records.manifest import Manifest
@@ -20,16 +20,17 @@ _TOPICS_OF_SEVERAL_FACTS = ("settings", "launch")
 @dataclass(frozen=True)
 class Difference:
     code: str
+    """A topic of the identity table, or a label of the load."""
     baseline: Value | Text
     other: Value | Text
 
     @property
     def words(self) -> str:
-        return identity.TOPICS[self.code]
+        return identity.TOPICS.get(self.code) or f"The {self.code.replace('_', ' ')} differs"
 
 
-def differences(baseline: Run, other: Run) -> Iterator[Difference]:
-    """One for each topic."""
+def differences(baseline: Run, other: Run, apart: Collection[str] = ()) -> Iterator[Difference]:
+    """One for each topic. `apart` are the labels by which the user told the two apart."""
     by_topic: dict[str, list[Mismatch]] = {}
     for mismatch in identity.mismatches(_manifest(baseline), _manifest(other), identity.COMPARING):
         if not _is_the_point(mismatch, baseline, other):
@@ -38,6 +39,11 @@ def differences(baseline: Run, other: Run) -> Iterator[Difference]:
     for topic in identity.TOPICS:
         if topic in by_topic:
             yield _difference(by_topic[topic], baseline, other)
+    for name in identity.LOAD_LABELS:
+        before = baseline.labels.get(name)
+        after = other.labels.get(name)
+        if name not in (*apart, *identity.TOPICS) and before and after and before != after:
+            yield Difference(name, before, after)
 
 
 def _is_the_point(mismatch: Mismatch, baseline: Run, other: Run) -> bool:

@@ -7,21 +7,18 @@ from collections.abc import Mapping, Sequence
 from benchtrail import doubts
 from benchtrail.analysis import metrics
 from benchtrail.doubts import Doubt
-from benchtrail.errors import CheckFailed
 from benchtrail.runs.selection import Selection
 
 Directions = str | Mapping[str, str]
 """One for all metrics that have none of their own, or one for each metric by its name."""
 
-_REMEDY = 'Write "higher" or "lower", or one for each metric, as in better={"wall": "lower"}.'
-
 
 def directions_of(better: Directions, names: Sequence[str], runs: Selection) -> dict[str, str]:
     """For each of these names: "higher", "lower", or empty where it is not known."""
-    _check(better, runs)
     own = {name: _own_direction(name, runs) for name in names}
+    asked = {name: runs.asked_direction(name, better or None) for name in names}
     if isinstance(better, Mapping):
-        return {name: _named_direction(better, name) or own[name] for name in names}
+        return {name: asked[name] or own[name] for name in names}
     if better:
         _doubt_one_for_all(better, own)
     return {name: own[name] or better for name in names}
@@ -35,23 +32,6 @@ def _doubt_one_for_all(better: str, own: Mapping[str, str]) -> None:
         doubts.state(Doubt(f'"{better}" is taken to be better for all of {", ".join(lacking)}.', remedy))
     elif not lacking and better not in own.values():
         doubts.state(Doubt(f'"{better}" has no effect, since {first} has a direction of its own.', remedy))
-
-
-def _check(better: object, runs: Selection) -> None:
-    directions = [better] if better else []
-    if isinstance(better, Mapping):
-        directions = list(better.values())
-        for name in better:
-            runs.check_name(name)
-    for direction in directions:
-        if direction not in ("higher", "lower"):
-            raise CheckFailed(f'better= is "{direction}".', _REMEDY)
-
-
-def _named_direction(better: Mapping[str, str], name: str) -> str:
-    """A metric's direction holds for its statistics too."""
-    metric, _ = metrics.split(name)
-    return better.get(name) or better.get(metric, "")
 
 
 def _own_direction(name: str, runs: Selection) -> str:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from benchtrail.analysis.statistics import verdicts
+from benchtrail.analysis.values import failed_requests
 from benchtrail.errors import CheckFailed, UserError
+from benchtrail.runs import identity
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs.queries.comparison import BASELINE, LOAD_LABELS, Change, Comparison, Row
+from benchtrail.runs.queries.comparison import BASELINE, Change, Comparison, Row
 
-_OF_THE_LOAD = (*LOAD_LABELS, "prompt_tokens", "output_tokens")
+_OF_THE_LOAD = (*identity.LOAD_LABELS, *identity.LENGTHS)
 """Lighter work would hide a regression. Other weights or hardware are what a gate is often there to judge."""
 
 
@@ -18,22 +20,23 @@ def regressions(comparison: Comparison, threshold: float) -> list[UserError]:
     problems: list[UserError] = []
     for row in comparison.rows:
         if row.verdict != BASELINE:
-            problems += _problems(row, threshold)
+            problems += _problems(row, threshold, comparison.apart)
     return problems
 
 
-def _problems(row: Row, threshold: float) -> Iterator[UserError]:
+def _problems(row: Row, threshold: float, apart: Sequence[str]) -> Iterator[UserError]:
     name = f"{row.name} ({label_rules.describe(row.load)})" if row.load else row.name
     if not row.changes:
         yield CheckFailed(f"{name} cannot be compared: {row.verdict}.")
     for difference in row.differences:
-        if difference.code in _OF_THE_LOAD:
+        if difference.code in _OF_THE_LOAD and difference.code not in apart:
             yield CheckFailed(
                 f"{name} cannot be compared. {difference.words}: {difference.other} against {difference.baseline}.",
                 f"Measure both sides under the same load, or add --expect {difference.code}.",
             )
-    if row.more_errors:
-        yield CheckFailed(f"Regression in {name}: {row.more_errors.after} of its requests failed.")
+    if row.has_more_errors:
+        rate = failed_requests.error_rate(row.run.value)
+        yield CheckFailed(f"Regression in {name}: {rate} of its requests failed.")
     for change in row.changes:
         yield from _problems_of_change(name, change, threshold)
 

@@ -25,6 +25,10 @@ class ViewedRun(Run):
             name = metrics.join(self.view.name(metric), statistic)
         return super().value(name)
 
+    @property
+    def repeats(self) -> list[Run]:
+        return [ViewedRun(repeat, **vars(self.view)) for repeat in super().repeats]
+
     def only_repeat(self, wanted: object) -> Run | None:
         repeat = super().only_repeat(wanted)
         if repeat is None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from html import unescape
 from typing import Any
 
 from benchtrail.doubts import Doubt
@@ -56,7 +55,7 @@ def check_settings(texts: Iterable[TypedText], site_names: Names, output: Output
 def _passages(page: Page, finished: Finished, meta: Mapping[str, Any]) -> Iterator[_Passage]:
     for typed in page.context.typed:
         if typed.is_claim:
-            yield _Passage(unescape(typed.text), Spot.CLAIM, typed.where)
+            yield _Passage(typed.text, Spot.CLAIM, typed.where)
         else:
             yield _Passage(typed.text, Spot.MACRO, typed.where, is_certain=True)
     yield _Passage(finished.prose, Spot.PROSE, is_certain=True)
