@@ -29,6 +29,30 @@ def nothing_registered(monkeypatch):
         ("--admin-api-key 'a b' x", "--admin-api-key '[redacted]' x"),
         ("GITHUB_TOKEN=abc run", "GITHUB_TOKEN=[redacted] run"),
         ("/v1?key=abc&n=1", "/v1?key=[redacted]&n=1"),
+        (
+            "/m?X-Amz-Signature=ab&sig=c&user_key=d",
+            "/m?X-Amz-Signature=[redacted]&sig=[redacted]&user_key=[redacted]",
+        ),
+        ('{"token": "abc", "a": {"userKey":"d"}}', '{"token": "[redacted]", "a": {"userKey":"[redacted]"}}'),
+        ('"{\\"token\\":\\"abc\\"}"', '"{\\"token\\":\\"[redacted]\\"}"'),
+        ("{'license_key': 'a b'}", "{'license_key': '[redacted]'}"),
+        ("serve --token abc --user-key=d -n", "serve --token [redacted] --user-key=[redacted] -n"),
+        ("Namespace(token='abc', n=1)", "Namespace(token='[redacted]', n=1)"),
+        ("X-User-Key: abc", "X-User-Key: [redacted]"),
+        ("/gpfs/home/ann/m", "/gpfs/home/[redacted]/m"),
+        ("\\/gpfs\\/home\\/ann\\/m", "\\/gpfs\\/home\\/[redacted]\\/m"),
+        ("-m /lustre/users/ann/scratch/run1", "-m /lustre/users/[redacted]/scratch/run1"),
+        ("/mnt/nfs/home/ann", "/mnt/nfs/home/[redacted]"),
+        ("-v /home2/ann:/scratch/ann.lee/m", "-v /home2/[redacted]:/scratch/[redacted]/m"),
+        ("file:///scratch/users/ann/m", "file:///scratch/users/[redacted]/m"),
+        ("/global/homes/a/ann/m", "/global/homes/a/[redacted]/m"),
+        ("/home1/01234/ann", "/home1/01234/[redacted]"),
+        (
+            "/scratch/jd/models /scratch/work/users/ann",
+            "/scratch/[redacted]/models /scratch/work/users/[redacted]",
+        ),
+        ("/home/users/ann/m", "~/m"),
+        ("/home/ann/scratch/run1", "~/scratch/run1"),
         ("with hf_" + "a" * 30, "with [redacted]"),
         ("GPU-0a1b2c3d-1111-2222-3333-444455556666", "GPU-[redacted]"),
         ("/home/ann/models/m.gguf", "~/models/m.gguf"),
@@ -51,6 +75,10 @@ def test_a_secret_or_a_home_folder_is_hidden_and_hiding_it_again_changes_nothing
         "max_tokens=16 token_usage: 0.5 eos_token: </s> EOS_TOKEN=2",
         'api_key=None, "api_key": null, "password": ""',
         "task-specific-fine-tuning-of-models /rootfs/x",
+        '{"eos_token": "end", "stop_token_ids": "2", "tokenizer": "gpt2", "cache_key": "a", "key": "ttft"}',
+        '{"prompt_cache_key": "a", "time_to_first_token": "9 ms", "token": "</s>", "monkey": "a"}',
+        "EOS token = 2, ms per token: 9, token=128 --tokenizer gpt2 --sort-key name --auth --port 8",
+        "/scratch/models/m /scratch/m.gguf /scratch/Qwen3-8B {scratch}/x /v1/users/me https://a.org/users/x",
         "--api-key $OPENAI_API_KEY",
         "https://github.com/ggml-org/llama.cpp",
     ],
@@ -74,6 +102,23 @@ def test_secrets_of_the_environment_and_the_host_name_are_hidden(monkeypatch):
     monkeypatch.setenv("MY_API_KEY", "open-sesame")
     monkeypatch.setattr("socket.gethostname", lambda: "rack-seven.corp")
     assert redact.text("open-sesame on rack-seven") == "[redacted] on [host]"
+
+
+def test_this_users_home_and_login_are_hidden_only_in_paths(monkeypatch):
+    monkeypatch.setenv("HOME", "/vol/x7")
+    monkeypatch.setenv("LOGNAME", "mark")
+    paths = "/vol/x7/m /work/p1/mark/m /tmp/torchinductor_mark/a ~mark/m /home/mark/m /data/mark."
+    hidden = "~/m /work/p1/*/m /tmp/torchinductor_*/a ~*/m ~/m /data/*."
+    assert redact.text(paths) == hidden.replace("*", redact.HIDDEN)
+    words = "mark a benchmark: mark/model-7B /work/mark-2/m /a/mark.gguf https://huggingface.co/mark/m"
+    assert redact.text(words) == words
+
+
+def test_a_tree_keeps_figures_and_schemas_under_names_like_a_secrets():
+    kept = {"token": {"type": "string"}, "inter_token": [1.5], "n_token": 3, "argv": ["--auth", "--port"]}
+    assert redact.tree(kept) == kept
+    secret = {"a": [{"token": ["x"], "user_key": "y"}], "argv": ["--token", "z"]}
+    assert json.dumps(redact.tree(secret)).count(redact.HIDDEN) == 3
 
 
 def test_a_tree_loses_what_follows_a_secret_key_or_flag():
@@ -115,8 +160,9 @@ def test_json_stays_json_with_any_secret_hidden(secret, key):
 
 @pytest.mark.parametrize(
     "piece",
-    ["a", "://", "://a", "password ", "api_key=[", 'secret:\\"', "secret='", "--a-", "/home/", "c:\\", "sk-"],
-)
+    ["a", "://", "://a", "password ", "api_key=[", 'secret:\\"', "secret='", "--a-", "/home/", "c:\\", "sk-",
+     "a_key", "key=", "token='", " /a", "/scratch", "-"],
+)  # fmt: skip
 def test_text_that_nearly_matches_everywhere_is_got_through(piece):
     """A pattern that went back over this much text would take minutes."""
     text = piece * (100_000 // len(piece)) + "\n@ token users /root/x"

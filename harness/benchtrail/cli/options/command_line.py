@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 import click
 from click.core import ParameterSource
 
@@ -57,4 +59,9 @@ def _redacted(option: click.Parameter, text: str) -> str:
     if option.name == "headers" and "${" not in text:
         name, _, _ = text.partition(":")
         return f"{name}: {redact.HIDDEN}"
+    if option.name == "body" and text:
+        # As text, a secret can hide behind escapes and line breaks.
+        body = json.loads(text)
+        if (kept := redact.tree(body)) != body:
+            return json.dumps(kept, ensure_ascii=False)
     return text

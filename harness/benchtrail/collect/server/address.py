@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -17,6 +19,7 @@ from benchtrail.runs import redact
 
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|cookie|password|auth|authorization|credentials?)$")
 _SECRET_FLAG = re.compile(r"(?i)api.key$|hf.token$")
+_COOKIE_VALUE = re.compile(r"=([^;\s]{8,})")
 _API_PATH = re.compile(r"(/v1)?(/(chat/)?completions|/models)?$")
 
 
@@ -27,6 +30,7 @@ def target_at(url: str, server: ServerSpec) -> Target:
     redact.register(unquote(parts.password or ""))
     _register_header_secrets(headers, server)
     _register_launch_secrets(server)
+    redact.register_within(server.body)
     ca = server.ca
     if ca:
         ca = str(Path(ca).expanduser().absolute())
@@ -65,6 +69,8 @@ def _register_header_secrets(headers: dict[str, str], server: ServerSpec) -> Non
     for name, value in headers.items():
         if _SECRET_NAME.search(name) or VARIABLE.search(server.headers.get(name, "")):
             redact.register(value.rpartition(" ")[2])
+            for cookie in _COOKIE_VALUE.findall(value):
+                redact.register(cookie)
         if not re.fullmatch(r"[ -~]*", value):
             raise UserError(f"The header {name} holds a character that HTTP does not allow.", "Use ASCII.")
 
@@ -73,9 +79,22 @@ def _register_launch_secrets(server: ServerSpec) -> None:
     for name, value in server.env.items():
         if _SECRET_NAME.search(name):
             redact.register(from_environment(value))
+    written = [*server.command, *server.args]
     words = []
-    for word in [*server.command, *server.args]:
+    for word in written:
         words += word.split("=", 1)
     for flag, value in pairwise(words):
         if _SECRET_FLAG.search(flag):
             redact.register(from_environment(value))
+        elif flag.startswith("-") and not value.startswith("-"):
+            redact.register_within(from_environment(value), flag)
+    for text in [*words, *written, *server.env.values()]:
+        _register_secrets_inside(text)
+
+
+def _register_secrets_inside(text: str) -> None:
+    """Those that an argument or a variable takes from the environment, or holds as JSON."""
+    for variable in VARIABLE.finditer(text):
+        redact.register_within(from_environment(variable[0]), variable[1])
+    with suppress(ValueError, RecursionError):
+        redact.register_within(json.loads(from_environment(text)))

@@ -12,13 +12,19 @@ from benchtrail.collect.server.command import compose
 from benchtrail.collect.server.spec import from_environment
 from benchtrail.collect.study.plan import Plan
 from benchtrail.errors import UserError
+from benchtrail.runs import redact
 
 
 def unmet_settings(plan: Plan) -> list[UserError]:
-    """Variables that are not set and certificates that cannot be read. These keep a study from starting."""
+    """Variables that are not set and certificates that cannot be read. These keep a study from starting.
+
+    From here on, the study's secrets are registered.
+    """
     problems = []
     for named in plan.profiles:
         profile = named.profile
+        for workload in named.workloads.values():
+            redact.register_within(workload.body)
         try:
             target_at(profile.url or "http://127.0.0.1", profile)
             for text in [*profile.command, *profile.args, *profile.env.values()]:
