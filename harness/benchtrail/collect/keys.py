@@ -10,6 +10,9 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from benchtrail.analysis.metrics import slo
 
 MAX_TOKENS = 4_000_000
+DEFAULT_OUTPUT_TOKENS = 128
+FROM_FILE = "file"
+"""The `output_tokens` that a run records where its prompt file gave each conversation's."""
 
 _Item = TypeVar("_Item")
 _SECONDS_BY_UNIT = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}

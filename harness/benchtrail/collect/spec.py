@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -12,6 +13,17 @@ class Spec(BaseModel):
     """Unknown keys are errors, and each field's docstring becomes its help in the JSON Schema."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Unused:
+    """A key that was written, and does not have the effect that it stands for."""
+
+    key: tuple[str, ...]
+    what: str
+    remedy: str = "Take it out."
+    is_inapplicable: bool = True
+    """It does no harm here, so it is no mistake where another profile inherits it too and does use it."""
 
 
 def spelled(value: object) -> object:

@@ -204,6 +204,10 @@ WORKER_DIED = _LOAD.fails(
     "Check whether the machine ran out of memory.",
 )
 CANCELLED = _LOAD.stops("cancelled", "The load was stopped before its end.")
+UNUSED_SETTING = _LOAD.notes(
+    "unused_setting",
+    "Something that was written had no effect: a key of the prompt file, or slots that the server does not have.",
+)
 WARMUP_ERRORS = _LOAD.notes("warmup_errors", "A warm-up request failed.")
 PROMPT_LENGTH = _LOAD.notes(
     "prompt_length", "Prompts were not as long as asked, or the server gave no count to size them by."

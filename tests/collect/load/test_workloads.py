@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from benchtrail.collect.load.recording import record_cold
 from benchtrail.collect.load.workload import Workload
 from benchtrail.collect.prompts import conversations
-from benchtrail.collect.prompts.conversations import Conversation, Turn
+from benchtrail.collect.prompts.entries import Conversation, Turn
 from benchtrail.collect.prompts.synthetic import WORDS
 from benchtrail.collect.target import Target
 from benchtrail.collect.wire.client import ask

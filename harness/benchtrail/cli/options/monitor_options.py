@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from benchtrail.cli.options.repeated import OnceOption
 from benchtrail.errors import UserError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def _option(flag: str, key: str, metavar: str | None, words: str) -> click.Optio
     _FLAG_BY_KEY[tuple(key.split("."))] = flag
     if metavar is None:
         return click.Option([flag], is_flag=True, help=words)
-    return click.Option([flag], metavar=metavar, help=words)
+    return OnceOption([flag], metavar=metavar, help=words)
 
 
 SAMPLING = [

@@ -6,15 +6,16 @@ from typing import Any
 
 import click
 
+from benchtrail.cli.options.repeated import OnceOption
 from benchtrail.collect.apis import kinds
 
 
 def _option(flag: str, metavar: str, text: str) -> click.Option:
-    return click.Option([flag], metavar=metavar, help=text)
+    return OnceOption([flag], metavar=metavar, help=text)
 
 
 def _choice(flag: str, choices: list[str], text: str) -> click.Option:
-    return click.Option([flag], type=click.Choice(choices), help=f"{text}  [default: {choices[0]}]")
+    return OnceOption([flag], type=click.Choice(choices), help=f"{text}  [default: {choices[0]}]")
 
 
 # The values stay text here, so that a flag and a study file are read by the same code.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -65,6 +65,12 @@ class Engine:
     """What is run where a profile has no command."""
     program_pattern: ClassVar[str | None] = None
     """Recognises it in a profile's own command."""
+    key_flags: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For each key of a profile that it takes as a flag, the flags that set the same. Ours is the first."""
+    key_variables: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Likewise, the variables of its environment."""
+    model_follows: ClassVar[str | None] = None
+    """The word of its command after which the model can stand without a flag."""
     slots_option: ClassVar[str] = "--max-num-seqs"
     """Where a launch sets the slots, for an engine that does not tell them. This is vLLM's and its forks'."""
     slots_variable: ClassVar[str | None] = None
@@ -98,6 +104,15 @@ class Engine:
     def flags(self, program: list[str], options: LaunchOptions) -> list[str]:
         """Those for the model, the context and the slots."""
         return []
+
+    def key_values(self, options: LaunchOptions) -> dict[str, object]:
+        """The keys as its flags take them."""
+        return {key: getattr(options, key) for key in ("model", "revision", "context", "slots")}
+
+    def key_words(self, options: LaunchOptions, keys: Iterable[str]) -> list[str]:
+        """The flags for these keys of a profile."""
+        values = self.key_values(options)
+        return flags_with_values({self.key_flags[key][0]: values[key] for key in keys})
 
     def environment(self, options: LaunchOptions) -> dict[str, str]:
         return {}

@@ -18,6 +18,7 @@ from benchtrail.collect.load.shard import Coordinator, FinishedRequest, Shard, S
 from benchtrail.collect.load.sizing import find_scale
 from benchtrail.collect.load.slos import report_slos
 from benchtrail.collect.load.tally import Tally
+from benchtrail.collect.load.unused import unused_in_prompt_file
 from benchtrail.collect.load.worker import work
 from benchtrail.collect.load.workload import Level, Workload
 from benchtrail.collect.progress import Progress
@@ -90,6 +91,8 @@ def _plan(run: RunWriter, target: Target, workload: Workload, level: Level, stop
         run.manifest.observed.prompts = PromptFileUse(
             conversations=len(file.conversations), skipped=file.skipped, whole_file=file.whole
         )
+        for doubt in unused_in_prompt_file(workload):
+            run.add_finding(findings.UNUSED_SETTING, doubt.what)
     scale = find_scale(shard.builder, shard.limits, bool(settings.shared_prefix_tokens), stop.is_set)
     run.manifest.observed.sizing = Sizing(**asdict(scale))
     run.save()

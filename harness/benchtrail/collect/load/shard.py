@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from benchtrail.analysis.records.request import Request
 from benchtrail.analysis.records.settings import LoadSettings
 from benchtrail.collect.apis.registry import APIS
-from benchtrail.collect.prompts.conversations import Conversation
+from benchtrail.collect.prompts.entries import Conversation
 from benchtrail.collect.target import Target, TokenScale
 from benchtrail.collect.wire.call import Health, clock
 from benchtrail.collect.wire.in_flight import Limits

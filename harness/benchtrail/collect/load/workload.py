@@ -16,7 +16,19 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_va
 from benchtrail.analysis.records.settings import LoadSettings
 from benchtrail.collect.apis import kinds
 from benchtrail.collect.apis.registry import APIS
-from benchtrail.collect.keys import Count, Length, Levels, Rate, Seconds, Share, Slos, Streams, Tokens
+from benchtrail.collect.keys import (
+    DEFAULT_OUTPUT_TOKENS,
+    FROM_FILE,
+    Count,
+    Length,
+    Levels,
+    Rate,
+    Seconds,
+    Share,
+    Slos,
+    Streams,
+    Tokens,
+)
 from benchtrail.collect.prompts import conversations, schemas
 from benchtrail.collect.spec import Spec
 from benchtrail.runs import labels as label_rules
@@ -58,8 +70,9 @@ class Workload(Spec):
     prompt_tokens: Levels[Length] | None = None
     """Length of each synthetic prompt by the server's count, chat template included: 128 by default,
     a range such as 100..200, or a list with a run for each."""
-    output_tokens: Levels[Length] = Field(default=[128])
-    """Length of each reply: a number, a range, or a list with a run for each."""
+    output_tokens: Levels[Length] = Field(default=[DEFAULT_OUTPUT_TOKENS])
+    """Length of each reply: a number, a range, or a list with a run for each. Without it, a prompt file's
+    own max_tokens counts."""
     fixed_length: bool | None = None
     """Make the model go on to the full output length. By default it must for synthetic prompts, and may
     stop by itself for conversations and JSON."""
@@ -227,6 +240,12 @@ class Workload(Spec):
     def _is_synthetic(self) -> bool:
         return not self.prompts and self.json_schema is None
 
+    @property
+    def takes_lengths_from_file(self) -> bool:
+        if not self.prompts or "output_tokens" in self.model_fields_set:
+            return False
+        return conversations.load(self.prompts).gives_lengths
+
     def _sweeps(self) -> dict[str, list[Any]]:
         """The distinct values of each key that can be swept. One that does not apply has the value None."""
         defaults: dict[str, list[Any]] = {}
@@ -242,6 +261,8 @@ class Workload(Spec):
         for key in LABELS:
             values = getattr(self, key) or defaults.get(key, [None])
             sweeps[key] = list(dict.fromkeys(values))
+        if self.takes_lengths_from_file:
+            sweeps["output_tokens"] = [FROM_FILE]
         return sweeps
 
     def _default_requests(self, rate: float | None, streams: int | None) -> int:

@@ -9,9 +9,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from benchtrail.collect.prompts.entries import Conversation, EntryReader, is_message
 from benchtrail.errors import UserError
 
 BUILT_IN = {"multilingual": Path(__file__).with_name("multilingual.jsonl")}
@@ -22,24 +24,17 @@ _FORMATS_HINT = (
     'A conversation is {"messages": [{"role": "user", "content": "…"}]}, '
     '{"conversations": [{"from": "human", "value": "…"}]} or {"prompt": "…"}.'
 )
-_ROLES = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "bard", "bing", "model", "bot"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-}
+_MOST_NOT_PLAYED = 20
 _SEPARATORS = re.compile(r"[\s,\ufeff]*")
 
 
 @dataclass(frozen=True)
-class Turn:
-    question: str
-    answer: str | None = None
+class NotPlayed:
+    """Something that conversations of the file hold, and that no request carries."""
 
-
-@dataclass(frozen=True)
-class Conversation:
-    turns: tuple[Turn, ...]
-    system: str | None = None
+    what: str
+    first_line: int
+    conversations: int
 
 
 @dataclass(frozen=True)
@@ -49,6 +44,13 @@ class PromptFile:
     skipped: int
     """Conversations in which the user says nothing; the public ShareGPT dumps have some."""
     whole: bool
+    name: str
+    """For messages."""
+    not_played: tuple[NotPlayed, ...]
+
+    @property
+    def gives_lengths(self) -> bool:
+        return any(conversation.max_tokens for conversation in self.conversations)
 
 
 def load(name: str) -> PromptFile:
@@ -75,13 +77,23 @@ def _load(path: Path, size: int, _modified: int) -> PromptFile:
         data = file.read(READ_BYTES)
         file.seek(0)
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    conversations = _parse(_decode(data, whole, where), whole, where)
+    text = _decode(data, whole, where)
+    reader = EntryReader()
+    conversations = _parse(text, reader, whole, where)
     playable = tuple(conversation for conversation in conversations if conversation.turns)
     if not playable:
         raise UserError(
             "this file has no conversation in which the user says something.", _FORMATS_HINT, where
         )
-    return PromptFile(playable, digest, skipped=len(conversations) - len(playable), whole=whole)
+    not_played = []
+    for what, positions in islice(reader.not_played.items(), _MOST_NOT_PLAYED):
+        not_played.append(NotPlayed(what, _line_at(min(positions), text), len(positions)))
+    skipped = len(conversations) - len(playable)
+    return PromptFile(playable, digest, skipped, whole, where, tuple(not_played))
+
+
+def _line_at(position: int, text: str) -> int:
+    return text.count("\n", 0, position) + 1
 
 
 def _decode(data: bytes, whole: bool, where: str) -> str:
@@ -93,12 +105,12 @@ def _decode(data: bytes, whole: bool, where: str) -> str:
         raise UserError("this is not UTF-8 text.", "Save the file as UTF-8.", f"{where}:{line}") from error
 
 
-def _parse(text: str, whole: bool, where: str) -> list[Conversation]:
+def _parse(text: str, reader: EntryReader, whole: bool, where: str) -> list[Conversation]:
     conversations = []
     position = 0
     try:
-        for position, entry in _entries(text):  # noqa: B007 - an error names the entry's line
-            conversations.append(_conversation(entry))
+        for position, entry in _entries(text):
+            conversations.append(reader.read(entry, position))
     except json.JSONDecodeError as error:
         # Where only the start of a file was read, its last entry is cut short.
         is_at_end = len(text) - error.pos <= 16 or "Unterminated" in error.msg
@@ -108,9 +120,8 @@ def _parse(text: str, whole: bool, where: str) -> list[Conversation]:
     except RecursionError as error:
         raise UserError("this JSON is nested too deeply.", _FORMATS_HINT, where) from error
     except ValueError as error:
-        line = text.count("\n", 0, position) + 1
         what = f"conversation {len(conversations) + 1}: {error}."
-        raise UserError(what, _FORMATS_HINT, f"{where}:{line}") from error
+        raise UserError(what, _FORMATS_HINT, f"{where}:{_line_at(position, text)}") from error
     return conversations
 
 
@@ -122,7 +133,7 @@ def _entries(text: str) -> Iterator[tuple[int, Any]]:
     if text.startswith("[", position):
         first = _skip_separators(text, position + 1)
         # A list of messages is one conversation, not a list of them.
-        if text.startswith("]", first) or not _is_message(decode(text, first)[0]):
+        if text.startswith("]", first) or not is_message(decode(text, first)[0]):
             in_list = True
             position = first
     while in_list or position < len(text):
@@ -139,83 +150,3 @@ def _skip_separators(text: str, position: int) -> int:
     separators = _SEPARATORS.match(text, position)
     assert separators
     return separators.end()
-
-
-def _fields(entry: object) -> dict[str, Any]:
-    if not isinstance(entry, dict):
-        return {}
-    return {key.strip().lower(): value for key, value in entry.items()}
-
-
-def _first(fields: dict[str, Any], *names: str) -> Any:
-    for name in names:
-        if fields.get(name) is not None:
-            return fields[name]
-    return None
-
-
-def _is_message(entry: object) -> bool:
-    return _first(_fields(entry), "role", "from") is not None
-
-
-def _conversation(entry: object) -> Conversation:
-    fields = _fields(entry)
-    # A line of OpenAI's batch format wraps its request.
-    fields = _fields(fields.get("body")) or fields
-    messages = _messages(entry, fields)
-    system = []
-    if fields.get("system"):
-        system.append(_text(fields["system"]))
-    turns: list[Turn] = []
-    for message in map(_fields, messages):
-        role = _role(message)
-        text = _text(_first(message, "content", "value", "text"))
-        if not text.strip():
-            continue
-        if role == "system":
-            system.append(text)
-        elif role == "user":
-            turns.append(Turn(text))
-        elif turns:
-            if earlier := turns[-1].answer:
-                text = f"{earlier}\n\n{text}"
-            turns[-1] = Turn(turns[-1].question, text)
-    return Conversation(tuple(turns), "\n\n".join(system) or None)
-
-
-def _messages(entry: object, fields: dict[str, Any]) -> list[Any]:
-    if isinstance(entry, list):
-        return entry
-    messages = _first(fields, "messages", "conversations", "conversation")
-    if isinstance(messages, list):
-        return messages
-    prompt = entry if isinstance(entry, str) else _first(fields, "prompt", "text")
-    if messages is None and prompt:
-        return [{"role": "user", "content": prompt}]
-    raise ValueError('it has no list of "messages" or "conversations", and no "prompt"')
-
-
-def _role(message: dict[str, Any]) -> str:
-    written = _first(message, "role", "from")
-    if role := _ROLES.get(str(written).strip().lower()):
-        return role
-    problem = "has no role" if written is None else f"has the role {str(written)[:40]!r}"
-    raise ValueError(f"a message {problem}, and only system, user and assistant can be played")
-
-
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        return "\n".join(_part_text(part) for part in content)
-    return _require_text(content)
-
-
-def _part_text(part: object) -> str:
-    if isinstance(part, dict):
-        part = _fields(part).get("text")
-    return _require_text(part)
-
-
-def _require_text(content: object) -> str:
-    if not isinstance(content, str):
-        raise ValueError("a message has no text, or holds something besides text")
-    return content

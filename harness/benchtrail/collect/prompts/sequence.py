@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 from benchtrail.analysis.records.settings import LoadSettings
 from benchtrail.collect.apis.api import Message
-from benchtrail.collect.keys import length_bounds
+from benchtrail.collect.keys import DEFAULT_OUTPUT_TOKENS, FROM_FILE, length_bounds
 from benchtrail.collect.prompts import schemas
-from benchtrail.collect.prompts.conversations import Conversation, Turn
+from benchtrail.collect.prompts.entries import Conversation, Turn
 from benchtrail.collect.prompts.synthetic import UNIQUE_WORDS, Composer
 from benchtrail.collect.target import TokenScale
 
@@ -92,12 +92,15 @@ class PromptSequence:
         tokens_so_far = counted_tokens or prompt.least_tokens
         question = turn.question + self._instruction
         added = [{"role": "assistant", "content": answer}, {"role": "user", "content": question}]
+        output_tokens = prompt.output_tokens
+        if self._settings.output_tokens != FROM_FILE:
+            output_tokens = self._draw_length("output_tokens", prompt.id + 1 - self.warmups)
         return replace(
             prompt,
             id=prompt.id + 1,
             turn=prompt.turn + 1,
             messages=[*prompt.messages, *added],
-            output_tokens=self._draw_length("output_tokens", prompt.id + 1 - self.warmups),
+            output_tokens=output_tokens,
             # Templates drop earlier thinking, so the answer cannot be counted on.
             least_tokens=tokens_so_far + len(question.split()),
             shared_tokens=tokens_so_far,
@@ -109,7 +112,7 @@ class PromptSequence:
         if not self._conversations:
             return Conversation((Turn(""),))
         whole = self._conversations[index % len(self._conversations)]
-        return Conversation(whole.turns[:most_turns], whole.system)
+        return Conversation(whole.turns[:most_turns], whole.system, whole.max_tokens)
 
     def _shares_prefix(self, number: int) -> bool:
         """Hits are spread evenly, so that any stretch of the run has the share that was asked for."""
@@ -147,7 +150,7 @@ class PromptSequence:
             conversation=number,
             turn=1,
             messages=messages,
-            output_tokens=self._draw_length("output_tokens", number),
+            output_tokens=self._output_length(conversation, number),
             asked_tokens=asked_tokens,
             least_tokens=self._least_tokens(messages, is_synthetic=bool(asked_tokens)),
             shared_tokens=self._tokens_for(self._prefix_words) if shares_prefix else 0,
@@ -167,6 +170,11 @@ class PromptSequence:
         if is_synthetic:
             return round(self._scale.overhead + self._tokens_for(words))
         return words
+
+    def _output_length(self, conversation: Conversation, number: int) -> int:
+        if self._settings.output_tokens == FROM_FILE:
+            return conversation.max_tokens or DEFAULT_OUTPUT_TOKENS
+        return self._draw_length("output_tokens", number)
 
     def _draw_length(self, key: str, number: int) -> int:
         low, high = length_bounds(getattr(self._settings, key))

@@ -241,6 +241,10 @@ class Server:
             self.findings[findings.CONTEXT_SMALLER] = (
                 f"The engine gives a request {details.context} tokens of context, not the {spec.context} stated."
             )
+        if spec.slots and slots != spec.slots:
+            self.findings[findings.UNUSED_SETTING] = (
+                f"The profile states slots: {spec.slots}, but the engine has {slots}, and was measured so."
+            )
         self._pin_weights(details)
         self.facts = replace(
             self.facts,

@@ -12,7 +12,6 @@ from benchtrail.collect.engines.engine import (
     Details,
     Engine,
     LaunchOptions,
-    flags_with_values,
 )
 
 
@@ -20,6 +19,16 @@ class LlamaCpp(Engine):
     name = owner = "llamacpp"
     program = ("llama-server",)
     program_pattern = r"llama-server|llama\.cpp"
+    key_flags: ClassVar = {
+        "model": ("--model", "-m", "--hf-repo", "-hf", "-hfr", "--model-url", "-mu", "--docker-repo", "-dr"),
+        "context": ("--ctx-size", "-c"),
+        "slots": ("--parallel", "-np"),
+    }
+    key_variables: ClassVar = {
+        "model": ("LLAMA_ARG_MODEL", "LLAMA_ARG_HF_REPO", "LLAMA_ARG_MODEL_URL"),
+        "context": ("LLAMA_ARG_CTX_SIZE",),
+        "slots": ("LLAMA_ARG_N_PARALLEL",),
+    }
     takes_ignore_eos = True
     # It closes the connection after a stream, though its headers promise to keep it.
     keeps_connections = False
@@ -34,10 +43,12 @@ class LlamaCpp(Engine):
     }
 
     def flags(self, program: list[str], options: LaunchOptions) -> list[str]:
+        return [*self.key_words(options, self.key_flags), "--metrics"]
+
+    def key_values(self, options: LaunchOptions) -> dict[str, object]:
         # Its context is shared out among the slots.
         context = options.context and options.context * (options.slots or 1)
-        values = {"--model": options.model, "--ctx-size": context, "--parallel": options.slots}
-        return [*flags_with_values(values), "--metrics"]
+        return super().key_values(options) | {"context": context}
 
     def details(self, endpoint: Endpoint, model: str, listed: Json) -> Details:
         props = endpoint.describe("/props")

@@ -33,6 +33,7 @@ class Ollama(Engine):
     program = ("ollama", "serve")
     program_pattern = "ollama"
     slots_variable = "OLLAMA_NUM_PARALLEL"
+    key_variables: ClassVar = {"context": ("OLLAMA_CONTEXT_LENGTH",), "slots": ("OLLAMA_NUM_PARALLEL",)}
     names_its_model = False
     cuts_long_prompts = True
     guard_fields: ClassVar = {"reasoning_effort": "none"}

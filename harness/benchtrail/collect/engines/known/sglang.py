@@ -12,7 +12,6 @@ from benchtrail.collect.engines.engine import (
     Details,
     Engine,
     LaunchOptions,
-    flags_with_values,
 )
 
 # It returns all of its launch arguments, the API key and local paths among them. Only these are recorded.
@@ -32,6 +31,12 @@ class Sglang(Engine):
     name = owner = "sglang"
     program = ("python3", "-m", "sglang.launch_server")
     program_pattern = "sglang"
+    key_flags: ClassVar = {
+        "model": ("--model-path", "--model"),
+        "revision": ("--revision",),
+        "context": ("--context-length",),
+        "slots": ("--max-running-requests",),
+    }
     takes_ignore_eos = True
     guard_fields = NO_THINKING
     metric_names: ClassVar = {
@@ -45,13 +50,7 @@ class Sglang(Engine):
     }
 
     def flags(self, program: list[str], options: LaunchOptions) -> list[str]:
-        values = {
-            "--model-path": options.model,
-            "--revision": options.revision,
-            "--context-length": options.context,
-            "--max-running-requests": options.slots,
-        }
-        return [*flags_with_values(values), "--enable-metrics", "--enable-cache-report"]
+        return [*self.key_words(options, self.key_flags), "--enable-metrics", "--enable-cache-report"]
 
     def details(self, endpoint: Endpoint, model: str, listed: Json) -> Details:
         info = endpoint.describe("/server_info") or endpoint.describe("/get_server_info")

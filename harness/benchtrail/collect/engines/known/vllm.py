@@ -27,6 +27,13 @@ class Vllm(Engine):
     name = owner = "vllm"
     program = ("vllm", "serve")
     program_pattern = "vllm"
+    key_flags: ClassVar = {
+        "model": ("--model",),
+        "revision": ("--revision",),
+        "context": ("--max-model-len", "--max_model_len"),
+        "slots": ("--max-num-seqs", "--max_num_seqs"),
+    }
+    model_follows = "serve"
     takes_ignore_eos = True
     guard_fields = NO_THINKING
     metric_names: ClassVar = {
@@ -50,12 +57,8 @@ class Vllm(Engine):
             model = [options.model]
         else:
             model = flags_with_values({"--model": options.model})
-        values = {
-            "--revision": options.revision,
-            "--max-model-len": options.context,
-            "--max-num-seqs": options.slots,
-        }
-        return [*model, *flags_with_values(values), "--enable-prompt-tokens-details"]
+        others = self.key_words(options, ("revision", "context", "slots"))
+        return [*model, *others, "--enable-prompt-tokens-details"]
 
     def details(self, endpoint: Endpoint, model: str, listed: Json) -> Details:
         return Details(

@@ -55,6 +55,13 @@ class LayeredProfile:
                     return (*layer.place, *place)
         return ("profiles", self.family)
 
+    def last_written(self, key: str) -> object:
+        """The strongest layer's value, before it is merged with those below."""
+        for layer in reversed(self.layers):
+            if key in layer.fields:
+                return layer.fields[key]
+        return None
+
 
 @dataclass(frozen=True)
 class _MatrixValue:

@@ -11,9 +11,11 @@ from typing import Any
 
 from benchtrail.collect.load.workload import LABELS, Workload
 from benchtrail.collect.server.command import compose
+from benchtrail.collect.server.unused import check_model_is_loaded
 from benchtrail.collect.study.file.document import Place, Where, YamlDocument
 from benchtrail.collect.study.file.profiles import MAX_PROFILES, Layer, LayeredProfile, Resolver
 from benchtrail.collect.study.file.spec import Profile, Shared, StudyFile, StudyWorkload
+from benchtrail.collect.study.file.unused import UnusedKeys
 from benchtrail.collect.study.file.validation import validate
 from benchtrail.errors import Problems, UserError, suggest
 from benchtrail.runs.disk import citation
@@ -49,6 +51,10 @@ def from_flags(profile: dict[str, Any], workload: dict[str, Any], name: str, whe
     checked_profile = validate(Profile, profile, where, Path())
     named = NamedProfile(name, name, checked_profile, {load.default_name: load})
     _check_labels(named, where(("labels",)))
+    unused = UnusedKeys(where)
+    unused.add_workload((), load)
+    unused.add_profile(LayeredProfile(name, name, [Layer((), profile)]), checked_profile, {(): load})
+    unused.state()
     return StudyDefinition([named])
 
 
@@ -79,6 +85,7 @@ class _Reader:
         self._folder = folder
         self._problems: list[UserError] = []
         self._profiles: dict[str, NamedProfile] = {}
+        self._layered: dict[str, LayeredProfile] = {}
         self._workloads: dict[str, StudyWorkload] = {}
 
     def read(self) -> StudyDefinition:
@@ -98,6 +105,7 @@ class _Reader:
         self._check_references(top.baseline)
         for named in self._profiles.values():
             self._assign_workloads(named)
+        self._state_unused()
         first_name = next(iter(self._profiles), None)
         return StudyDefinition(list(self._profiles.values()), top.baseline or first_name)
 
@@ -170,6 +178,7 @@ class _Reader:
         except UserError as error:
             raise UserError(error.what, error.remedy, where(())) from error
         self._profiles[layered.name] = NamedProfile(layered.name, layered.family, profile, {})
+        self._layered[layered.name] = layered
 
     def _assign_workloads(self, named: NamedProfile) -> None:
         place = ("profiles", named.family)
@@ -186,6 +195,20 @@ class _Reader:
             remedy = "Give it one, or make it abstract."
             raise UserError(f'no workload applies to "{named.name}".', remedy, self._where(place))
         _check_labels(named, self._where((*place, "labels")))
+
+    def _state_unused(self) -> None:
+        unused = UnusedKeys(self._where)
+        for name, workload in self._workloads.items():
+            unused.add_workload(("workloads", name), workload)
+        for named in self._profiles.values():
+            workloads: dict[Place, Workload] = {}
+            for name, its_workload in named.workloads.items():
+                workloads["workloads", name] = its_workload
+            unused.add_profile(self._layered[named.name], named.profile, workloads)
+        written = self._section("workloads").values()
+        if "slo" in self._data and written and all("slo" in (fields or {}) for fields in written):
+            unused.add(("slo",), '"slo" is not used: every workload has its own.', "Take it out.")
+        unused.state()
 
     def _check_references(self, baseline: str | None) -> None:
         """Wherever the file names a profile, there must be one."""
@@ -219,7 +242,7 @@ class _Reader:
 
 def _check_server(profile: Profile) -> None:
     if profile.launches:
-        compose(profile)
+        check_model_is_loaded(profile, compose(profile))
     elif unused := {"args", "env", "parameters", "template"} & profile.model_fields_set:
         raise UserError(
             f'"{min(unused)}" is for an engine that benchtrail starts, and this one runs already.',

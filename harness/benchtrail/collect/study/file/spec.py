@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -11,7 +11,7 @@ from benchtrail.collect.keys import Count, Slos, Streams
 from benchtrail.collect.load.workload import Workload
 from benchtrail.collect.monitoring import Monitoring
 from benchtrail.collect.server.spec import ServerSpec
-from benchtrail.collect.spec import WordList, Words
+from benchtrail.collect.spec import Spec, WordList, Words
 from benchtrail.errors import UserError
 from benchtrail.runs.labels import check_label_name
 
@@ -64,6 +64,15 @@ class StudyWorkload(Workload):
     """The profiles that run it. By default all."""
 
 
+class DeclaredMetric(Spec):
+    """A metric of the study's own, such as a column of its tables."""
+
+    unit: Words | None = None
+    """Such as ms or tok/s."""
+    better: Literal["lower", "higher"] | None = None
+    """Which way is better, for .best() and for verdicts."""
+
+
 class StudyFile(Shared):
     """A benchtrail study."""
 
@@ -75,6 +84,8 @@ class StudyFile(Shared):
     """The profile that verdicts set the others against. By default the first."""
     slo: Slos = Field(default=[])
     """Objectives for every workload that has none of its own, such as "ttft.p99 < 1 s"."""
+    metrics: dict[str, DeclaredMetric | None] = Field(default={})
+    """The study's own metrics, by name."""
     profiles: dict[str, Profile | None] = Field(default={})
     workloads: dict[str, StudyWorkload | None] = Field(default={})
 

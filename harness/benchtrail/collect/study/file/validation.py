@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from benchtrail import doubts
 from benchtrail.collect.study.file.document import Place, Where
+from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,8 +23,10 @@ _ERRORS_THAT_SHOW_INPUT = ("int_", "float_", "bool_", "literal_", "greater_", "l
 
 def validate(model: type[Model], fields: Mapping[str, Any], where: Where, folder: Path) -> Model:
     """`where` names the origin of a key. Files that the fields name are looked for in `folder`."""
+    about_slos: list[Doubt] = []
     try:
-        return model.model_validate(fields, context={"folder": folder})
+        with doubts.heard_by(about_slos.append):
+            checked = model.model_validate(fields, context={"folder": folder})
     except ValidationError as error:
         details = _deepest_errors(fields, error)
         raise Problems(_explain(model, place, details[place], where(place)) for place in details) from error
@@ -30,6 +34,9 @@ def validate(model: type[Model], fields: Mapping[str, Any], where: Where, folder
         raise
     except UserError as error:
         raise UserError(error.what, error.remedy, error.where or where(())) from error
+    for doubt in about_slos:
+        doubts.state(Doubt(doubt.what, doubt.remedy, where(("slo",))))
+    return checked
 
 
 def _deepest_errors(fields: Mapping[str, Any], error: ValidationError) -> dict[Place, ErrorDetails]:
