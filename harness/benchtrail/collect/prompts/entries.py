@@ -23,7 +23,7 @@ _LENGTH = re.compile(r"([1-9]\d{0,8})(?:\.0)?")
 # These describe an entry, and ask nothing of a request.
 _BOOKKEEPING = re.compile(
     r"(?:.*[_-])?(?:id|idx|index|uuid|hash|source|category|lang|language|tags?|topic|domain|dataset|split)"
-    r"|_.*|meta|metadata|comments?|notes?|title|description|author|license|weight|score|markdown|method|url"
+    r"|_.*|meta|metadata|comments?|notes?|remarks?|title|description|author|license|weight|score|markdown|method|url"
 )
 _MOST_KEY_CHARACTERS = 40
 
