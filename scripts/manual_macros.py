@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from benchtrail.analysis.metrics import METRICS
 from benchtrail.cli.main import main
-from benchtrail.report.macros.registry import MACROS, usage
+from benchtrail.report.macros import MACROS, usage
 from benchtrail.runs import findings
 from benchtrail.runs.identity import FACTS, TOPICS, Use
 

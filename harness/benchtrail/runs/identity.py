@@ -86,7 +86,7 @@ LEVEL_LABELS = {
     "concurrency": "concurrency",
     "rate": "rate",
 }
-"""The settings that can be swept, and the label that each then gives a run."""
+"""The settings that can be swept, and the label that each then gives a run. It may not be a metric's name."""
 LOAD_LABELS = ("workload", *LEVEL_LABELS.values())
 LENGTH_TOLERANCE_PERCENT = 3.0
 """Prompts are sized to within a token or two."""

@@ -59,8 +59,8 @@ def test_poisson_gaps_are_exponential_and_workers_share_one_schedule():
 def test_behind_a_cap_latency_from_the_schedule_shows_the_wait_and_the_slo_is_judged_by_it(serve, load):
     keys = {"rate": 1000, "arrivals": "constant", "concurrency": 1, "requests": 12, "output_tokens": 1}
     result = load(serve(ttft=50), **keys, slo="ttft < 500 ms")
-    assert result.run.ttft_from_schedule.max >= 12 * 50 - 11
-    assert result.run.ttft.min < 200 and {"rate_capped", "slo_missed"} <= result.codes
+    assert result.run.ttft_from_schedule.max.number >= 12 * 50 - 11
+    assert result.run.ttft.min < "200 ms" and {"rate_capped", "slo_missed"} <= result.codes
 
 
 def test_workers_send_the_same_requests_as_one_process(serve, load):

@@ -45,7 +45,7 @@ def test_prefill_is_measured_at_each_length_and_sizing_is_done_once(serve, load)
     mock = serve(prefill_rate=20_000, ttft=0)
     runs = load(mock, prompt_tokens=[500, 1000], output_tokens=1, requests=2)
     assert [(run.run.prompt_length, run.run.prompt_tokens.mean) for run in runs] == [(500, 500), (1000, 1000)]
-    assert runs[1].run.prefill_rate.max <= 20_000
+    assert runs[1].run.prefill_rate.max <= "20000 tok/s"
     assert sum(row["prompt_tokens"] for row in mock.record[:-4]) < 100
 
 
@@ -114,7 +114,7 @@ def test_the_cold_request_stands_apart(serve, project):
     with RunWriter(project.data, {"study": "s"}, "simulated", "one") as writer:
         record_cold(writer, reply)
     run = Run([writer.seal()])
-    assert run.cold_ttft >= 30 and run.requests == 0
+    assert run.cold_ttft >= "30 ms" and run.requests == 0
 
 
 SHAREGPT = {

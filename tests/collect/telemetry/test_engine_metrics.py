@@ -74,5 +74,5 @@ def test_cpu_and_ram_take_in_the_engine_s_children(project):
             project.data, replace(LOCAL_SERVER, pid=engine.pid), telemetry={**FAST, "gpus": []}
         ) as seen:
             wait_until(lambda: "process" in seen.sampler.latest)
-    assert 100 < seen.run.engine_memory.max < 200
+    assert 100 < seen.run.engine_memory.max.number < 200
     assert 0 <= seen.run.engine_cpu.max.number <= 110

@@ -33,8 +33,8 @@ def test_a_spike_that_began_and_ended_between_two_samples_is_caught(project):
         seen.sampler.sample_now()
         assert seen.stop.is_set()
     assert (seen.run.thermal_flags, seen.run.unsampled_slowdowns, seen.run.status) == (0, 1, "stopped")
-    assert seen.run.gpu_temp.max < 40
-    assert seen.run.time_throttled >= 0.2 - 0.05
+    assert seen.run.gpu_temp.max < "40 °C"
+    assert seen.run.time_throttled.number >= 0.2 - 0.05
     assert "between two samples" in seen.run.findings[0].message
 
 

@@ -9,6 +9,7 @@ import click
 
 from benchtrail import doubts
 from benchtrail.cli.options import monitor_options, server_options, workload_options
+from benchtrail.cli.options.repeated import OnceOption
 from benchtrail.cli.output.terminal import DATA, printable, say
 from benchtrail.errors import CheckFailed, Problems, UserError
 
@@ -26,14 +27,12 @@ _OPTIONS = [
         multiple=True,
         help="Run only these; takes a list, or a pattern as 'q4*'.",
     ),
-    click.Option(
-        ["--study"], metavar="NAME", help="The folder under data/.  [default: the file's, or quick]"
-    ),
-    click.Option(["--repeats"], metavar="N", help="How often to measure each profile.  [default: 1]"),
+    OnceOption(["--study"], metavar="NAME", help="The folder under data/.  [default: the file's, or quick]"),
+    OnceOption(["--repeats"], metavar="N", help="How often to measure each profile.  [default: 1]"),
     click.Option(["--label", "labels"], metavar="KEY=VALUE", multiple=True, help="A label for every run."),
     click.Option(["--no-guards"], is_flag=True, help="Make no checks of what the text says."),
-    click.Option(["--sentinels"], metavar="N", help="Guard prompts near the context limit.  [default: 6]"),
-    click.Option(["--sentinel-tokens"], metavar="N", help="Their length, if the limit takes too long."),
+    OnceOption(["--sentinels"], metavar="N", help="Guard prompts near the context limit.  [default: 6]"),
+    OnceOption(["--sentinel-tokens"], metavar="N", help="Their length, if the limit takes too long."),
 ]
 _FOR_URL = [*server_options.OPTIONS, *workload_options.OPTIONS]
 
@@ -106,7 +105,7 @@ def _shared_fields(flags: dict[str, Any]) -> dict[str, Any]:
         fields["labels"] = server_options.pairs(flags["labels"], "=", "--label")
     guards = {key: flags[key] for key in ("sentinels", "sentinel_tokens") if flags[key]}
     if flags["no_guards"]:
-        fields["guards"] = False
+        fields["guards"] = {"enabled": False, **guards} if guards else False
     elif guards:
         fields["guards"] = guards
     return fields

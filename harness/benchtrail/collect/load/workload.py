@@ -32,6 +32,7 @@ from benchtrail.collect.keys import (
 from benchtrail.collect.prompts import conversations, schemas
 from benchtrail.collect.spec import Spec
 from benchtrail.runs import labels as label_rules
+from benchtrail.runs.identity import LEVEL_LABELS
 
 if TYPE_CHECKING:
     ApiName = str
@@ -44,16 +45,6 @@ _DEFAULT_PROMPT_TOKENS = 128
 _LEAST_REQUESTS = 24
 _REQUESTS_PER_STREAM = 3
 _SECONDS_OF_ARRIVALS = 10
-LABELS = {
-    "prompt_tokens": "prompt_length",
-    "output_tokens": "output_length",
-    "depth": "depth",
-    "prefix_hit_rate": "hit_rate",
-    "constrained": "constrained",
-    "concurrency": "concurrency",
-    "rate": "rate",
-}
-"""The keys that can be swept, and the label that each gives a run. A label may not have a metric's name."""
 
 
 @dataclass(frozen=True)
@@ -224,7 +215,7 @@ class Workload(Spec):
 
     def _shared_settings(self) -> dict[str, Any]:
         """Those that are the same at every level."""
-        shared = self.model_dump(exclude={*LABELS, "prompts"})
+        shared = self.model_dump(exclude={*LEVEL_LABELS, "prompts"})
         if self.prompts:
             shared["prompts"] = Path(self.prompts).name
             shared["prompts_sha256"] = conversations.load(self.prompts).sha256
@@ -258,7 +249,7 @@ class Workload(Spec):
         if not self.rate:
             defaults["concurrency"] = [1]
         sweeps = {}
-        for key in LABELS:
+        for key in LEVEL_LABELS:
             values = getattr(self, key) or defaults.get(key, [None])
             sweeps[key] = list(dict.fromkeys(values))
         if self.takes_lengths_from_file:
@@ -282,7 +273,7 @@ def _labels(chosen: dict[str, Any], sweeps: dict[str, list[Any]]) -> dict[str, o
         is_only_length = key in ("prompt_tokens", "output_tokens") and len(sweeps[key]) == 1
         if value is None or is_only_length:
             continue
-        labels[LABELS[key]] = label_rules.text(value) if isinstance(value, bool) else value
+        labels[LEVEL_LABELS[key]] = label_rules.text(value) if isinstance(value, bool) else value
     return labels
 
 

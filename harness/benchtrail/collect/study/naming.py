@@ -12,7 +12,7 @@ from benchtrail.runs.disk.stored import StoredRun
 
 def profile_name(server: Server, earlier: Sequence[StoredRun]) -> str:
     """Engine and model; with a suffix where that name already stands for a server that was set up otherwise."""
-    model = server.facts.model or "model"
+    model = redact.text(server.facts.model or "model")
     if model.endswith(".gguf") or model.startswith(("/", "~", ".")):
         model = PurePath(model).name.removesuffix(".gguf")
     name = redact.text(f"{server.facts.name or 'server'}-{model.removesuffix(':latest')}")[:120]

@@ -94,8 +94,8 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
 
     config = project.load(folder, site_url)
     target = (site_dir or Path(config.site_dir)).resolve()
-    site_folder.check_apart(target, project.source_folders(config))
     site_folder.check_usable(target)
+    site_folder.check_apart(target, project.source_folders(config))
     inputs = project.inputs(config)
     inputs_digest = fingerprint.of_paths(inputs or ())
     with project.warnings_noted_on_failure(config), _explaining_a_full_disk(target):

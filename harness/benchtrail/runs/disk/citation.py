@@ -11,7 +11,6 @@ from benchtrail.errors import UserError, suggest
 from benchtrail.runs import redact
 from benchtrail.runs.disk import study_file
 
-MAX_BYTES = study_file.MAX_BYTES
 _SOURCE_KEYS = ("title", "authors", "date", "url", "note")
 
 

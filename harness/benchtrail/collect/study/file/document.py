@@ -13,7 +13,7 @@ import yaml
 
 from benchtrail.collect.spec import listed
 from benchtrail.errors import UserError
-from benchtrail.runs.disk.citation import MAX_BYTES
+from benchtrail.runs.disk.study_file import MAX_BYTES
 
 MAX_DEPTH = 32
 MAX_VALUES = 20_000

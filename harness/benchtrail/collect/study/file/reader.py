@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from benchtrail.collect.load.workload import LABELS, Workload
+from benchtrail.collect.load.workload import Workload
 from benchtrail.collect.server.command import compose
 from benchtrail.collect.server.unused import check_model_is_loaded
 from benchtrail.collect.study.file.document import Place, Where, YamlDocument
@@ -19,6 +19,7 @@ from benchtrail.collect.study.file.unused import UnusedKeys
 from benchtrail.collect.study.file.validation import validate
 from benchtrail.errors import Problems, UserError, suggest
 from benchtrail.runs.disk import citation
+from benchtrail.runs.identity import LEVEL_LABELS
 
 _MAX_PROBLEMS = 20
 _MAX_NAME_CHARACTERS = 200
@@ -256,5 +257,5 @@ def _without_profiles(workload: StudyWorkload) -> Workload:
 
 
 def _check_labels(named: NamedProfile, where: str) -> None:
-    if taken := named.profile.labels.keys() & set(LABELS.values()):
+    if taken := named.profile.labels.keys() & set(LEVEL_LABELS.values()):
         raise UserError(f'workloads use the label "{min(taken)}".', "Choose another name.", where)
