@@ -13,7 +13,7 @@ from benchtrail.analysis.values.evaluate import Evaluator
 from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.cli.main import main
 from benchtrail.collect.study.file.spec import json_schema
-from benchtrail.report.macros.registry import MACROS
+from benchtrail.report.macros import MACROS, usage
 from benchtrail.runs.findings import KINDS
 from support.needs import ROOT
 
@@ -106,3 +106,14 @@ def test_a_released_report_builds_over_its_site_with_the_same_values(project, fr
     assert values() == (shown, pytest.approx(numbers, rel=1e-11))
     assert project.html("CNAME") == "example.org"
     project.cli("verify", "site")
+
+
+def test_a_reports_own_macro_is_not_replaced_by_a_newer_one_of_the_same_name(project):
+    project.write("main.py", "def define_env(env):\n    env.macros['plain'] = lambda: 'its own'\n")
+    project.build("# A\n\nThis is {{ plain() }}.")
+    assert "This is its own." in project.html()
+
+
+def test_a_sites_own_macros_can_list_ours():
+    assert "change" in MACROS
+    assert usage("change") == "change(before, after)"

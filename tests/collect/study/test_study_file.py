@@ -55,6 +55,7 @@ def test_a_profile_inherits_keys_adds_arguments_and_can_take_keys_out(project, s
     assert (found["q4"].context, found["big"].context) == (512, None)
 
 
+@pytest.mark.filterwarnings("ignore:.*does not reach the engine")
 def test_a_matrix_makes_a_labelled_profile_of_each_combination(project, study):
     found = profiles(project, study, """
         profiles:

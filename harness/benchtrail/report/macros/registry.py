@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from benchtrail.errors import CheckFailed, suggest
@@ -13,6 +13,8 @@ from benchtrail.report.authoring.context import Context
 Macro = TypeVar("Macro", bound=Callable[..., Any])
 
 MACROS: dict[str, Callable[..., Any]] = {}
+_YIELDING = ("plain",)
+"""Macros that are newer than some reports. A project that has one of these names itself keeps it."""
 
 
 def macro(function: Macro) -> Macro:
@@ -28,9 +30,11 @@ class _Altair:
         return getattr(importlib.import_module("altair"), name)
 
 
-def bound_to(context: Context) -> dict[str, Any]:
+def with_macros(variables: Mapping[str, Any], context: Context) -> dict[str, Any]:
+    """All the names that a page can use. `variables` are the project's own."""
     macros = {name: _bind(name, function, context) for name, function in MACROS.items()}
-    return {"alt": _Altair(), **macros}
+    kept = {name: variables[name] for name in _YIELDING if name in variables}
+    return {**variables, "alt": _Altair(), **macros, **kept}
 
 
 def usage(name: str) -> str:

@@ -67,7 +67,7 @@ class Site:
         self, page: Page, includes: Path, variables: Mapping[str, Any], filters: Mapping[str, Any]
     ) -> str:
         """`variables` and `filters` are the project's own."""
-        return expand(page, includes, {**variables, **registry.bound_to(page.context)}, filters)
+        return expand(page, includes, registry.with_macros(variables, page.context), filters)
 
     def finish_page(self, page: Page, name: str, html: str, meta: Mapping[str, Any]) -> str:
         """The content of a page, but for what it has deferred. `name` is its path within the docs folder."""
