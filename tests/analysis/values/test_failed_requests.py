@@ -85,12 +85,13 @@ def test_it_misses_an_slo_that_its_survivors_keep(survivors, slo):
         '{{ headline({"wait": new.ttft.p50}) }}',
         '{{ table([old, new], ["profile", "ttft.p50", "ttft.mean"], baseline=old) }}',
         '{{ verdicts("s", "old", "ttft.p50") }}',
+        '{{ slo_table(new, "ttft.p50 < 1 s") }}',
     ],
 )
 def test_the_error_rate_stands_beside_the_figure_and_is_traced(survivors, source):
     texts = rules.assert_sound(survivors, HEAD + source)
     assert "75.0 %" in texts
-    assert len(re.findall(r"75.0 % (?:of requests )?failed(?!;)", words_of(survivors))) == 1
+    assert len(re.findall(r"75.0 % (?:of requests )?failed", words_of(survivors))) == 1
     assert "bt-better" not in survivors.html()
 
 

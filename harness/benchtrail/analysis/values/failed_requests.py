@@ -14,6 +14,8 @@ from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Failures, Value
 ValueOf = Callable[[str], Value]
 """Gives one run's value of a metric or a statistic."""
 
+NOTE = "Where requests failed, a figure covers only those that succeeded."
+
 _OF_REQUESTS = {metric.name for metric in REQUEST_METRICS}
 _UNTOUCHED = ("requests", "errors", "error_rate", "duration", "cold_ttft", "cold_e2e", "cold_load_time")
 _PER_REQUEST_RATES = ("decode_rate", "prefill_rate", "valid_json")
@@ -47,9 +49,7 @@ def with_failures(value: Value, metric: str, rate: Value | None) -> Value:
     failures = Failures(rate, left_out=metric in _PER_REQUEST_RATES or units.convertible(value.unit, "s"))
     if not failures.is_high:
         return replace(value, failures=failures)
-    labels = [f"{name} {label}" for name, label in value.formula.get("labels", {}).items() if name != "study"]
-    note = f"Of the requests with {', '.join(labels)}, {rate.text} failed; figures cover only the others."
-    return replace(value, failures=failures, notes=(*value.notes, note))
+    return replace(value, failures=failures, notes=(*value.notes, NOTE))
 
 
 def keeps(value_of: ValueOf, objective: slo.Objective) -> Value:

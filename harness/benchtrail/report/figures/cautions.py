@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from benchtrail.analysis.records.provenance import GIVEN
+from benchtrail.analysis.values.failed_requests import NOTE
 from benchtrail.analysis.values.formula import leaves
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.authoring import footnotes
@@ -45,9 +46,8 @@ def failed_requests(context: Context, values: Sequence[Value], more_rates: Seque
 
 
 def other_notes(values: Sequence[Value]) -> list[str]:
-    """The notes of the values, less those that `failed_requests` stands for."""
-    said = {f", {rate.text} failed" for rate in _high_error_rates(values)}
-    return [note for note in footnotes.notes_of(values) if not any(words in note for words in said)]
+    """The notes of the values, less the one that `failed_requests` stands for."""
+    return [note for note in footnotes.notes_of(values) if note != NOTE]
 
 
 def mixed_origins(values: Sequence[Value]) -> list[str]:

@@ -16,6 +16,7 @@ from benchtrail.report.figures.charts import throughput_chart
 from benchtrail.report.figures.figure import publish
 from benchtrail.report.macros.registry import macro
 from benchtrail.report.macros.tables import captioned
+from benchtrail.report.trail.page_trail import unmarked
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 from benchtrail.runs.queries import sweeps
@@ -87,7 +88,7 @@ def _limit(context: Context, objective: Objective) -> Markup:
 
 
 def _verdict(context: Context, run: Run, slo: object) -> Cell:
-    verdict = sweeps.meets(run, slo)
+    verdict = unmarked(sweeps.meets(run, slo))
     if verdict.missing:
         return verdict
     if verdict.number:

@@ -104,7 +104,7 @@ class PageTrail:
         rate = value.high_error_rate
         if rate is None or not self.explained_in:
             return Markup()
-        return Markup(' <span class="bt-mark">{} failed</span>').format(self.register(rate))
+        return Markup(' <span class="bt-mark bt-lost">{} failed</span>').format(self.register(rate))
 
 
 def unmarked(value: Value) -> Value:
@@ -120,4 +120,6 @@ def tooltip(value: Value) -> str:
         parts.append(f"n = {value.count:,}")
     if value.interval:
         parts.append(f"95 % interval {value.interval_text}, {value.interval.scope_text}")
+    if (rate := value.high_error_rate) is not None:
+        parts.append(f"{rate.text} of the requests failed")
     return " · ".join([*parts, *value.notes])
