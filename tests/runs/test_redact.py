@@ -41,6 +41,7 @@ def nothing_registered(monkeypatch):
         ("X-User-Key: abc", "X-User-Key: [redacted]"),
         ("/gpfs/home/ann/m", "/gpfs/home/[redacted]/m"),
         ("\\/gpfs\\/home\\/ann\\/m", "\\/gpfs\\/home\\/[redacted]\\/m"),
+        ("-m /u/ann/m from https://example.org/u/page", "-m /u/[redacted]/m from https://example.org/u/page"),
         ("-m /lustre/users/ann/scratch/run1", "-m /lustre/users/[redacted]/scratch/run1"),
         ("/mnt/nfs/home/ann", "/mnt/nfs/home/[redacted]"),
         ("-v /home2/ann:/scratch/ann.lee/m", "-v /home2/[redacted]:/scratch/[redacted]/m"),

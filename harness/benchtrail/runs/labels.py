@@ -30,7 +30,26 @@ _STUDY_NAME = re.compile(r"\w[\w.-]{0,79}(?<!\.)")
 
 
 class Text(str):
-    """Text that came from the data, which a page may print even where it holds numerals."""
+    """Text that came from the data, which a page may print even where it holds numerals.
+
+    Two of them sort naturally, so that Jinja's `max` of "8" and "16" is "16".
+    """
+
+    def __lt__(self, other: str) -> bool:
+        return natural(self) < natural(other) if isinstance(other, Text) else super().__lt__(other)
+
+    def __gt__(self, other: str) -> bool:
+        return natural(self) > natural(other) if isinstance(other, Text) else super().__gt__(other)
+
+    def __le__(self, other: str) -> bool:
+        return self == other or self < other
+
+    def __ge__(self, other: str) -> bool:
+        return self == other or self > other
+
+    def lower(self) -> Text:
+        """Jinja's filters compare in lower case."""
+        return Text(super().lower())
 
 
 def text(value: object) -> str:

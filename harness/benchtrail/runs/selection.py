@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class Selection:
     def __init__(self, runs: Iterable[Run]) -> None:
         self._runs = list(runs)
+        self._ranked_by = ""
+        """The metric that it was sorted by, if it was."""
 
     @classmethod
     def of(cls, runs: Iterable[Run]) -> Selection:
@@ -94,7 +96,10 @@ class Selection:
                 runs = _sorted_by_label(runs, name, reverse)
             else:
                 runs = _sorted_by_metric(runs, name, reverse)
-        return Selection(runs)
+        ordered = Selection(runs)
+        if names and names[0] not in self.label_names:
+            ordered._ranked_by = names[0]
+        return ordered
 
     def as_written(self) -> Selection:
         """In the order of the table's rows, or of measurement."""
@@ -152,7 +157,13 @@ class Selection:
     @overload
     def __getitem__(self, index: slice) -> Selection: ...
     def __getitem__(self, index: int | slice) -> Run | Selection:
-        return Selection(self._runs[index]) if isinstance(index, slice) else self._runs[index]
+        if isinstance(index, slice):
+            return Selection(self._runs[index])
+        run = self._runs[index]
+        if self._ranked_by and run is self._runs[-1] and run.value(self._ranked_by).missing:
+            what = f"The run with {label_rules.describe(run.labels)} is last because it has no {self._ranked_by}."
+            doubts.state(Doubt(what, "Use .best(…), or sort with reverse=true and take the first."))
+        return run
 
     def __iter__(self) -> Iterator[Run]:
         return iter(self._runs)

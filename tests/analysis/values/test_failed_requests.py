@@ -102,6 +102,10 @@ def test_a_claim_on_the_survivors_has_to_say_so(survivors):
     assert "quick 75.0 % failed" in words_of(survivors)
 
 
+def test_so_does_a_condition(survivors):
+    rules.assert_doubted(survivors, HEAD + '{% if new.ttft.p50 < "1 s" %}Quick.{% endif %}', "meets_slo")
+
+
 def test_a_few_failures_get_no_mark_and_change_no_verdict(project):
     store(project, "old", range(400, 600))
     store(project, "new", range(100, 299), failed=1)

@@ -30,6 +30,9 @@ def data(project):
         ("a.ttft / 1000", "s"),
         ("a.ttft * 0.001", "s"),
         ("a.time / 60", "min"),
+        ("a.ttft / 60", "min"),
+        ("a.memory * 1.048576", "MB"),
+        ('given(16, "Gbit", "a link") / 8', "GB"),
         ("(a.ttft / b.ttft - 1) * 100", "%"),
         ("100 * a.ttft / b.ttft", "%"),
         ("(a.ttft - b.ttft) * 100 / b.ttft", "%"),
@@ -81,7 +84,7 @@ def test_plain_factors_and_real_conversions_pass_and_give_what_arithmetic_does(d
 
 
 def test_the_mean_of_a_thousand_values_is_no_conversion(data):
-    assert rules.assert_sound(data, HEAD + "{{ mean([a.ttft] * 1000) }}") == ["400 ms"]
+    assert rules.assert_sound(data, HEAD + "{{ mean([given(400, 'ms', 'why')] * 1000) }}") == ["400 ms"]
 
 
 def test_currencies_do_not_convert(data):
@@ -153,6 +156,8 @@ def test_a_claim_may_name_its_own_limit(data):
         '{{ table(runs("t"), {"throughput": "Speed in requests per second"}) }}',
         '{{ table(runs("t"), {"share": "Share (%)"}) }}',
         '{{ table(runs("t"), ["name", "ttft"], title="The wait, in seconds") }}',
+        '{{ table([{"Seconds": a.ttft}]) }}',
+        '{{ table([{"Tokens per minute": a.throughput}]) }}',
         '{{ table([{"TTFT, s": a.ttft}]) }}',
         '{{ table([{"What": "TTFT (s)", "A": a.ttft}]) }}',
         '{{ headline({"to the first token (seconds)": a.ttft}) }}',
@@ -170,7 +175,8 @@ def test_a_unit_that_is_typed_must_be_that_of_the_values(data, source):
 
 def test_headings_and_words_that_agree_or_name_no_unit_pass(data):
     page = """
-{{ table(runs("t"), {"ttft [s]": "TTFT (s)", "throughput": "Speed (tokens per second)", "time": "Time (cold)",
+{{ table(runs("t"), {"name": "Name", "ttft [s]": "TTFT (s)",
+                     "throughput": "Speed (tokens per second)", "time": "Time (cold)",
                      "errors": "Request(s) lost", "memory": "Held in memory"}, title="Times in s") }}
 
 At {{ a.ttft }} requests queue, with {{ a.throughput.bare }} tokens a second, or {{ a.ttft.bare }} ms per token.
@@ -179,6 +185,11 @@ It is {{ (a.ttft / b.ttft).bare }} times slower, and lost {{ b.errors }} request
 | Card | TTFT (ms) |
 |---|---|
 | Memory (GB) | {{ a.ttft.bare }} ({{ change(b.ttft, a.ttft) }}) |
+| Change | {{ change(a.ttft, b.ttft) }} |
+
+| | Baseline (A) | Tuned (B) | B |
+|---|---|---|---|
+| TTFT | {{ a.ttft }} | {{ b.ttft }} | {{ b.ttft }} |
 """
     assert "400" in rules.assert_sound(data, HEAD + page)
 
@@ -188,6 +199,7 @@ It is {{ (a.ttft / b.ttft).bare }} times slower, and lost {{ b.errors }} request
     [
         "{% if a.errors %}Errors{% else %}No errors{% endif %}",
         '{{ "No errors" if not a.errors else "Errors" }}',
+        "{% if a.errors.value %}Errors{% endif %}",
         "{% if a.errors != 0 %}Errors{% endif %}",
         '{% if not runs("t").values("errors")[:1] | select | list %}No errors{% endif %}',
     ],

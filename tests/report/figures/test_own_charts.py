@@ -259,3 +259,10 @@ def test_a_timeline_says_how_many_requests_failed_and_takes_units(project):
     assert_doubted(project, '{{ timeline(run("s"), y_min=70) }}', "above every reading")
     assert_refused(project, '{{ timeline(run("s"), limit="300 W") }}', "cannot be converted")
     assert_refused(project, '{{ timeline(run("s"), limit=83) }}', 'limit="83 °C"')
+
+
+def test_a_log_axis_with_nothing_above_zero_is_drawn_as_a_plain_one(project):
+    project.write("data/z/tables/t.csv", "concurrency,errors [count]\n1,0\n4,0\n")
+    page = '{{ line(runs("z"), x="concurrency", y="errors", log_y=true) }}'
+    assert_doubted(project, page, "No value is above zero")
+    assert "<svg" in project.html()

@@ -84,7 +84,7 @@ class System:
         if not self.convertible(source, target):
             raise CheckFailed(
                 f"{describe(source)} cannot be converted to {describe(target)}.",
-                "Name a unit of the same kind, as in ms to s or MiB to GiB.",
+                _conversion_remedy(source, target),
             )
         return self._of_unit(source).size / self._of_unit(target).size
 
@@ -135,6 +135,14 @@ class System:
         if symbol in self._known:
             return self._known[symbol]
         return _Magnitude(dimension=((symbol, 1),), size=Fraction(1))
+
+
+def _conversion_remedy(source: str, target: str) -> str:
+    if source == "°C":
+        return "Temperatures are shown in °C only."
+    if "tok" in target and "tok" not in source:
+        return 'To give a time its token, divide: given(1, "tok", "one token") / value is in tokens a second.'
+    return "Name a unit of the same kind, as in ms to s or MiB to GiB."
 
 
 ORIGINAL = System(_ORIGINAL)

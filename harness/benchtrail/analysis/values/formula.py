@@ -33,6 +33,19 @@ def sources(formula: Formula) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
+def unconverted(formula: Formula) -> Formula:
+    """The formula below any changes of unit."""
+    while formula["op"] == "to":
+        (formula,) = formula["args"]
+    return formula
+
+
+def metric_name(formula: Formula) -> str:
+    """Such as `ttft.p50`, for a formula that only reads a metric. Otherwise it is empty."""
+    read = unconverted(formula)
+    return str(read["name"]) if read["op"] == "metric" else ""
+
+
 def trail_id(formula: Formula) -> str:
     """Names what was asked for, not the runs that answered, so it outlives a new attempt."""
     canonical = json.dumps(_without_sources(formula), sort_keys=True, separators=(",", ":"))

@@ -14,6 +14,7 @@ from benchtrail.analysis.metrics import display, hand_conversion, units
 from benchtrail.analysis.readers.readings import Gap, Missing
 from benchtrail.analysis.records.provenance import GIVEN, Status, weakest, worst
 from benchtrail.analysis.statistics.intervals import Interval
+from benchtrail.analysis.values import slips
 from benchtrail.analysis.values.formula import Formula, trail_id
 from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.doubts import Doubt
@@ -146,8 +147,11 @@ class Value:
         if not isinstance(unit, str):
             raise CheckFailed(f"{unit!r} is not a unit.", 'Write it in quotes, as in .to("s").')
         unit = units.normal(unit)
-        value = apply("div", 1, self) if units.are_inverse_rates(self.unit, unit) else self
-        return apply("to", value, unit=unit)
+        if units.are_inverse_rates(self.unit, unit):
+            slips.check_turned_over(self.formula, unit)
+            return apply("to", apply("div", 1, self), unit=unit)
+        slips.check_bits(self.plain_factor, self.unit, unit)
+        return apply("to", self, unit=unit)
 
     @property
     def n(self) -> Value:
@@ -171,9 +175,18 @@ class Value:
             self._doubt_plain(limit.require())
             return limit.require()
         common_method([self.method, limit.method])
+        if isinstance(other, str):
+            self._doubt_share_or_change(other, limit.unit)
         if limit.unit == self.unit:
             return limit.require()
         return float(Fraction(repr(limit.require())) * units.factor(limit.unit, self.unit))
+
+    def _compared_with(self, other: Limit) -> float:
+        if self.failures and self.of_survivors and not isinstance(other, Value):
+            what = f"A condition rests on the requests that succeeded, and {self.failures.rate.text} failed."
+            remedy = "Test it with meets_slo(…). For the successful requests alone, compare with a given(…)."
+            doubts.state(Doubt(what, remedy))
+        return self.in_my_unit(other)
 
     def _doubt_plain(self, limit: float) -> None:
         if limit and self.unit not in ("", units.RATIO):
@@ -182,7 +195,19 @@ class Value:
             )
             doubts.state(Doubt(what, f'Give it the unit that you mean, in quotes: "{limit:g} {self.unit}".'))
 
-    def _doubt_if_missing(self) -> None:
+    def _doubt_share_or_change(self, written: str, unit: str) -> None:
+        """A ratio of 1.5 is 150 %, and a change of 50 %."""
+        is_ratio = self.unit == units.RATIO and self.formula["op"] in ("div", "quotient")
+        if is_ratio and unit == units.PERCENT:
+            what = f'A ratio is held against "{written}", which could mean that much of the other, or that much more.'
+            doubts.state(
+                Doubt(what, 'For a share, add .to("%") to the ratio. For more or less, use change(a, b).')
+            )
+        elif self.formula["op"] == "change" and unit == units.RATIO:
+            what = f'A change is held against "{written}", and a doubling is a change of only 100 %.'
+            doubts.state(Doubt(what, "Test the ratio b / a, or write the limit in %."))
+
+    def doubt_if_missing(self) -> None:
         if self.gap:
             what = f"A condition rests on a value that is missing, which is not zero. {self.gap.reason}"
             doubts.state(Doubt(what, "Ask for that first, as in {% if value.missing %}…{% elif value %}."))
@@ -212,6 +237,11 @@ class Value:
     def __rtruediv__(self, other: float) -> Value:
         return _multiply(other, self, -1)
 
+    def __pow__(self, other: object) -> Value:
+        raise CheckFailed(
+            "A value cannot be raised to a power.", "For the mean of ratios, use geomean(values)."
+        )
+
     def __neg__(self) -> Value:
         return apply("neg", self)
 
@@ -228,7 +258,7 @@ class Value:
         return int(self.require())
 
     def __bool__(self) -> bool:
-        self._doubt_if_missing()
+        self.doubt_if_missing()
         return bool(self.number)
 
     def __eq__(self, other: object) -> bool:
@@ -238,7 +268,7 @@ class Value:
         is_quantity = isinstance(other, str) and self.unit and units.quantity(other)
         if not is_quantity and not isinstance(other, Real):
             return False
-        self._doubt_if_missing()
+        self.doubt_if_missing()
         if isinstance(other, str):
             return self.number == self.in_my_unit(other)
         if self.number == other:
@@ -250,16 +280,16 @@ class Value:
         return hash(self.number)
 
     def __lt__(self, other: Limit) -> bool:
-        return self.require() < self.in_my_unit(other)
+        return self.require() < self._compared_with(other)
 
     def __le__(self, other: Limit) -> bool:
-        return self.require() <= self.in_my_unit(other)
+        return self.require() <= self._compared_with(other)
 
     def __gt__(self, other: Limit) -> bool:
-        return self.require() > self.in_my_unit(other)
+        return self.require() > self._compared_with(other)
 
     def __ge__(self, other: Limit) -> bool:
-        return self.require() >= self.in_my_unit(other)
+        return self.require() >= self._compared_with(other)
 
     def __str__(self) -> str:
         return self.text
@@ -293,6 +323,8 @@ def _multiply(left: Value | float, right: Value | float, power: int) -> Value:
     result = apply(name, left, right)
     if result.missing:
         return result
+    if _scales_a_temperature(as_value(left), as_value(right), power):
+        slips.doubt_scaled_temperature()
     if power == 1:
         factor = _plain_factor(left) * _plain_factor(right)
     else:
@@ -301,6 +333,21 @@ def _multiply(left: Value | float, right: Value | float, power: int) -> Value:
         doubts.state(doubt)
         return result
     return replace(result, plain_factor=factor)
+
+
+def _scales_a_temperature(left: Value, right: Value, power: int) -> bool:
+    """By a plain number or by another. A temperature for each watt is somebody's own measure."""
+    if not any(slips.is_temperature(value.unit, value.formula) for value in (left, right)):
+        return False
+    return "" in (left.unit, right.unit) or (power == -1 and left.unit == right.unit)
+
+
+def change(before: Value, after: Value) -> Value:
+    """In percent of the first, as an author asks for it."""
+    result = apply("change", before, after)
+    if not result.missing and isinstance(before, Value) and slips.is_temperature(before.unit, before.formula):
+        slips.doubt_scaled_temperature()
+    return result
 
 
 def _plain_factor(operand: Value | float) -> float:

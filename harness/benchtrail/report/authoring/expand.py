@@ -27,7 +27,7 @@ from benchtrail import doubts
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, Problems, UserError, suggest
-from benchtrail.report.authoring import stated_units
+from benchtrail.report.authoring import sentences, stated_units
 from benchtrail.report.authoring.page import MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import Fragment, PrintedValue, TypedText
 from benchtrail.report.authoring.run_attributes import attribute_of
@@ -110,6 +110,9 @@ class _Environment(SandboxedEnvironment):
         return self._guard(step, obj, *args, *kwargs.values())
 
     def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, Value) and attribute in ("value", "number"):
+            # It would give None, which an `if` takes for zero.
+            obj.doubt_if_missing()
         if isinstance(obj, Run) and not attribute.startswith("_"):
             return self._guard(partial(attribute_of, obj, attribute))
         if isinstance(obj, Value) and not attribute.startswith("_"):
@@ -238,6 +241,7 @@ def expand(page: Page, includes: Path, variables: Mapping[str, Any], filters: Ma
         with doubts.heard_by(environment.hear):
             expanded = environment.from_string(markdown).render()
             stated_units.check_markdown(expanded, page.context.placeholders)
+            sentences.check(expanded, page.context.placeholders)
         return expanded
     except TemplateSyntaxError as error:
         remedy = (

@@ -1,13 +1,15 @@
-"""Holds a unit that an author has typed, in a heading or after a value, against the unit of the values."""
+"""Holds a unit or a statistic that an author has typed, in a heading or after a value, against the values."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from benchtrail import doubts
+from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
+from benchtrail.analysis.values.formula import metric_name
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, Placeholders, PrintedValue
@@ -18,6 +20,9 @@ _UNIT_IN_HEADING = re.compile(
 _WORDS_AFTER_A_VALUE = re.compile(
     rf"{PLACEHOLDER.pattern}[*_]*(?:\s|&nbsp;)?(?P<unit>[%×]|[$€£°µ\w][\w/·]*)(?: (?:per|an?) (?P<per>\w+))?"
 )
+_STATISTIC_IN_WORDS = re.compile(r"\b(p[1-9]\d(?:\.\d+)?|[Pp](?:50|9[059](?:\.\d+)?)|[Mm]edian)\b")
+_NO_UNITS = ("min", "b", "x", "requests")
+"""As a whole heading, these are only words."""
 _TABLE_RULE = re.compile(r"[\s>]*\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?\s*")
 
 
@@ -33,20 +38,44 @@ def unit_in(words: str) -> str | None:
 
 def check_heading(heading: str, values: Iterable[Value], where: str = "") -> None:
     """Of a column, an axis or a card: whatever unit it names must be that of each value."""
-    named = _units_named(heading)
+    values = list(values)
+    check_statistic(heading, values, where)
+    in_heading = _units_named(heading)
+    as_a_whole = unit_in(heading) if heading.strip().lower() not in _NO_UNITS else None
     for value in values:
+        named = [unit for unit in in_heading if _could_be_meant(unit, value)]
+        if as_a_whole and ("/" in as_a_whole or (value.unit and units.convertible(as_a_whole, value.unit))):
+            named.append(as_a_whole)
         if named and not value.missing and not any(agrees(unit, value) for unit in named):
             _doubt(heading, named[-1], value, where)
             return
 
 
+def _could_be_meant(unit: str, value: Value) -> bool:
+    """The B of "Tuned (B)" is no unit, and a change at the foot of a column is not in the column's."""
+    return units.convertible(unit, value.unit) or not (value.signed or (len(unit) == 1 and unit.isalpha()))
+
+
 def check_title(title: str, values: Iterable[Value], where: str = "") -> None:
     """Of a table or a figure, which holds several quantities: some value of that kind must have the unit."""
     present = [value for value in values if value.unit and not value.missing]
+    check_statistic(title, present, where)
     for unit in _units_named(title):
         of_its_kind = [value for value in present if units.convertible(value.unit, unit)]
         if of_its_kind and not any(agrees(unit, value) for value in of_its_kind):
             _doubt(title, unit, of_its_kind[0], where)
+
+
+def check_statistic(words: str, values: Sequence[Value], where: str = "") -> None:
+    """Words that say p99 or median must stand with some value that is one."""
+    named = {word.lower().replace("median", "p50") for word in _STATISTIC_IN_WORDS.findall(words)}
+    if not named:
+        return
+    names = [metric_name(value.formula) for value in values if not value.exact]
+    statistics = [metrics.split(name)[1] for name in names]
+    if statistics and all(statistics) and named.isdisjoint(statistics):
+        what = f'"{words.strip()}" names the {min(named)}, and the value is {names[0]}.'
+        doubts.state(Doubt(what, "Correct the words, or take the statistic that they name.", where))
 
 
 def check_markdown(markdown: str, placeholders: Placeholders) -> None:

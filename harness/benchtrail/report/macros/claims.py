@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Sequence
 
 from markupsafe import Markup
@@ -14,14 +12,13 @@ from benchtrail.analysis.values.claims import ClaimTest
 from benchtrail.analysis.values.value import Limit, Value, as_limit
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import stated_units
+from benchtrail.report.authoring import claim_words
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs.labels import Text
 
 _DEFAULT_TOLERANCE = 0.1
-_NUMERAL = re.compile(r"(?<![\w.,])[$€£]?\d[\d,]*\.?\d*(?: ?(?P<unit>times\b|percent\b|[^\s\d.,;:()-]+))?")
 
 
 @macro
@@ -73,8 +70,10 @@ def claim(
     for limit in (about, above, below, within, *(between or ())):
         if isinstance(limit, Value):
             html += Markup("<span hidden>{}</span>").format(context.trail.register(limit))
-    untested = _without_tested_numerals(PLACEHOLDER.sub(" ", written), value, test)
-    typed = None if isinstance(text, Text | Value) else TypedText(untested, context.where(), is_claim=True)
+    typed = None
+    if not isinstance(text, Text | Value):
+        untested = claim_words.check(PLACEHOLDER.sub(" ", written), value, test)
+        typed = TypedText(untested, context.where(), is_claim=True)
     return context.placeholders.add(Fragment(html, words, typed=typed))
 
 
@@ -104,35 +103,3 @@ def _rests_on_survivors(words: str, error_rate: Value) -> Doubt:
         "Test it with meets_slo(…), where a failed request misses the limit.\n"
         "If the words are about the successful requests alone, add survivors=true.",
     )
-
-
-def _without_tested_numerals(words: str, value: Value, test: ClaimTest) -> str:
-    """The 1 in "under 1 s" is safe where the claim tests below="1 s". Any other numeral is merely typed."""
-    limits = [
-        limit for limit in (test.about, test.above, test.below, *(test.between or ())) if limit is not None
-    ]
-
-    def unless_tested(match: re.Match[str]) -> str:
-        meanings = _meanings(match, value)
-        is_tested = any(math.isclose(meaning, abs(limit)) for meaning in meanings for limit in limits)
-        return " " if is_tested else match[0]
-
-    return _NUMERAL.sub(unless_tested, words)
-
-
-def _meanings(numeral: re.Match[str], value: Value) -> list[float]:
-    """What a numeral in a claim's words may stand for, in the unit of the value."""
-    word = numeral["unit"] or ""
-    quantity = units.quantity(numeral[0].removesuffix(word).strip().rstrip(".,"))
-    if quantity is None:
-        return []
-    number, currency = quantity
-    unit = stated_units.unit_in(currency + word.replace("times", units.RATIO))
-    if unit is None:
-        return [number]
-    if unit == units.PERCENT and value.unit == units.RATIO:
-        # As "40 % of", "40 % more" or "40 % less".
-        return [number / 100, 1 + number / 100, 1 - number / 100]
-    if not units.convertible(unit, value.unit):
-        return []
-    return [number * float(units.factor(unit, value.unit))]

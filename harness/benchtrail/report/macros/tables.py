@@ -11,7 +11,8 @@ from markupsafe import Markup
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Missing
 from benchtrail.analysis.values import row_means
-from benchtrail.analysis.values.value import Value, apply
+from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import change as change_between
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins, stated_units
 from benchtrail.report.authoring.context import Context
@@ -42,17 +43,21 @@ def table(
     intervals: bool = False,
 ) -> Markup:
     """A row for each run, or for each mapping of headings to values."""
+    notes = []
     if isinstance(runs, list) and runs and all(isinstance(row, Mapping) for row in runs):
         filled = _columns_of_mappings(runs)
     else:
         changes = [change] if isinstance(change, str) else change
-        filled = _columns_of_runs(Selection.coerce(runs), columns, changes or [], baseline)
+        selection = Selection.coerce(runs)
+        filled = _columns_of_runs(selection, columns, changes or [], baseline)
+        notes = _unshown_labels(selection, columns)
     filled += _rows_column(filled)
     rows = list(zip(*(column.cells for column in filled), strict=True))
     for cell in chain(*rows):
         if isinstance(cell, Value) and cell.gap and cell.gap.kind is Missing.PICK_A_STATISTIC:
             cell.require()
-    return captioned(context, [column.column for column in filled], rows, title, intervals=intervals)
+    headings = [column.column for column in filled]
+    return captioned(context, headings, rows, title, intervals=intervals, notes=notes)
 
 
 def captioned(
@@ -113,6 +118,18 @@ def _columns_of_runs(
     return filled
 
 
+def _unshown_labels(runs: Selection, columns: Sequence[str] | Mapping[str, str] | None) -> list[str]:
+    """A note on the labels that tell the rows apart, where the columns do not."""
+    shown = [columns] if isinstance(columns, str) else list(columns or runs.varying)
+    left_out = [name for name in runs.varying if name not in shown]
+    rows = {tuple(run.labels.get(name) or run.notes.get(name) for name in shown) for run in runs}
+    if not left_out or "id" in shown or len(rows) == len(set(runs)):
+        return []
+    each = [", ".join(run.labels.get(name, "none") for name in left_out) for run in runs]
+    names = " and ".join(left_out).replace("_", " ")
+    return [f"From the top, the rows have {names} {'; '.join(each)}."]
+
+
 def _is_data(runs: Selection, name: str) -> bool:
     return any(run.knows(name) for run in runs)
 
@@ -163,7 +180,7 @@ def _change_column(
     for index, run in enumerate(runs):
         reference = _previous(runs, index) if baseline is None else _baseline(runs, run, baseline)
         if reference is not None and reference.sources != run.sources:
-            cells.append(apply("change", reference.value(name), values[index]))
+            cells.append(change_between(reference.value(name), values[index]))
         elif baseline is None:
             cells.append(_gap("first"))
         elif reference is None:

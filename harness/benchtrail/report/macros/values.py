@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from markupsafe import Markup, escape
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.values.value import Value, apply, as_value
+from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import change as change_between
 from benchtrail.analysis.values.value import given as assume
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context, LetThrough
@@ -32,7 +33,7 @@ def runs(context: Context, study: str, /, *, allow_failed: bool = False, **label
 @macro
 def change(context: Context, before: Value, after: Value) -> Value:
     """The change from one value to another, in percent of the first."""
-    return apply("change", before, after)
+    return change_between(before, after)
 
 
 @macro
@@ -53,28 +54,6 @@ def plain(context: Context, text: str) -> Markup:
     words = context.placeholders.plain(as_typed)
     context.let_through[LetThrough(words, "plain")] = None
     return context.placeholders.add(Fragment(escape(words), words))
-
-
-@macro
-def total(context: Context, values: Iterable[Value]) -> Value:
-    """The sum of any number of values."""
-    items = [as_value(value) for value in values]
-    if not items:
-        raise CheckFailed("There are no values to add up.", 'Pass some, such as runs(…).values("requests").')
-    # Added in pairs, so that the formula of a thousand values is ten levels deep and not a thousand.
-    while len(items) > 1:
-        sums = [items[index] + items[index + 1] for index in range(0, len(items) - 1, 2)]
-        if len(items) % 2:
-            sums.append(items[-1])
-        items = sums
-    return items[0]
-
-
-@macro
-def mean(context: Context, values: Iterable[Value]) -> Value:
-    """The plain mean of some values. A mean of percentiles is not a percentile."""
-    items = list(values)
-    return apply("div", total(context, items), len(items))
 
 
 @macro

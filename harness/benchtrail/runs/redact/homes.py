@@ -41,10 +41,11 @@ _WINDOWS_HOME = r"""(?i)\b[a-z]:[\\/]{1,4}Users[\\/]{1,4}(?:[^\\/"'\n,:]{1,64}(?
 
 
 RULE = rule(
-    ("/home", "users", "/user", "/root", "/people", "scratch"),
+    ("/home", "users", "/user", "/root", "/people", "scratch", "/u/"),
     {
         _WINDOWS_HOME: "~",
         rf"{_HOME_START}{_SLASH}(?:(?:home|Users){_SLASH}(?:users{_SLASH})?{_NAME}|root(?![\w.-]))": "~",
+        rf"((?<![\w.~/:\]}}-])/u/){_NAME}": rf"\1{HIDDEN}",
         _SITE_HOME: rf"\1{HIDDEN}",
         rf"(/(?:home|Users){_SLASH}){_NAME}": rf"\1{HIDDEN}",
     },

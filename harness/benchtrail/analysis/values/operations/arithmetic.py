@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import statistics
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -54,6 +55,22 @@ def _change(blank: Value, before: Value, after: Value) -> Value:
     blank = replace(blank, unit=units.PERCENT, signed=True, decimals=1, better=after.better)
     result = _propagate(blank, lambda a, b: (b * scale / a - 1) * math.copysign(100, a), before, after)
     return _guard_divisor(result, before)
+
+
+@operation("geomean", "geometric mean")
+def _geometric_mean(blank: Value, *values: Value) -> Value:
+    if any(value.span or value.require() <= 0 for value in values):
+        raise CheckFailed(
+            "A geometric mean takes numbers above zero, and no ranges.", "Pass ratios, such as b / a."
+        )
+    scales = [_scale_to_left("average", values[0], value) for value in values]
+
+    def mean_of(*numbers: float) -> float:
+        scaled = [number * scale for number, scale in zip(numbers, scales, strict=True)]
+        # The end of an interval may reach zero.
+        return statistics.geometric_mean(scaled) if min(scaled) > 0 else 0.0
+
+    return _propagate(blank, mean_of, *values)
 
 
 @operation("neg", "negated")

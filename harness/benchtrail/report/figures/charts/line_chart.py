@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 from benchtrail import doubts
@@ -89,6 +89,9 @@ def make_figure(
     known = [point for point in points if point.is_known]
     if not known:
         raise CheckFailed(f"No run has both {x} and {y}.", "Choose other runs or metrics.")
+    if axes.log_y and all(point.y.require() <= 0 for point in known):
+        doubts.state(Doubt("No value is above zero, so the axis cannot be a log one.", "Leave log_y= out."))
+        axes = replace(axes, log_y=False)
     rules = [_rule(words, limit, known[0].y) for words, limit in axes.rules.items()]
     drawn, cautions = _on_the_axes(known, rules, course, axes)
     slots = series.slots(context, runs, [point.series for point in drawn], course.series_labels)

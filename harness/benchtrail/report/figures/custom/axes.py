@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from benchtrail import doubts
 from benchtrail.analysis.records.codec import Json
+from benchtrail.analysis.values.formula import metric_name
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
 from benchtrail.report.authoring import stated_units
@@ -238,6 +239,11 @@ def _join_in_load_order(traced: TracedView, runs: Selection) -> None:
     view.node.setdefault("encoding", {})["order"] = {"field": _LOAD_RANK, "type": "quantitative"}
 
 
+def _is_one_metric_of_speed(values: list[Value]) -> bool:
+    names = {metric_name(value.formula) for value in values}
+    return len(names) == 1 and all(value.better for value in values)
+
+
 def _piled_up(traced: TracedView) -> Iterator[str]:
     """Rows at one place, which Altair stacks into one bar, or joins up and down in one line."""
     view = traced.view
@@ -250,18 +256,21 @@ def _piled_up(traced: TracedView) -> Iterator[str]:
     measure = max(measures, key=lambda each: each.channel)
     if "stack" in measure.definition:
         return
-    place_fields = [each.field for each in view.encodings if each.channel != measure.channel]
+    # Bars of two colours are still one on top of the other, which is right only for the parts of a whole.
+    placing = (*_AXES, "xOffset", "yOffset", "row", "column", "facet")
+    stacks_runs = kind in _FILLED_MARKS and _is_one_metric_of_speed(traced.values_on(measure))
+    others = [each for each in view.encodings if each.channel != measure.channel]
+    place_fields = [each.field for each in others if each.channel in placing or not stacks_runs]
     drawn = [row for row in view.rows or () if row.get(measure.field) is not None]
     places = Counter(str([row.get(name) for name in place_fields]) for row in drawn)
     is_in_load_order = any(_LOAD_RANK in row for row in drawn)
     if max(places.values(), default=0) < 2 or is_in_load_order:
         return
-    remedy = "Narrow the runs, or tell them apart with color= or xOffset=."
     if kind in _FILLED_MARKS:
         what = f"Several values of {measure.field} are stacked, and look like one."
-        remedy += " If their sum is meant, write stack=true."
+        remedy = "Narrow the runs, or set them side by side with xOffset=. If their sum is meant, write stack=true."
     else:
         what = f"One line joins several values of {measure.field} at the same place."
-        remedy += " If that is meant, give the line an order=."
+        remedy = "Narrow the runs, or tell them apart with color=. If that is meant, give the line an order=."
     doubts.state(Doubt(what, remedy))
     yield what
