@@ -7,12 +7,10 @@ and the command line prints a warning. In a script or a notebook it is a Python 
 from __future__ import annotations
 
 import inspect
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import takewhile
 from pathlib import Path
 
 from benchtrail.errors import CheckFailed
@@ -29,9 +27,12 @@ Listener = Callable[[Doubt], None]
 
 def _warn(doubt: Doubt) -> None:
     """At the line of the caller's own code."""
-    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    our_frames = list(takewhile(lambda file: file.startswith(_PACKAGE), files))
-    warnings.warn(str(doubt), stacklevel=len(our_frames) + 1)
+    frame = inspect.currentframe()
+    level = 1
+    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(str(doubt), stacklevel=level)
 
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=_warn)

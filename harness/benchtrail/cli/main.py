@@ -14,7 +14,6 @@ from benchtrail import __version__, doubts
 from benchtrail.cli import commands
 from benchtrail.cli.output.terminal import say
 from benchtrail.errors import CheckFailed, UserError
-from benchtrail.report.files import full_disk
 
 
 def _command_modules() -> dict[str, str]:
@@ -34,6 +33,8 @@ def _warning_once() -> doubts.Listener:
 
 
 def _explained(error: UserError | OSError) -> UserError:
+    from benchtrail.report.files import full_disk
+
     if cause := full_disk.cause_of(error):
         return full_disk.DiskFull(cause)
     if isinstance(error, UserError):

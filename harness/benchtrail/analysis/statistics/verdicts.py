@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from benchtrail.analysis.statistics.intervals import Interval
+if TYPE_CHECKING:
+    from benchtrail.analysis.statistics.intervals import Interval
 
 MARGIN = 2.0
 """Percent. A steady server gives intervals so tight that the drift between two launches would pass for a gain."""

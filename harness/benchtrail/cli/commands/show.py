@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from benchtrail.analysis.readers.readings import Missing
 from benchtrail.cli.output.terminal import DATA, say, say_in_progress
 from benchtrail.errors import Problems, UserError
 
@@ -85,6 +84,7 @@ def _select_runs(studies: list[Study], *, superseded: bool, pooled: bool) -> Sel
 def _metric_names(runs: Selection, written: str) -> list[str]:
     """A distribution that is named without a statistic gives the usual four."""
     from benchtrail.analysis import metrics
+    from benchtrail.analysis.readers.readings import Missing
     from benchtrail.cli.options.usage_errors import failed_check_is_bad_usage
 
     name = written.strip().lower()

@@ -16,7 +16,7 @@ from jinja2 import Environment
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import Abort, MkDocsException, PluginError
 from mkdocs.livereload import LiveReloadServer
-from mkdocs.plugins import BasePlugin, event_priority
+from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
@@ -81,7 +81,12 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         """Having this event makes MkDocs keep the plugin between the builds of `serve`."""
         self.cache = self._site = self._store = None
 
-    def on_config(self, config: MkDocsConfig) -> None:
+    @event_priority(100)
+    def _prepare_theme(self, config: MkDocsConfig) -> None:
+        """Before the search plugin, which compiles the theme's translations three times."""
+        theme.prepare(config.theme)
+
+    def _configure(self, config: MkDocsConfig) -> None:
         self.output = Output(self.config.rules)
         self._project = _folder_of(config)
         self._site_dir = config.site_dir
@@ -92,7 +97,8 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         self._macros.load(config, self._project, self.output)
         config.extra_css.insert(0, assets.STYLESHEET)
         config.extra_javascript.insert(0, assets.SCRIPT)
-        theme.prepare(config.theme)
+
+    on_config = CombinedEvent(_prepare_theme, _configure)
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         code = [path for path in self.own_code(config) if path.exists()]
@@ -146,7 +152,6 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         return html
 
     def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
-        theme.keep_compiled(env)
         theme.keep_text_as_text(env, config)
         self._frames = theme.Frames(env, config)
         if self.site.problems():

@@ -41,15 +41,12 @@ def prepare(theme: Theme) -> None:
     def with_quick_listing() -> Environment:
         environment = make_environment()
         environment.loader = _QuickListing(theme.dirs)
+        # So that `serve` compiles the theme once, and not on every build.
+        environment.bytecode_cache = _COMPILED_THEME
         return environment
 
     # MkDocs lists the theme's files before any event that has the environment, on every build of `serve`.
     theme.get_env = with_quick_listing  # type: ignore[method-assign]
-
-
-def keep_compiled(environment: Environment) -> None:
-    """So that `serve` compiles the theme once, and not on every build."""
-    environment.bytecode_cache = _COMPILED_THEME
 
 
 def keep_text_as_text(environment: Environment, config: MkDocsConfig) -> None:
