@@ -29,6 +29,10 @@ from benchtrail.analysis.records.settings import RunSettings
 
 MAX_SLICES = 1_000_000
 _SHORTEST_SLICE_US = 1_000_000
+_MOST_KEPT_CHUNKS = 20_000
+
+_Chunks = tuple[int | None, Sequence[int]]
+"""Of a successful request, its output tokens and the arrival of its chunks."""
 
 _ESTIMATE = "The server did not count tokens, so chunks were counted: an estimate."
 _ASSUMED_CACHED = (
@@ -64,6 +68,7 @@ class Requests:
     ) -> None:
         self._records = records
         self._chunks = chunks
+        self._kept_chunks: list[_Chunks] | None = None
         self._settings = settings
         self._good = Columns(_KEYS)
         self._cold = Columns(_KEYS)
@@ -237,8 +242,22 @@ class Requests:
         gaps_us = itertools.chain.from_iterable(by_request)
         return spill.kept(map(operator.truediv, gaps_us, itertools.repeat(US_PER_MS)))
 
-    def _chunk_times(self) -> Iterator[tuple[int | None, list[int]]]:
-        """Of each successful request, its output tokens and the arrival of its chunks."""
+    def _chunk_times(self) -> Iterator[_Chunks]:
+        """Those of a short run are kept, since two metrics need them. Those of a soak are read again."""
+        if self._kept_chunks is not None:
+            yield from self._kept_chunks
+            return
+        kept: list[_Chunks] = []
+        count = 0
+        for tokens, times in self._read_chunk_times():
+            count += len(times) + 1
+            if count <= _MOST_KEPT_CHUNKS:
+                kept.append((tokens, array("q", times)))
+            yield tokens, times
+        if count <= _MOST_KEPT_CHUNKS:
+            self._kept_chunks = kept
+
+    def _read_chunk_times(self) -> Iterator[_Chunks]:
         if not self._chunks:
             return
         # The two files are written in step, so a soak of any length leaves next to nothing waiting.
@@ -252,7 +271,7 @@ class Requests:
                 yield request.output_tokens, chunks.times
 
 
-def _counts_by_slice(times: list[int], start: int, length: int, slices: int) -> Iterator[tuple[int, int]]:
+def _counts_by_slice(times: Sequence[int], start: int, length: int, slices: int) -> Iterator[tuple[int, int]]:
     """Each slice of the window that some of these times fall in, and how many do."""
     ordered = sorted(times)
     done = 0
