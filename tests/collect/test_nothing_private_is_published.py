@@ -29,7 +29,7 @@ PRIVATE = [
 ]
 ENGINE = """
     import os, sys
-    print("given", *sys.argv[2:], os.environ["LICENCE"], "in /work/annlee/x and /gpfs/home/carol", flush=True)
+    print("given", *sys.argv[2:], os.environ["LICENCE"], "in /proj/annlee/x and /gpfs/home/carol", flush=True)
     quick = ["--ttft", "0", "--token-gap", "0"]
     os.execv(sys.executable, [sys.executable, "-m", "benchtrail", "mock", "--port", sys.argv[1], *quick])
 """

@@ -108,10 +108,10 @@ def test_secrets_of_the_environment_and_the_host_name_are_hidden(monkeypatch):
 def test_this_users_home_and_login_are_hidden_only_in_paths(monkeypatch):
     monkeypatch.setenv("HOME", "/vol/x7")
     monkeypatch.setenv("LOGNAME", "mark")
-    paths = "/vol/x7/m /work/p1/mark/m /tmp/torchinductor_mark/a ~mark/m /home/mark/m /data/mark."
-    hidden = "~/m /work/p1/*/m /tmp/torchinductor_*/a ~*/m ~/m /data/*."
+    paths = "/vol/x7/m /proj/p1/mark/m /tmp/torchinductor_mark/a ~mark/m /home/mark/m /data/mark."
+    hidden = "~/m /proj/p1/*/m /tmp/torchinductor_*/a ~*/m ~/m /data/*."
     assert redact.text(paths) == hidden.replace("*", redact.HIDDEN)
-    words = "mark a benchmark: mark/model-7B /work/mark-2/m /a/mark.gguf https://huggingface.co/mark/m"
+    words = "mark a benchmark: mark/model-7B /proj/mark-2/m /a/mark.gguf https://huggingface.co/mark/m"
     assert redact.text(words) == words
 
 
