@@ -21,6 +21,9 @@ _PACKAGE = str(Path(__file__).parent)
 class Doubt(CheckFailed):
     """Its remedy says both how to correct the mistake, and how to say that it is none."""
 
+    def at(self, where: str) -> Doubt:
+        return Doubt(self.what, self.remedy, where)
+
 
 Listener = Callable[[Doubt], None]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchtrail import doubts
 from benchtrail.analysis.metrics import units
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
 from benchtrail.runs import labels as label_rules
@@ -67,7 +67,7 @@ def in_one_unit(name: str, values: Sequence[Value], asked_for: str = "") -> list
             # A count of 5 would be drawn as 500 %.
             remedy = 'Show them apart. If all are shares, ask for the unit: "name [%]", or .to("%").'
             doubts.state(Doubt(what, remedy))
-    return [value if value.missing or value.unit == unit else value.to(unit) for value in values]
+    return [value if value.missing else in_unit(value, unit) for value in values]
 
 
 def can_convert(source: str, target: str) -> bool:

@@ -19,6 +19,7 @@ from benchtrail.analysis.values import pooling
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
+from benchtrail.runs import frames
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk.likeness import Likeness
 from benchtrail.runs.disk.stored import StoredRun
@@ -265,8 +266,6 @@ def _unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
 
 def table_of(runs: Sequence[Run], columns: Sequence[str] | None) -> pd.DataFrame:
     """A row for each run: labels, and metrics as plain numbers. By default all that can be put in one unit."""
-    from benchtrail.runs import frames
-
     label_names = label_rules.ordered_names(run.labels for run in runs)
     wanted = list(label_names if columns is None else columns)
     if columns is None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import slo, units
 from benchtrail.analysis.metrics.requests import REQUEST_METRICS
-from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Failures, Value, apply
+from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Failures, Value, apply, in_unit
 
 ValueOf = Callable[[str], Value]
 """Gives one run's value of a metric or a statistic."""
@@ -33,7 +33,12 @@ def error_rate(value_of: ValueOf) -> Value | None:
         rate = apply("div", errors, errors + succeeded)
     if rate.missing or not units.convertible(rate.unit, units.PERCENT):
         return None
-    return rate if rate.unit == units.PERCENT else rate.to(units.PERCENT)
+    return in_unit(rate, units.PERCENT)
+
+
+def high_error_rate(value_of: ValueOf) -> Value | None:
+    rate = error_rate(value_of)
+    return rate if rate is not None and rate.require() > HIGH_ERROR_PERCENT else None
 
 
 def is_affected(metric: str, unit: str) -> bool:
@@ -92,11 +97,12 @@ def _keeps_among_all(value_of: ValueOf, objective: slo.Objective, failed_percent
     must_keep = (100 - _share_allowed(objective)) / (100 - failed_percent)
     must_keep_percent = math.ceil(round(must_keep * 100_000, 6)) / 1000
     stricter = [must_keep_percent, *(each for each in _WRITTEN_PERCENTILES if each > must_keep_percent), 100]
-    verdicts = [_keeps(value_of(_name_at(objective, percent)), objective) for percent in stricter]
-    if verdicts[0].missing:
-        # Where that percentile is withheld or was not written down, a stricter one that passes settles it.
-        return next((verdict for verdict in verdicts if verdict.number), verdicts[0])
-    return verdicts[0]
+    verdicts = (_keeps(value_of(_name_at(objective, percent)), objective) for percent in stricter)
+    exact = next(verdicts)
+    if not exact.missing:
+        return exact
+    # Where that percentile is withheld or was not written down, a stricter one that passes settles it.
+    return next((verdict for verdict in verdicts if verdict.number), exact)
 
 
 def _name_at(objective: slo.Objective, kept_percent: float) -> str:

@@ -32,7 +32,7 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
     if statistic in ("", "mean") and _averages_rows(name, runs):
         result = row_means.noted(result)
     if statistic != "n" and failed_requests.is_affected(metric, result.unit):
-        result = failed_requests.with_failures(result, metric, error_rate(formula, runs))
+        result = failed_requests.with_failures(result, metric, _error_rate(formula, runs))
     if statistic in ("n", "stdev") or not units.convertible(result.unit, known.unit):
         return result
     return replace(result, better=known.better)
@@ -47,7 +47,7 @@ def _averages_rows(name: str, runs: Sequence[Source]) -> bool:
     return sum(len(run.cells.get(metric, ())) for run in rows) > 1
 
 
-def error_rate(formula: Formula, runs: Sequence[Source]) -> Value | None:
+def _error_rate(formula: Formula, runs: Sequence[Source]) -> Value | None:
     """Of the runs that a leaf reads; None if none of their requests is known to have failed."""
     readings = [run.reading(name) for run in runs for name in ("errors", "error_rate")]
     if all(reading is None or (isinstance(reading, Total) and not reading.amount) for reading in readings):

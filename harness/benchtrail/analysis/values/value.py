@@ -17,7 +17,6 @@ from benchtrail.analysis.statistics.intervals import Interval
 from benchtrail.analysis.values import slips
 from benchtrail.analysis.values.formula import Formula, trail_id
 from benchtrail.analysis.values.registry import OPERATIONS
-from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
 
 HIGH_ERROR_PERCENT = 1.0
@@ -172,45 +171,19 @@ class Value:
         """A limit as a number in this value's unit. A plain number is taken to be in it already."""
         limit = as_limit(other)
         if not isinstance(other, Value) and not limit.unit:
-            self._doubt_plain(limit.require())
+            slips.check_plain_limit(limit.require(), self.unit)
             return limit.require()
         common_method([self.method, limit.method])
         if isinstance(other, str):
-            self._doubt_share_or_change(other, limit.unit)
+            slips.check_share_or_change(self.formula, self.unit, other, limit.unit)
         if limit.unit == self.unit:
             return limit.require()
         return float(Fraction(repr(limit.require())) * units.factor(limit.unit, self.unit))
 
     def _compared_with(self, other: Limit) -> float:
         if self.failures and self.of_survivors and not isinstance(other, Value):
-            what = f"A condition rests on the requests that succeeded, and {self.failures.rate.text} failed."
-            remedy = "Test it with meets_slo(…). For the successful requests alone, compare with a given(…)."
-            doubts.state(Doubt(what, remedy))
+            slips.doubt_survivors(self.failures.rate.text)
         return self.in_my_unit(other)
-
-    def _doubt_plain(self, limit: float) -> None:
-        if limit and self.unit not in ("", units.RATIO):
-            what = (
-                f"The plain number {limit:g} is held against a value in {self.unit}, and read in that unit."
-            )
-            doubts.state(Doubt(what, f'Give it the unit that you mean, in quotes: "{limit:g} {self.unit}".'))
-
-    def _doubt_share_or_change(self, written: str, unit: str) -> None:
-        """A ratio of 1.5 is 150 %, and a change of 50 %."""
-        is_ratio = self.unit == units.RATIO and self.formula["op"] in ("div", "quotient")
-        if is_ratio and unit == units.PERCENT:
-            what = f'A ratio is held against "{written}", which could mean that much of the other, or that much more.'
-            doubts.state(
-                Doubt(what, 'For a share, add .to("%") to the ratio. For more or less, use change(a, b).')
-            )
-        elif self.formula["op"] == "change" and unit == units.RATIO:
-            what = f'A change is held against "{written}", and a doubling is a change of only 100 %.'
-            doubts.state(Doubt(what, "Test the ratio b / a, or write the limit in %."))
-
-    def doubt_if_missing(self) -> None:
-        if self.gap:
-            what = f"A condition rests on a value that is missing, which is not zero. {self.gap.reason}"
-            doubts.state(Doubt(what, "Ask for that first, as in {% if value.missing %}…{% elif value %}."))
 
     def __add__(self, other: Value | float) -> Value:
         return apply("add", self, other)
@@ -258,7 +231,7 @@ class Value:
         return int(self.require())
 
     def __bool__(self) -> bool:
-        self.doubt_if_missing()
+        slips.check_condition(self.gap)
         return bool(self.number)
 
     def __eq__(self, other: object) -> bool:
@@ -268,12 +241,12 @@ class Value:
         is_quantity = isinstance(other, str) and self.unit and units.quantity(other)
         if not is_quantity and not isinstance(other, Real):
             return False
-        self.doubt_if_missing()
+        slips.check_condition(self.gap)
         if isinstance(other, str):
             return self.number == self.in_my_unit(other)
         if self.number == other:
             return True
-        self._doubt_plain(float(cast(Real, other)))
+        slips.check_plain_limit(float(cast(Real, other)), self.unit)
         return False
 
     def __hash__(self) -> int:
@@ -316,14 +289,15 @@ def as_limit(limit: Limit) -> Value:
 
 def _multiply(left: Value | float, right: Value | float, power: int) -> Value:
     """An author's `*`, or with a power of -1, `/`."""
-    pair = (as_value(left).unit, as_value(right).unit)
+    first, second = as_value(left), as_value(right)
+    pair = (first.unit, second.unit)
     name = "mul" if power == 1 else "div"
     if units.CURRENT.product(*pair, power) != units.ORIGINAL.product(*pair, power):
         name = "product" if power == 1 else "quotient"
-    result = apply(name, left, right)
+    result = apply(name, first, second)
     if result.missing:
         return result
-    if _scales_a_temperature(as_value(left), as_value(right), power):
+    if _scales_a_temperature(first, second, power):
         slips.doubt_scaled_temperature()
     if power == 1:
         factor = _plain_factor(left) * _plain_factor(right)
@@ -352,6 +326,11 @@ def change(before: Value, after: Value) -> Value:
 
 def _plain_factor(operand: Value | float) -> float:
     return operand.plain_factor if isinstance(operand, Value) else float(operand)
+
+
+def in_unit(value: Value, unit: str) -> Value:
+    """Unlike `value.to(unit)`, this adds no step to the formula of a value that has the unit already."""
+    return value if value.unit == unit else value.to(unit)
 
 
 def as_value(operand: object) -> Value:

@@ -12,7 +12,7 @@ from rich.text import Text
 from benchtrail.analysis import metrics
 from benchtrail.analysis.statistics import verdicts
 from benchtrail.analysis.values import failed_requests
-from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Value
+from benchtrail.analysis.values.value import Value
 from benchtrail.cli.output.terminal import printable
 from benchtrail.runs import Run
 from benchtrail.runs import labels as label_rules
@@ -58,8 +58,10 @@ def _print_row(console: Console, comparison: Comparison, row: Row) -> None:
         remark = f"As expected: {difference.words}: {difference.other} against {difference.baseline}."
         console.print(Text(printable(remark), "dim"))
     for name, run in ((row.name, row.run), (comparison.baseline, row.baseline)):
-        if row.changes and (rate := _error_percent(run)) and rate > HIGH_ERROR_PERCENT:
-            remark = f"{rate:.1f} % of the requests of {name} failed; its figures cover only the others."
+        if row.changes and run and (rate := failed_requests.high_error_rate(run.value)) is not None:
+            remark = (
+                f"{rate.number:.1f} % of the requests of {name} failed; its figures cover only the others."
+            )
             console.print(Text(printable(remark), "red"))
     console.print()
 

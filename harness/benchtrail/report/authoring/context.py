@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from benchtrail.analysis.values.claims import ClaimTest
 from benchtrail.analysis.values.value import Value
-from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, Placeholders, TypedText
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, Placeholders, TypedText, as_typed
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.files.output import Output
 from benchtrail.report.trail.page_trail import PageTrail
@@ -61,8 +61,7 @@ class Context:
             return self.link(text)
         if isinstance(text, Text):
             return escape(text)
-        as_typed = text.unescape() if isinstance(text, Markup) else str(text)
-        self.typed.append(TypedText(PLACEHOLDER.sub(" ", as_typed), self.where()))
+        self.typed.append(TypedText(PLACEHOLDER.sub(" ", as_typed(text)), self.where()))
         return Markup(PLACEHOLDER.sub(self._unwrap, escape(text)))
 
     def inline(self, html: Markup) -> Markup:

@@ -24,6 +24,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
 from benchtrail import doubts
+from benchtrail.analysis.values import slips
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, Problems, UserError, suggest
@@ -112,7 +113,7 @@ class _Environment(SandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, Value) and attribute in ("value", "number"):
             # It would give None, which an `if` takes for zero.
-            obj.doubt_if_missing()
+            slips.check_condition(obj.gap)
         if isinstance(obj, Run) and not attribute.startswith("_"):
             return self._guard(partial(attribute_of, obj, attribute))
         if isinstance(obj, Value) and not attribute.startswith("_"):
@@ -162,7 +163,7 @@ class _Environment(SandboxedEnvironment):
             output.report(CheckFailed(error.what, error.remedy, where))
 
     def hear(self, doubt: Doubt) -> None:
-        self.page.context.output.report(Doubt(doubt.what, doubt.remedy, doubt.where or self.where()))
+        self.page.context.output.report(doubt.at(doubt.where or self.where()))
 
     def _guard(self, step: Callable[[], Any], *operands: Any) -> Any:
         """The result of `step`, or `_FAILED` if it or one of its operands failed."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from markupsafe import Markup
 
 from benchtrail.analysis.metrics import units
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER
@@ -79,11 +79,6 @@ def cell_of(run: Run, name: str) -> Cell:
 
 def present_values(cells: Iterable[Cell]) -> list[Value]:
     return [cell for cell in cells if isinstance(cell, Value) and not cell.missing]
-
-
-def in_unit(value: Value, unit: str) -> Value:
-    """Unlike `value.to(unit)`, this adds no step to the formula of a value that has the unit already."""
-    return value if value.unit == unit else value.to(unit)
 
 
 def _is_typed(cell: Cell) -> bool:

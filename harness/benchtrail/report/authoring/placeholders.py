@@ -21,6 +21,11 @@ _DIGITS = str.maketrans("0123456789", "".join(map(chr, range(0xE010, 0xE01A))))
 _DEFERRED = re.compile(r"<!--bt-deferred-\d+-->")
 
 
+def as_typed(words: object) -> str:
+    """Jinja escapes an author's words where they are joined to the result of a macro."""
+    return words.unescape() if isinstance(words, Markup) else str(words)
+
+
 @dataclass(frozen=True)
 class TypedText:
     """The author's own words from within Jinja, which the number check must see."""

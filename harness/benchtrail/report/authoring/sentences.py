@@ -35,7 +35,7 @@ def check(markdown: str, placeholders: Placeholders) -> None:
             _about_a_comparative(value, after) or _about_a_direction(value, before) or _about_itself(value)
         )
         if doubt:
-            doubts.state(Doubt(doubt.what, doubt.remedy, fragment.printed.where))
+            doubts.state(doubt.at(fragment.printed.where))
 
 
 def _about_a_comparative(value: Value, after: str) -> Doubt | None:

@@ -46,7 +46,7 @@ def check_heading(heading: str, values: Iterable[Value], where: str = "") -> Non
         named = [unit for unit in in_heading if _could_be_meant(unit, value)]
         if as_a_whole and ("/" in as_a_whole or (value.unit and units.convertible(as_a_whole, value.unit))):
             named.append(as_a_whole)
-        if named and not value.missing and not any(agrees(unit, value) for unit in named):
+        if named and not value.missing and not any(_agrees(unit, value) for unit in named):
             _doubt(heading, named[-1], value, where)
             return
 
@@ -62,7 +62,7 @@ def check_title(title: str, values: Iterable[Value], where: str = "") -> None:
     check_statistic(title, present, where)
     for unit in _units_named(title):
         of_its_kind = [value for value in present if units.convertible(value.unit, unit)]
-        if of_its_kind and not any(agrees(unit, value) for value in of_its_kind):
+        if of_its_kind and not any(_agrees(unit, value) for value in of_its_kind):
             _doubt(title, unit, of_its_kind[0], where)
 
 
@@ -99,11 +99,11 @@ def _check_words_after(printed: PrintedValue, word: str, per: str | None) -> Non
     if per:
         named = unit_in(f"{word}/{per}") or named
     # Most words that can be read as a unit of another kind are only the next word of the sentence.
-    if named is None or named == "req" or agrees(named, value):
+    if named is None or named == "req" or _agrees(named, value):
         return
     if units.convertible(value.unit, named) or (not value.unit_shown and ("/" in named or named == "%")):
         what = f'"{value.text}" is followed by the unit {named}, and is in {units.describe(value.unit)}.'
-        doubts.state(Doubt(what, remedy(named, value), printed.where))
+        doubts.state(Doubt(what, _remedy(named, value), printed.where))
 
 
 def _cells(line: str) -> list[str]:
@@ -126,7 +126,7 @@ def _printed_in(text: str, placeholders: Placeholders) -> list[PrintedValue]:
     return [fragment.printed for fragment in fragments if fragment and fragment.printed]
 
 
-def agrees(named: str, value: Value) -> bool:
+def _agrees(named: str, value: Value) -> bool:
     if named == "min" and str(value.formula.get("name")).endswith(".min"):
         return True
     if not value.unit:
@@ -139,7 +139,7 @@ def agrees(named: str, value: Value) -> bool:
     return False
 
 
-def remedy(named: str, value: Value) -> str:
+def _remedy(named: str, value: Value) -> str:
     if units.convertible(value.unit, named) or units.are_inverse_rates(value.unit, named):
         return f'Correct the unit, or convert: a value with .to("{named}"), and a column as "name [{named}]".'
     return "Correct the unit, or leave it out."
@@ -156,7 +156,7 @@ def _units_named(heading: str) -> list[str]:
 
 def _doubt(heading: str, named: str, value: Value, where: str) -> None:
     what = f'"{heading}" names the unit {named}, and stands over {_of(value)}.'
-    doubts.state(Doubt(what, remedy(named, value), where))
+    doubts.state(Doubt(what, _remedy(named, value), where))
 
 
 def _of(value: Value) -> str:

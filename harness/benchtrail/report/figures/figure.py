@@ -14,11 +14,11 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from benchtrail.analysis.metrics import display
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins, stated_units
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, grid, in_unit, present_values
+from benchtrail.report.authoring.grid import Cell, Column, grid, present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.figures import cautions, style, svg
 from benchtrail.report.trail.page_trail import tooltip

@@ -14,7 +14,7 @@ from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import claim_words
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText
+from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText, as_typed
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs.labels import Text
 
@@ -55,7 +55,7 @@ def claim(
     )
     if test == ClaimTest():
         raise CheckFailed("This claim tests nothing.", "Add about=, above=, below= or between=.")
-    written = text.unescape() if isinstance(text, Markup) else str(text)
+    written = as_typed(text)
     words = context.placeholders.plain(written)
     if not test.holds(value):
         shown = value.text if value.span else value.round(value.places + 1).text

@@ -12,7 +12,7 @@ from benchtrail.analysis.values.value import change as change_between
 from benchtrail.analysis.values.value import given as assume
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context, LetThrough
-from benchtrail.report.authoring.placeholders import Fragment
+from benchtrail.report.authoring.placeholders import Fragment, as_typed
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text, is_number
@@ -50,8 +50,7 @@ def plain(context: Context, text: str) -> Markup:
             f"plain() takes words in quotes, and got {text!r:.80}.",
             'Write plain("Route 66"). Print a value as it is, and an assumed number with given(…).',
         )
-    as_typed = text.unescape() if isinstance(text, Markup) else text
-    words = context.placeholders.plain(as_typed)
+    words = context.placeholders.plain(as_typed(text))
     context.let_through[LetThrough(words, "plain")] = None
     return context.placeholders.add(Fragment(escape(words), words))
 

@@ -11,7 +11,7 @@ from benchtrail.analysis import metrics as metric_table
 from benchtrail.analysis.readers.readings import Gap
 from benchtrail.analysis.statistics import verdicts as rules
 from benchtrail.analysis.values import failed_requests
-from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Value, given
+from benchtrail.analysis.values.value import Value, given
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins
 from benchtrail.report.authoring.context import Context
@@ -127,6 +127,7 @@ def _html_row(context: Context, compared: Comparison, row: Row) -> _HtmlRow:
     loads: list[str] = []
     for name in compared.varying:
         loads.append(context.words(row.run[name]) if name in row.load else "")
+    error_rate = failed_requests.high_error_rate(row.run.value)
     changes = {change.metric: change for change in row.changes}
     return _HtmlRow(
         name=row.name,
@@ -134,17 +135,10 @@ def _html_row(context: Context, compared: Comparison, row: Row) -> _HtmlRow:
         cause=comparison.cause(row.run),
         failed_run_href=context.href(links.source_page(failed[0].path)) if failed else "",
         is_unlike=bool(row.differences),
-        error_rate=_high_error_rate(context, row.run),
+        error_rate=Markup() if error_rate is None else context.link(error_rate),
         loads=loads,
         cells=[_html_cell(context, row.run.value(name), changes.get(name)) for name in compared.metrics],
     )
-
-
-def _high_error_rate(context: Context, run: Run) -> Markup:
-    rate = failed_requests.error_rate(run.value)
-    if rate is None or rate.require() <= HIGH_ERROR_PERCENT:
-        return Markup()
-    return context.link(rate)
 
 
 def _html_cell(context: Context, value: Value, change: Change | None) -> _HtmlCell:

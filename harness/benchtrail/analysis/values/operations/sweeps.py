@@ -7,7 +7,7 @@ from dataclasses import replace
 from benchtrail.analysis.metrics.slo import COMPARISONS
 from benchtrail.analysis.readers.readings import Gap, Missing
 from benchtrail.analysis.values.registry import operation
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, in_unit
 
 
 def _level(blank: Value, level: Value) -> Value:
@@ -45,7 +45,7 @@ def _first_reaching(sweep: list[tuple[Value, float]], threshold: float) -> tuple
 
 @operation("keeps", "1 if it is {comparison} {limit} {unit}, else 0")
 def _keeps(blank: Value, value: Value, *, comparison: str, limit: float, unit: str) -> Value:
-    measured = value if value.unit == unit else value.to(unit)
+    measured = in_unit(value, unit)
     ends = measured.span or (measured.require(),)
     outcomes = {COMPARISONS[comparison](end, limit) for end in ends}
     if len(outcomes) > 1:

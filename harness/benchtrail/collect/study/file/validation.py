@@ -35,7 +35,7 @@ def validate(model: type[Model], fields: Mapping[str, Any], where: Where, folder
     except UserError as error:
         raise UserError(error.what, error.remedy, error.where or where(())) from error
     for doubt in about_slos:
-        doubts.state(Doubt(doubt.what, doubt.remedy, where(("slo",))))
+        doubts.state(doubt.at(where(("slo",))))
     return checked
 
 

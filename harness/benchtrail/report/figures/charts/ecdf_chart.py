@@ -10,10 +10,10 @@ from typing import Any
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.records.codec import Json
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, in_unit
+from benchtrail.report.authoring.grid import Cell, Column
 from benchtrail.report.figures import log_axis, series, style, svg
 from benchtrail.report.figures.cautions import listed
 from benchtrail.report.figures.figure import Figure, NamedValue

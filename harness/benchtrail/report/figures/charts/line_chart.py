@@ -102,9 +102,7 @@ def make_figure(
 
     x_title = series.axis_title(context, axes.x_title, x, present_values(point.x for point in known))
     y_title = series.axis_title(context, axes.y_title, y, [point.y for point in known])
-    drawing = line_drawing.Drawing(
-        points=point_rows,
-        rules=rule_rows,
+    scales = line_drawing.Scales(
         levels=_levels(x, points, point_rows),
         x_title=x_title.text,
         y_title=y_title.text,
@@ -118,7 +116,7 @@ def make_figure(
     return Figure(
         title=f"{y_title.words} by {x_words.lower() if x in runs.label_names else x_words}",
         description=f"Line chart of {y_title.text} against {x_title.text}. {series.extremes(named)}",
-        draw=drawing.at_width,
+        draw=line_drawing.Drawing(point_rows, rule_rows, scales).at_width,
         columns=columns,
         rows=rows,
         points=named,

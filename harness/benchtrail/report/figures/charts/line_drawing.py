@@ -20,15 +20,21 @@ _MOST_LEVELS_AS_TICKS = 12
 
 
 @dataclass(frozen=True)
-class _Look:
-    """All that decides a chart but its data."""
-
+class Scales:
     levels: tuple[Any, ...]
+    """The places on the x axis, from left to right."""
     x_title: str
     y_title: str
     log_x: bool | None
     log_y: bool
     zero: bool
+
+
+@dataclass(frozen=True)
+class _Look:
+    """All that decides a chart but its data."""
+
+    scales: Scales
     has_whiskers: bool
     has_rules: bool
     has_rings: bool
@@ -39,22 +45,11 @@ class _Look:
 class Drawing:
     points: list[Json]
     rules: list[Json]
-    levels: tuple[Any, ...]
-    """The places on the x axis, from left to right."""
-    x_title: str
-    y_title: str
-    log_x: bool | None
-    log_y: bool
-    zero: bool
+    scales: Scales
 
     def at_width(self, width: int) -> Json:
         look = _Look(
-            self.levels,
-            self.x_title,
-            self.y_title,
-            self.log_x,
-            self.log_y,
-            self.zero,
+            self.scales,
             has_whiskers=any("low" in row for row in self.points),
             has_rules=bool(self.rules),
             has_rings=any("failed" in row for row in self.points),
@@ -94,10 +89,11 @@ def _steps_with_room(rows: list[Json], width: int) -> list[Json]:
 def _chart(look: _Look, width: int) -> Json:
     import altair as alt
 
-    x = _x_encoding(list(look.levels), look.x_title, look.log_x, width)
-    y_scale = alt.Scale(type="log") if look.log_y else alt.Scale(zero=look.zero, nice=True)
+    scales = look.scales
+    x = _x_encoding(list(scales.levels), scales.x_title, scales.log_x, width)
+    y_scale = alt.Scale(type="log") if scales.log_y else alt.Scale(zero=scales.zero, nice=True)
     y_axis = alt.Axis(domain=False, ticks=False, tickCount=5, format=",.12~r", labelLimit=0)
-    y = alt.Y("y:Q", title=look.y_title, scale=y_scale, axis=y_axis)
+    y = alt.Y("y:Q", title=scales.y_title, scale=y_scale, axis=y_axis)
     base = alt.Chart(alt.NamedData("points")).encode(x=x, color=alt.Color(**style.by_slot(style.PALETTE)))
 
     layers = []
@@ -120,7 +116,7 @@ def _chart(look: _Look, width: int) -> Json:
         text: Json = {"align": "right", "dx": -7, "dy": -10, "fontSize": 11, "aria": False}
         layers += [steps.mark_text(stroke=style.PAPER, strokeWidth=3, **text), steps.mark_text(**text)]
     dot = dict(style.DOT)
-    if len(look.levels) * _PX_PER_FULL_DOT >= width:
+    if len(scales.levels) * _PX_PER_FULL_DOT >= width:
         dot["size"] = _SMALL_DOT_SIZE
     shape = alt.Shape(**style.by_slot(style.SHAPES))
     layers.append(base.mark_point(**dot).encode(y=y, shape=shape, description="point:N"))

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from benchtrail.analysis.metrics import units
 from benchtrail.analysis.records.codec import Json
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.report.figures.custom.views import View
 from benchtrail.runs import Run, Selection, frames
 from benchtrail.runs import labels as label_rules
@@ -116,7 +116,7 @@ class Tracer:
         values = {}
         for run, value in present.items():
             if frames.can_convert(value.unit, unit):
-                values[run] = value if value.unit == unit else value.to(unit)
+                values[run] = in_unit(value, unit)
         return values
 
     def _pivoted_names(self, columns: Sequence[str], frame_units: Units) -> list[str | None]:

@@ -13,10 +13,10 @@ from benchtrail.analysis.readers.telemetry.telemetry import ViewedTelemetry
 from benchtrail.analysis.readers.telemetry.telemetry_file import Series
 from benchtrail.analysis.records.paths import fact_at
 from benchtrail.analysis.values import failed_requests
-from benchtrail.analysis.values.value import HIGH_ERROR_PERCENT, Limit, Value, as_limit
+from benchtrail.analysis.values.value import Limit, Value, as_limit
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, suggest
-from benchtrail.report.authoring.grid import Column
+from benchtrail.report.authoring.grid import Column, present_values
 from benchtrail.report.figures import series
 from benchtrail.report.figures.figure import Figure, NamedValue
 from benchtrail.report.figures.style import WIDE_PX
@@ -83,7 +83,7 @@ def make_figure(
         points=[peak] if peak else [],
         legend=legend,
         notes=list(_notes(recording, timeline)),
-        error_rates=_high_error_rates(run),
+        error_rates=present_values([failed_requests.high_error_rate(run.value)]),
         csv_rows=_csv_rows(timeline),
     )
 
@@ -135,11 +135,6 @@ def _foot(top: Panel, y_min: Limit | None) -> float | None:
         what = f"y_min={written.text} is above every reading of {top.title}."
         doubts.state(Doubt(what, 'Give a lower one with its unit, as in y_min="70 °C", or leave it out.'))
     return foot
-
-
-def _high_error_rates(run: Run) -> list[Value]:
-    rate = failed_requests.error_rate(run.value)
-    return [rate] if rate is not None and rate.require() > HIGH_ERROR_PERCENT else []
 
 
 def _slots(gpus: list[str]) -> dict[str, int]:

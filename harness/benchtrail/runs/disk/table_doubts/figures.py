@@ -59,7 +59,7 @@ def impossible(table: Table) -> Iterator[Doubt]:
     neighbours = [(low[2], high[2]) for low, high in pairwise(ranked) if low[0] == high[0]]
     for run in table.runs:
         if doubt := _placeholder(run, of_speed) or _out_of_order(run, neighbours):
-            yield Doubt(doubt.what, doubt.remedy, table.sheet.at(run.lines[0]))
+            yield doubt.at(table.sheet.at(run.lines[0]))
             return
 
 
