@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -30,6 +29,23 @@ class LetThrough:
     by: Literal["plain", "names"]
 
 
+@dataclass(frozen=True)
+class Address:
+    """Where a page is published."""
+
+    site_name: str = ""
+    url: str = ""
+    """The page's own. Empty unless the site's is known."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure's PNG file."""
+
+    href: str
+    description: str
+
+
 @dataclass
 class Context:
     store: Store
@@ -37,6 +53,7 @@ class Context:
     output: Output = field(default_factory=Output)
     cache: Cache = field(default_factory=Cache)
     colors: Mapping[str, int] = field(default_factory=dict)
+    address: Address = field(default_factory=Address)
     placeholders: Placeholders = field(default_factory=Placeholders)
     typed: list[TypedText] = field(default_factory=list)
     """The author's own words inside macros, such as titles."""
@@ -44,6 +61,8 @@ class Context:
     """In order, each once."""
     scripts: dict[str, None] = field(default_factory=dict)
     """The tags that the page needs, each once."""
+    pictures: list[Picture] = field(default_factory=list)
+    """Those of the finished page, from the top."""
     open_questions: OpenQuestions = field(default_factory=OpenQuestions)
     where: Callable[[], str] = lambda: ""
     """The file and line of the expression being evaluated."""
@@ -76,11 +95,9 @@ class Context:
         """What a macro returns for HTML that stands alone."""
         return self.placeholders.add(Fragment(html, "", block=True, tabular=tabular))
 
-    def download(self, content: bytes, suffix: str) -> str:
-        """Publishes a file that is named by its content, and gives the link to it."""
-        path = f"downloads/{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
-        self.output.files[path] = content
-        return self.href(path)
+    def download_path(self, title: str) -> str:
+        """Where the files of a figure or a table are published, less their suffix."""
+        return self.output.download_names.reserve(self.trail.file, title)
 
     def next_number(self, kind: str) -> int:
         """Counts the page's figures or simulators from 1, so that each gets ids of its own."""

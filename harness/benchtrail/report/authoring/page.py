@@ -38,6 +38,8 @@ class Page:
     context: Context
     included: list[MarkdownFile] = field(default_factory=list)
     title: str = ""
+    description: str = ""
+    """For the preview of a link to it."""
     is_generated: bool = False
     navigation_titles: list[TypedText] = field(default_factory=list)
     """What the site's settings call it."""

@@ -1,28 +1,25 @@
-"""What every figure has: a title, a legend, a text alternative, its values as a table, and a CSV file."""
+"""What every figure has: a title, a legend, a text alternative, its values as a table, and files to save."""
 
 from __future__ import annotations
 
-import csv
-import io
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from benchtrail.analysis.metrics import display
-from benchtrail.analysis.values.value import Value, in_unit
+from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring import footnotes, origins, stated_units
-from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.context import Context, Picture
 from benchtrail.report.authoring.grid import Cell, Column, grid, present_values
 from benchtrail.report.authoring.templating import render
 from benchtrail.report.figures import cautions, style, svg
+from benchtrail.report.figures.downloads import attribution, csv_file, picture, png
 from benchtrail.report.trail.page_trail import tooltip
-from benchtrail.runs import frames
 
 
 @dataclass(frozen=True)
@@ -70,51 +67,103 @@ def whisker(value: Value) -> dict[str, float]:
 
 
 def publish(context: Context, figure: Figure, title: str | None) -> Markup:
-    caption = context.words(title) if title else escape(figure.title)
-    plain_title = caption.striptags() if title else figure.title
-    drawings = _drawings(context, figure, f"{plain_title}. {figure.description}")
+    heading = context.words(title) if title else escape(figure.title)
+    plain_title = heading.striptags() if title else figure.title
+    description = f"{plain_title}. {figure.description}"
+    drawn = [_begin_drawing(context, figure, width) for width in figure.widths]
+    drawings = _embedded(context, figure, drawn, description)
     table = _table(context, figure)
     values = present_values(chain(*figure.rows))
     if title and not figure.draws_other_numbers:
         stated_units.check_title(plain_title, values)
-    csv_rows = figure.csv_rows or _table_as_csv_rows(context, figure)
+    all_cautions = [*cautions.failed_requests(context, values, figure.error_rates), *figure.cautions]
+    notes = _notes(figure, values)
+    caption = picture.Caption(
+        title=plain_title,
+        description=figure.description,
+        legend=figure.legend,
+        cautions=[escape(caution).striptags() for caution in all_cautions],
+        notes=[escape(note).striptags() for note in notes],
+        source=attribution.source_lines(context, values),
+    )
     html = render(
         "figure.html",
-        title=caption,
+        title=heading,
         drawings=drawings,
         legend=figure.legend,
         origins=origins.of_values(values),
         reasons=footnotes.gap_reasons(figure.rows),
-        cautions=[*cautions.failed_requests(context, values, figure.error_rates), *figure.cautions],
-        notes=_notes(figure, values),
+        cautions=all_cautions,
+        notes=notes,
         table=table,
-        download=context.download(_csv(csv_rows), ".csv"),
+        downloads=_downloads(context, drawn[0], caption, _csv(context, figure, values)),
     )
     return context.block(html, tabular=True)
 
 
-def _drawings(context: Context, figure: Figure, description: str) -> list[Markup]:
-    """One for each width. They are deferred, so that the build goes on while they are drawn."""
+def _begin_drawing(context: Context, figure: Figure, width: int) -> Callable[[], str]:
+    """What it gives waits for the SVG. That is empty where the chart cannot be drawn, which fails the build."""
     from altair.utils.schemapi import debug_mode
 
-    number = context.next_number("figure")
     where = context.where()
-    links = [_link(context, point) for point in figure.points]
+    # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
+    with debug_mode(False):
+        wait_for_svg = svg.begin(figure.draw(width), context.cache)
 
-    def embed(wait_for_svg: Callable[[], str], width: int) -> str:
+    @cache
+    def finish() -> str:
         try:
-            return svg.embed(wait_for_svg(), f"f{number}w{width}", description, links)
+            return wait_for_svg()
         except CheckFailed as error:
             context.output.report(CheckFailed(error.what, error.remedy, where))
             return ""
 
-    drawings = []
-    for width in figure.widths:
-        # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
-        with debug_mode(False):
-            wait_for_svg = svg.begin(figure.draw(width), context.cache)
-        drawings.append(context.placeholders.defer(partial(embed, wait_for_svg, width)))
-    return drawings
+    return finish
+
+
+def _embedded(
+    context: Context, figure: Figure, drawn: Sequence[Callable[[], str]], description: str
+) -> list[Markup]:
+    """A drawing for each width. They are deferred, so that the build goes on while they are drawn."""
+    number = context.next_number("figure")
+    links = [_link(context, point) for point in figure.points]
+
+    def embed(wait_for_svg: Callable[[], str], width: int) -> str:
+        drawing = wait_for_svg()
+        return drawing and svg.embed(drawing, f"f{number}w{width}", description, links)
+
+    return [
+        context.placeholders.defer(partial(embed, wait_for_svg, width))
+        for wait_for_svg, width in zip(drawn, figure.widths, strict=True)
+    ]
+
+
+def _downloads(
+    context: Context, wait_for_svg: Callable[[], str], caption: picture.Caption, csv: bytes
+) -> Markup:
+    """The links to its files. These are published only if the figure comes to stand in the page."""
+    path = context.download_path(caption.title)
+    where = context.where()
+
+    def publish_files() -> str:
+        drawing = wait_for_svg()
+        if not drawing:
+            return ""
+        composed = picture.compose(drawing, caption)
+        context.output.files[f"{path}.svg"] = composed.encode()
+        context.output.files[f"{path}.csv"] = csv
+        context.output.pending[f"{path}.png"] = png.begin(composed, context.cache, where)
+        href = context.href(path)
+        context.pictures.append(Picture(f"{href}.png", f"{caption.title}. {caption.description}"))
+        return render("downloads.html", href=href, suffixes=["svg", "png", "csv"])
+
+    return context.placeholders.defer(publish_files)
+
+
+def _csv(context: Context, figure: Figure, values: Sequence[Value]) -> bytes:
+    if figure.csv_rows:
+        return csv_file.of_samples(figure.csv_rows, values)
+    return csv_file.of_table(context, figure.columns, figure.rows)
 
 
 def _link(context: Context, point: NamedValue) -> svg.PointLink:
@@ -140,59 +189,3 @@ def _notes(figure: Figure, values: Sequence[Value]) -> list[str]:
     notes += figure.notes
     notes += dict.fromkeys(f"Includes a {value.status} run." for value in values if value.status != "ok")
     return notes + cautions.mixed_origins(values) + cautions.other_notes(values)
-
-
-def _table_as_csv_rows(context: Context, figure: Figure) -> list[Sequence[object]]:
-    columns: list[list[object]] = []
-    for index, column in enumerate(figure.columns):
-        heading = context.placeholders.plain(column.heading)
-        cells = [row[index] for row in figure.rows]
-        values = present_values(cells)
-        has_text = any(isinstance(cell, str) for cell in cells)
-        if values and not column.mixed and not has_text and frames.share_a_unit(values):
-            columns += _number_columns(heading, cells, values[0].unit)
-        else:
-            columns.append([heading, *(_plain_text(context, cell) for cell in cells)])
-    return list(zip(*columns, strict=True))
-
-
-def _number_columns(heading: str, cells: Sequence[Cell], unit: str) -> list[list[object]]:
-    """The numbers, and the ends of their whiskers if any has one. Each column begins with its heading."""
-    suffix = f" [{unit}]" if unit else ""
-    numbers: list[object] = [f"{heading}{suffix}"]
-    lows: list[object] = [f"{heading} low{suffix}"]
-    highs: list[object] = [f"{heading} high{suffix}"]
-    for cell in cells:
-        fields: dict[str, float | None] = {}
-        if isinstance(cell, Value) and not cell.missing:
-            value = in_unit(cell, unit)
-            fields = {"number": value.number, **whisker(value)}
-        numbers.append(fields.get("number"))
-        lows.append(fields.get("low"))
-        highs.append(fields.get("high"))
-    if all(low is None for low in lows[1:]):
-        return [numbers]
-    return [numbers, lows, highs]
-
-
-def _plain_text(context: Context, cell: Cell) -> str | None:
-    if isinstance(cell, Value):
-        return None if cell.missing else cell.text
-    return context.placeholders.plain(cell) if cell else cell
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    for row in rows:
-        writer.writerow([_csv_field(item) for item in row])
-    return text.getvalue().encode()
-
-
-def _csv_field(item: object) -> object:
-    # A spreadsheet would run text that begins like a formula.
-    if isinstance(item, str) and item.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{item}"
-    if isinstance(item, float):
-        return display.plain(item)
-    return item

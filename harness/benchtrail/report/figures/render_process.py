@@ -1,23 +1,35 @@
-"""Run as a script: reads Vega-Lite charts, one a line, and answers each with a line of JSON."""
+"""Run as a script: reads charts or pictures as JSON, one a line, and answers each with a line of JSON."""
 
+import base64
 import json
 import sys
 
 import vl_convert
 
+_PIXELS_PER_PX = 2
 
-def main() -> None:
-    # The first chart takes a second, whatever it is, so that second is spent before any is asked for.
-    vl_convert.vegalite_to_svg(
-        {"data": {"values": [{}]}, "mark": "text", "encoding": {"text": {"value": "a"}}}
-    )
+
+def draw(line: str) -> dict[str, str]:
+    return {"svg": vl_convert.vegalite_to_svg(line, allowed_base_urls=[])}
+
+
+def rasterize(line: str) -> dict[str, str]:
+    png = vl_convert.svg_to_png(json.loads(line), scale=_PIXELS_PER_PX)
+    return {"png": base64.b64encode(png).decode()}
+
+
+def main(job: str) -> None:
+    if job == "charts":
+        # The first chart takes a second, whatever it is, so that second is spent before any is asked for.
+        draw(json.dumps({"data": {"values": [{}]}, "mark": "text", "encoding": {"text": {"value": "a"}}}))
+    work = draw if job == "charts" else rasterize
     for line in sys.stdin.buffer:
         try:
-            answer = {"svg": vl_convert.vegalite_to_svg(line.decode(), allowed_base_urls=[])}
+            answer = work(line.decode())
         except ValueError as error:
             answer = {"error": str(error)}
         print(f"\x1e{json.dumps(answer)}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 Answer = dict[str, str]
-"""Holds `svg` or `error`."""
+"""Holds `svg`, `png` in Base64, or `error`."""
 
 # A process takes as long to start as it takes to draw this many charts.
 _BACKLOG_FOR_ANOTHER_PROCESS = 24
@@ -21,9 +21,9 @@ _MOST_PROCESSES = min(_SPARE_CORES, 4)
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, job: str) -> None:
         self.child = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("render_process.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name("render_process.py")), job],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -41,14 +41,14 @@ class _Process:
     def backlog(self) -> int:
         return self._asked - self._answered
 
-    def submit(self, chart: str) -> Future[Answer]:
+    def submit(self, line: str) -> Future[Answer]:
         self._asked += 1
-        self._writer.submit(self._write, chart)
+        self._writer.submit(self._write, line)
         return self._reader.submit(self._read)
 
-    def _write(self, chart: str) -> None:
+    def _write(self, line: str) -> None:
         assert self.child.stdin
-        self.child.stdin.write(f"{chart}\n".encode())
+        self.child.stdin.write(f"{line}\n".encode())
         self.child.stdin.flush()
 
     def _read(self) -> Answer:
@@ -73,21 +73,41 @@ class _Process:
             self.child.communicate()
 
 
-_processes: list[_Process] = []
+class _Pool:
+    """The processes for one job."""
+
+    def __init__(self, job: str) -> None:
+        self._job = job
+        self._processes: list[_Process] = []
+
+    def start(self) -> None:
+        self._processes = [process for process in self._processes if process.child.poll() is None]
+        if not self._processes:
+            self._processes.append(_Process(self._job))
+
+    def submit(self, line: str) -> Future[Answer]:
+        self.start()
+        process = min(self._processes, key=lambda process: process.backlog)
+        if process.backlog >= _BACKLOG_FOR_ANOTHER_PROCESS and len(self._processes) < _MOST_PROCESSES:
+            process = _Process(self._job)
+            self._processes.append(process)
+        return process.submit(line)
+
+
+# Apart, so that a picture does not wait behind the charts of all later pages.
+_CHARTS = _Pool("charts")
+_PICTURES = _Pool("pictures")
 
 
 def start() -> None:
     """Gets a process ready, where a chart is likely to follow."""
-    _processes[:] = [process for process in _processes if process.child.poll() is None]
-    if not _processes:
-        _processes.append(_Process())
+    _CHARTS.start()
 
 
 def submit(chart: str) -> Future[Answer]:
     """`chart` is a Vega-Lite specification, as JSON on one line."""
-    start()
-    process = min(_processes, key=lambda process: process.backlog)
-    if process.backlog >= _BACKLOG_FOR_ANOTHER_PROCESS and len(_processes) < _MOST_PROCESSES:
-        process = _Process()
-        _processes.append(process)
-    return process.submit(chart)
+    return _CHARTS.submit(chart)
+
+
+def submit_picture(svg: str) -> Future[Answer]:
+    return _PICTURES.submit(json.dumps(svg))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
 from benchtrail.report.files import full_disk
+from benchtrail.report.files.downloads import DownloadNames
 
 FIRST_RULES = 1
 NEWEST_RULES = 2
@@ -19,6 +21,9 @@ class Output:
     rules: int = FIRST_RULES
     files: dict[str, bytes] = field(default_factory=dict)
     """By their path in the site."""
+    pending: dict[str, Callable[[], bytes]] = field(default_factory=dict)
+    """Files that are still being made, each with what waits for its content."""
+    download_names: DownloadNames = field(default_factory=DownloadNames)
     notices: dict[str, str] = field(default_factory=dict)
     """What the author should know of a build that passes, by topic, so that each is said once."""
     problems: list[UserError] = field(default_factory=list)

@@ -24,6 +24,7 @@ from mkdocs.utils.templates import TemplateContext
 
 from benchtrail import doubts
 from benchtrail.errors import Problems, UserError
+from benchtrail.report.authoring.context import Address
 from benchtrail.report.authoring.page import MarkdownFile
 from benchtrail.report.figures import renderer
 from benchtrail.report.files import cache as caching
@@ -133,7 +134,9 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         whole = page.file.content_string
         lines_above = max(whole.count("\n") - markdown.count("\n"), 0)
         front_matter = "".join(f"{line}\n" for line in whole.split("\n")[:lines_above])
-        ours = self.site.begin_page(MarkdownFile(name, markdown, front_matter), page.file.dest_uri, page.meta)
+        source = MarkdownFile(name, markdown, front_matter)
+        address = Address(config.site_name, page.canonical_url or "")
+        ours = self.site.begin_page(source, page.file.dest_uri, page.meta, address)
         ours.is_generated = page.file.abs_src_path is None
         ours.navigation_titles = self._words.of_pages.get(page.file.src_uri, [])
         if page.meta.get("render_macros") is False:
@@ -172,7 +175,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
     @event_priority(100)
     def on_post_page(self, output: str, *, page: Page, **_: Any) -> str:
-        return self.site.pages[page.file.dest_uri].context.placeholders.complete(theme.mended(output))
+        return self.site.complete_page(page.file.dest_uri, theme.mended(output))
 
     @event_priority(-200)
     def on_post_build(self, *, config: MkDocsConfig) -> None:

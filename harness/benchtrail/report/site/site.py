@@ -15,7 +15,7 @@ from benchtrail.analysis.records import paths
 from benchtrail.analysis.values.formula import sources
 from benchtrail.errors import UserError
 from benchtrail.report.authoring import freezing, origins
-from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.context import Address, Context
 from benchtrail.report.authoring.expand import expand
 from benchtrail.report.authoring.finish import finish
 from benchtrail.report.authoring.number_check import check, front_matter
@@ -27,7 +27,7 @@ from benchtrail.report.files.output import Output, in_page_order
 from benchtrail.report.macros import registry
 from benchtrail.report.pages import panel, run_index, run_page, trail_page
 from benchtrail.report.repetition import tables as repetition_tables
-from benchtrail.report.site import assets
+from benchtrail.report.site import assets, link_preview
 from benchtrail.report.site import sources as publishing
 from benchtrail.report.site.run_pages import RunPages
 from benchtrail.report.trail import checksums, links, trail_file
@@ -62,9 +62,10 @@ class Site:
         with doubts.heard_by(doubts.ignore):
             check.check_settings(texts, self._names, self.output)
 
-    def begin_page(self, source: MarkdownFile, file: str, meta: Mapping[str, Any]) -> Page:
+    def begin_page(self, source: MarkdownFile, file: str, meta: Mapping[str, Any], address: Address) -> Page:
         trail = PageTrail(file, explained_in=links.trail_page(file))
-        self.pages[file] = Page(source, Context(self.store, trail, self.output, self.cache, self.colors))
+        context = Context(self.store, trail, self.output, self.cache, self.colors, address)
+        self.pages[file] = Page(source, context)
         freezing.freeze(self.pages[file], meta)
         return self.pages[file]
 
@@ -86,6 +87,7 @@ class Site:
 
         in_page = context.placeholders.shown_in(html)
         trail.shown = {key: shown for key, shown in trail.shown.items() if shown.value.id in in_page}
+        page.description = str(meta.get("description") or link_preview.summary(context, html))
         repeated = repetition_tables.of_page(context)
         if repeated:
             html += f'<h2 id="repetitions">On other machines</h2>{repeated.html}'
@@ -122,6 +124,11 @@ class Site:
             if page.context.trail.shown:
                 self.output.files[links.panel_data(file)] = panel_data.encode()
 
+    def complete_page(self, file: str, html: str) -> str:
+        """`html` is the whole page, as the theme made it. What its macros deferred goes in."""
+        page = self.pages[file]
+        return link_preview.added_to(page.context.placeholders.complete(html), page)
+
     def write(self, folder: Path, frame: Frame) -> None:
         """Adds everything that was not written in Markdown: trails, run pages, raw files and assets."""
         run_pages = RunPages(self.store, self.cache, self.own_code)
@@ -134,6 +141,8 @@ class Site:
             publishing.add_pages((page for page in self.pages.values() if not page.is_generated), self.output)
         for name, data in (assets.files() | self.output.files).items():
             _write(folder / name, data)
+        for name, wait_for_content in self.output.pending.items():
+            _write(folder / name, wait_for_content())
         for study in self.store.studies():
             for name in study.hashes:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,164 @@
+"""The numbers of a figure or a table as CSV, with all that the page says of how far to trust them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from markupsafe import Markup
+
+from benchtrail.analysis.metrics import display
+from benchtrail.analysis.values.value import Value, in_unit
+from benchtrail.report.authoring import origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.grid import Cell, Column, present_values
+from benchtrail.runs import frames
+
+ORIGIN = "origin"
+"""The heading of the column that says where a row's numbers came from."""
+
+Row = Sequence[object]
+
+
+@dataclass(frozen=True)
+class _CsvColumn:
+    heading: str
+    fields: Sequence[object]
+
+
+def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> bytes:
+    headings = [context.placeholders.plain(column.heading) for column in columns]
+    written: list[_CsvColumn] = []
+    for index, column in enumerate(columns):
+        cells = [row[index] for row in rows]
+        values = present_values(cells)
+        if values and not column.mixed and frames.share_a_unit(values) and not _has_words(cells):
+            written += _number_columns(headings[index], cells, values[0].unit)
+        else:
+            written.append(_CsvColumn(headings[index], [_as_text(context, cell) for cell in cells]))
+    written += _origin_columns(headings, rows)
+    notes = [_note(headings, row) for row in rows]
+    if any(notes):
+        written.append(_CsvColumn("note", notes))
+    header = [column.heading for column in written]
+    return _encoded([header, *zip(*(column.fields for column in written), strict=True)])
+
+
+def of_samples(rows: Iterable[Row], values: Sequence[Value]) -> bytes:
+    """`rows` begin with the header. Unless they name their origin, it is that of the figure's `values`."""
+    header, *body = rows
+    if ORIGIN in header:
+        return _encoded([header, *body])
+    origin = " or ".join(_origins_of(values))
+    return _encoded([[*header, ORIGIN], *([*row, origin] for row in body)])
+
+
+def written(value: Value) -> float | str:
+    """Its number, unrounded. A rough figure, a range or a bound is spelled as a table under data/ would."""
+    number = display.plain(value.require())
+    if not value.span and not value.approximate:
+        return number
+    text = str(number)
+    if value.span:
+        low, high = value.span
+        if math.isinf(high):
+            text = f">={display.plain(low)}"
+        elif math.isinf(low):
+            text = f"<={display.plain(high)}"
+        else:
+            text = f"{display.plain(low)}..{display.plain(high)}"
+    return f"~{text}" if value.approximate else text
+
+
+def _has_words(cells: Sequence[Cell]) -> bool:
+    return any(isinstance(cell, str) and not _is_gap(cell) for cell in cells)
+
+
+def _is_gap(cell: str) -> bool:
+    """Such as the word "baseline" in a column of changes."""
+    return isinstance(cell, Markup) and 'class="bt-gap"' in cell
+
+
+def _number_columns(heading: str, cells: Sequence[Cell], unit: str) -> list[_CsvColumn]:
+    """The numbers, and the ends of their intervals if any has one."""
+    numbers: list[object] = []
+    lows: list[float | None] = []
+    highs: list[float | None] = []
+    for cell in cells:
+        value = in_unit(cell, unit) if isinstance(cell, Value) and not cell.missing else None
+        interval = value.interval if value is not None else None
+        numbers.append(None if value is None else written(value))
+        lows.append(interval.low if interval else None)
+        highs.append(interval.high if interval else None)
+    suffix = f" [{unit}]" if unit else ""
+    columns = [_CsvColumn(f"{heading}{suffix}", numbers)]
+    if any(low is not None for low in lows):
+        columns += [_CsvColumn(f"{heading} low{suffix}", lows), _CsvColumn(f"{heading} high{suffix}", highs)]
+    return columns
+
+
+def _as_text(context: Context, cell: Cell) -> str | None:
+    if isinstance(cell, Value):
+        return None if cell.missing else cell.text
+    if not cell:
+        return None
+    if isinstance(cell, Markup):
+        return context.placeholders.plain(cell.striptags())
+    return context.placeholders.plain(cell)
+
+
+def _origins_of(values: Sequence[Value]) -> list[str]:
+    """Those of the results. Labels and assumptions count only where there is nothing else."""
+    results = [value for value in values if not value.exact]
+    return [origins.word(origin) for origin in origins.of_values(results or values)]
+
+
+def _origin_columns(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[_CsvColumn]:
+    """One for all, unless some row holds numbers of different origins."""
+    of_rows = [origins.of_values(present_values(row)) for row in rows]
+    if all(len(found) <= 1 for found in of_rows):
+        return [_CsvColumn(ORIGIN, ["".join(map(origins.word, found)) for found in of_rows])]
+    columns = []
+    for heading, cells in zip(headings, zip(*rows, strict=True), strict=True):
+        fields = ["".join(_origins_of(present_values([cell]))) for cell in cells]
+        if any(fields):
+            columns.append(_CsvColumn(f"{heading} {ORIGIN}", fields))
+    return columns
+
+
+def _note(headings: Sequence[str], row: Sequence[Cell]) -> str:
+    """Why a field is empty, and what went wrong in the runs behind the others."""
+    gaps = []
+    faults = []
+    for heading, cell in zip(headings, row, strict=True):
+        if not isinstance(cell, Value):
+            continue
+        if cell.gap:
+            gaps.append(f"{heading}: {cell.gap.word}")
+            continue
+        if cell.status != "ok":
+            faults.append(f"{cell.status} run")
+        if (rate := cell.high_error_rate) is not None:
+            faults.append(f"{rate.text} of the requests failed")
+    return "; ".join(dict.fromkeys(chain(faults, gaps)))
+
+
+def _encoded(rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for row in rows:
+        writer.writerow([_field(item) for item in row])
+    return text.getvalue().encode(errors="replace")
+
+
+def _field(item: object) -> object:
+    # A spreadsheet would run text that begins like a formula.
+    if isinstance(item, str) and item.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{item}"
+    if isinstance(item, float):
+        return display.plain(item)
+    return item

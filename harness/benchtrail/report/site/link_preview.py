@@ -1,0 +1,53 @@
+"""The Open Graph tags from which a chat or a social site makes the preview of a link."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from urllib.parse import urljoin
+
+from markupsafe import Markup
+
+from benchtrail.analysis.records.provenance import GIVEN
+from benchtrail.report.authoring import origins
+from benchtrail.report.authoring.context import Context
+from benchtrail.report.authoring.page import Page
+from benchtrail.report.authoring.templating import render
+
+_MOST_CHARACTERS = 240
+_ASIDE = re.compile(r'<figure.*?</figure>|<div class="bt-(?:legend|headline)".*?</div>', re.DOTALL)
+_PARAGRAPH = re.compile(r"<p>.*?</p>", re.DOTALL)
+_FOOTNOTE_MARK = re.compile(r'<sup id="fnref.*?</sup>')
+
+
+def summary(context: Context, content: str) -> str:
+    """The first paragraph. A preview has no underlines, so it says in words what was not measured."""
+    paragraph = _PARAGRAPH.search(_ASIDE.sub("", content))
+    if not paragraph:
+        return ""
+    words = Markup(_FOOTNOTE_MARK.sub("", paragraph[0])).striptags()
+    text = textwrap.shorten(words, _MOST_CHARACTERS, placeholder=" …")
+    shown = context.placeholders.shown_in(paragraph[0])
+    found = origins.of_values(value for value in context.trail.values if value.id in shown)
+    if unmeasured := [origin for origin in found if origin not in ("measured", GIVEN)]:
+        text += f" (With {' and '.join(unmeasured)} figures.)"
+    return text
+
+
+def added_to(html: str, page: Page) -> str:
+    """`html` is the whole page. Where another plugin has given it a preview, it keeps that."""
+    head, closing, body = html.partition("</head>")
+    if not closing or 'property="og:title"' in head:
+        return html
+    context = page.context
+    address = context.address
+    picture = context.pictures[0] if context.pictures else None
+    tags = render(
+        "link_preview.html",
+        address=address,
+        title=page.title,
+        description=page.description,
+        picture=picture,
+        picture_url=urljoin(address.url, picture.href) if picture else "",
+    )
+    return f"{head}{tags}{closing}{body}"
