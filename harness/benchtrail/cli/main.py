@@ -17,7 +17,7 @@ from benchtrail.cli.output.terminal import say
 from benchtrail.errors import CheckFailed, UserError
 
 # The others keep time, where one long pause is worse than many short ones.
-_READING_COMMANDS = "build compare diff draft import serve show trace verify".split()
+_READING_COMMANDS = "build compare diff draft export import serve show trace verify".split()
 
 
 def _command_modules() -> dict[str, str]:

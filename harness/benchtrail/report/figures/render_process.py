@@ -6,15 +6,14 @@ import sys
 
 import vl_convert
 
-_PIXELS_PER_PX = 2
-
 
 def draw(line: str) -> dict[str, str]:
     return {"svg": vl_convert.vegalite_to_svg(line, allowed_base_urls=[])}
 
 
 def rasterize(line: str) -> dict[str, str]:
-    png = vl_convert.svg_to_png(json.loads(line), scale=_PIXELS_PER_PX)
+    svg, scale = json.loads(line)
+    png = vl_convert.svg_to_png(svg, scale=scale)
     return {"png": base64.b64encode(png).decode()}
 
 

@@ -100,8 +100,9 @@ _PICTURES = _Pool("pictures")
 
 
 def start() -> None:
-    """Gets a process ready, where a chart is likely to follow."""
+    """Gets the processes ready, where a chart is likely to follow."""
     _CHARTS.start()
+    _PICTURES.start()
 
 
 def submit(chart: str) -> Future[Answer]:
@@ -109,5 +110,5 @@ def submit(chart: str) -> Future[Answer]:
     return _CHARTS.submit(chart)
 
 
-def submit_picture(svg: str) -> Future[Answer]:
-    return _PICTURES.submit(json.dumps(svg))
+def submit_picture(svg: str, scale: float) -> Future[Answer]:
+    return _PICTURES.submit(json.dumps([svg, scale]))

@@ -21,8 +21,9 @@ _ENTRY = re.compile(r"[a-z]+-[0-9a-f]{64}(\.[0-9a-f]{8})?")
 class Cache:
     """An entry that is missing, damaged or cannot be written is simply made again. No folder, no cache."""
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, *, keeps_unused: bool = False) -> None:
         self.folder = folder
+        self._keeps_unused = keeps_unused
         self.found_disk_full = False
         self._used: set[str] = set()
 
@@ -67,7 +68,7 @@ class Cache:
 
     def prune(self) -> None:
         """Removes what this build had no use for, so that the cache stays the size of one site."""
-        if not self.folder:
+        if not self.folder or self._keeps_unused:
             return
         for path in self.folder.glob("*-*"):
             if _ENTRY.fullmatch(path.name) and path.name not in self._used:

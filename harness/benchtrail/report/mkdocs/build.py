@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from benchtrail.report.site.site import Site
 
 _SCRATCH = ".building-"
-_FIGURE = re.compile(rb"\{\{\s*(line|bars|ecdf|timeline|figure)\(")
+_FIGURE = re.compile(rb"\{\{\s*(line|bars|ecdf|tradeoff|timeline|verdicts|figure)\(")
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,11 @@ def build(project: Path, site_dir: Path | None = None, site_url: str = "", *, ca
         if last.is_current:
             clear_abandoned(Path(last.site).parent, _SCRATCH)
             return f"{last.message} Nothing had changed."
-    if not cache.holds("figure"):
-        _start_renderer_early(project)
+    if cache.holds("figure") or _seems_to_have_figures(project):
+        from benchtrail.report.figures import renderer
+
+        # It takes as long to start as the build takes to reach a figure, and does so on another core.
+        renderer.start()
     message, reusable = _build(project, site_dir, site_url, cache)
     if reusable and key == _key(cache, project, site_dir, site_url):
         cache.put(key, asdict(reusable))
@@ -68,12 +71,8 @@ def _key(cache: Cache, project: Path, site_dir: Path | None, site_url: str) -> s
     return cache.key("build", settings, places, site_url, switches, shutil.which("npm"))
 
 
-def _start_renderer_early(project: Path) -> None:
-    """If a page seems to have a figure. A wrong guess costs a second."""
-    from benchtrail.report.figures import renderer
-
-    if any(path.is_file() and _FIGURE.search(path.read_bytes()) for path in project.glob("docs/**/*.md")):
-        renderer.start()
+def _seems_to_have_figures(project: Path) -> bool:
+    return any(path.is_file() and _FIGURE.search(path.read_bytes()) for path in project.glob("docs/**/*.md"))
 
 
 def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> tuple[str, _LastBuild | None]:

@@ -16,7 +16,7 @@ from benchtrail.report.authoring.templating import render
 
 _MOST_CHARACTERS = 240
 _ASIDE = re.compile(r'<figure.*?</figure>|<div class="bt-(?:legend|headline)".*?</div>', re.DOTALL)
-_PARAGRAPH = re.compile(r"<p>.*?</p>", re.DOTALL)
+_PARAGRAPH = re.compile(r"<p[ >].*?</p>", re.DOTALL)
 _FOOTNOTE_MARK = re.compile(r'<sup id="fnref.*?</sup>')
 
 

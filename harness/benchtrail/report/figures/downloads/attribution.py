@@ -27,7 +27,7 @@ def source_lines(context: Context, values: Sequence[Value]) -> list[str]:
     lines += [f"From: {_cited(citation)}" for citation in origins.citations(context, samples)]
     if credits := origins.credits(context, samples):
         lines.append(f"With runs measured by {listed(credits)}.")
-    lines.append(" · ".join(filter(None, [context.address.site_name, context.address.url])))
+    lines.append(f"Published in: {context.address.site_name}. {context.address.url}")
     return lines
 
 

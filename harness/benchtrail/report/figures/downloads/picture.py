@@ -110,15 +110,14 @@ class _Sheet:
 
 def compose(drawing: str, caption: Caption) -> str:
     """`drawing` is the chart's own SVG. The result is in the light colours, on white."""
-    opening, _, content = drawing.partition(">")
-    size = _SIZE.search(opening)
-    assert size
-    sheet = _Sheet(max(float(size[1]), _LEAST_WIDTH_PX))
+    _, _, content = drawing.partition(">")
+    drawing_width, drawing_height = size_of(drawing)
+    sheet = _Sheet(max(drawing_width, _LEAST_WIDTH_PX))
     sheet.add_text(caption.title, _TITLE)
     if len(caption.legend) > 1:
         sheet.height += 6
         sheet.add_legend(caption.legend)
-    sheet.add_drawing(content.removesuffix("</svg>"), float(size[2]))
+    sheet.add_drawing(content.removesuffix("</svg>"), drawing_height)
     for caution in caption.cautions:
         sheet.add_text(caution, _CAUTION)
     for line in (" ".join(caption.notes), *caption.source):
@@ -133,6 +132,12 @@ def compose(drawing: str, caption: Caption) -> str:
         f'<rect width="{width}" height="{height}" fill="{style.PAPER}"/>{"".join(sheet.elements)}</svg>\n'
     )
     return _NOT_XML.sub("\ufffd", _TAG.sub(_without_the_page, picture))
+
+
+def size_of(svg: str) -> tuple[float, float]:
+    size = _SIZE.search(svg)
+    assert size
+    return float(size[1]), float(size[2])
 
 
 def _without_the_page(tag: re.Match[str]) -> str:

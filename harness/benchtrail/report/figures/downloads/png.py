@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import base64
+import math
 from collections.abc import Callable
 
 from benchtrail.errors import CheckFailed
 from benchtrail.report.figures import renderer
+from benchtrail.report.figures.downloads.picture import size_of
 from benchtrail.report.files.cache import Cache
+
+# A figure of the usual width gets the 1,200 pixels that link previews ask for.
+_SCALE = 1.65
+_MOST_PIXELS = 16e6
 
 
 def begin(picture: str, cache: Cache, where: str) -> Callable[[], bytes]:
@@ -15,7 +21,7 @@ def begin(picture: str, cache: Cache, where: str) -> Callable[[], bytes]:
     key = cache.key("png", picture)
     if cached := cache.get(key):
         return lambda: base64.b64decode(cached)
-    future = renderer.submit_picture(picture)
+    future = renderer.submit_picture(picture, _scale(picture))
 
     def finish() -> bytes:
         answer = future.result()
@@ -26,3 +32,8 @@ def begin(picture: str, cache: Cache, where: str) -> Callable[[], bytes]:
         return base64.b64decode(answer["png"])
 
     return finish
+
+
+def _scale(picture: str) -> float:
+    width, height = size_of(picture)
+    return min(_SCALE, math.sqrt(_MOST_PIXELS / (width * height)))

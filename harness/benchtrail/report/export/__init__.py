@@ -1,0 +1,1 @@
+"""One page of a built site, as files that need no site."""
