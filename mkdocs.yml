@@ -61,6 +61,7 @@ nav:
           - manual/simulator.md
           - manual/reviewing.md
           - manual/publishing.md
+          - manual/sharing.md
       - Repeat and follow it:
           - manual/machines.md
           - manual/repeating.md

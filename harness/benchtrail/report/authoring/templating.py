@@ -5,6 +5,8 @@ from __future__ import annotations
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from benchtrail.report.files.compiled_templates import CompiledTemplates
+
 _ENVIRONMENT = Environment(
     loader=PackageLoader("benchtrail.report"),
     autoescape=True,
@@ -12,6 +14,7 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    bytecode_cache=CompiledTemplates(),
 )
 
 

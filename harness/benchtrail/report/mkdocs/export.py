@@ -14,12 +14,16 @@ from benchtrail.report.export.article import open_article
 from benchtrail.report.files import cache as caching
 from benchtrail.report.mkdocs import project
 
+_HIGHLIGHT = "pymdownx.highlight"
+
 
 def export(folder: Path, page: Path, target: saving.Target, site_url: str, *, force: bool) -> str:
     """Returns what to tell the author."""
     config = project.load(folder, site_url)
     name = _name_of(page, config)
     saving.check_free(target, project.source_folders(config), force=force)
+    if target.format == "markdown":
+        _keep_languages_of_code(config)
     cache = caching.Cache(folder / caching.FOLDER, keeps_unused=True)
     with project.warnings_noted_on_failure(config), tempfile.TemporaryDirectory() as built:
         site = project.build_into(Path(built), config, cache)
@@ -40,3 +44,11 @@ def _name_of(page: Path, config: MkDocsConfig) -> str:
             return f"{docs.name}/{file.relative_to(docs).as_posix()}"
     known = sorted(os.path.relpath(path) for path in docs.rglob("*.md"))
     raise UserError("this is not a page of the site.", suggest(str(page), known), str(page))
+
+
+def _keep_languages_of_code(config: MkDocsConfig) -> None:
+    """Once a block of code is coloured, its HTML no longer says which language it is in."""
+    if "pymdownx.superfences" in config.markdown_extensions:
+        if _HIGHLIGHT not in config.markdown_extensions:
+            config.markdown_extensions.append(_HIGHLIGHT)
+        config.mdx_configs[_HIGHLIGHT] = {"use_pygments": False}

@@ -31,7 +31,7 @@ from benchtrail.report.files import cache as caching
 from benchtrail.report.files import fingerprint, full_disk
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.files.output import FIRST_RULES, Output
-from benchtrail.report.mkdocs import own_code, theme
+from benchtrail.report.mkdocs import own_code, theme, theme_files
 from benchtrail.report.mkdocs.settings import PluginKeys, VisibleWords
 from benchtrail.report.site import assets
 from benchtrail.report.site.site import Site
@@ -119,6 +119,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
     def on_files(self, files: Files, *, config: MkDocsConfig) -> Files:
         # MkDocs's own build command has just emptied the folder, but for hidden files such as .nojekyll.
         self._foreign = checksums.foreign_in(Path(config.site_dir))
+        theme_files.remove_unused(files, config)
         if not files.get_file_from_path(links.RUN_INDEX):
             included = InclusionLevel.INCLUDED
             files.append(File.generated(config, links.RUN_INDEX, content=_RUN_INDEX, inclusion=included))
