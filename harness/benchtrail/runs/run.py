@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -80,6 +81,8 @@ class Run(RawRecords):
         self._allow_failed = allow_failed
         self._pinned = pinned
         self._values: dict[str, Value] = {}
+        self._computed: Mapping[str, Callable[[Run], Value]] = {}
+        """The columns that an author has added."""
 
     @property
     def id(self) -> Text:
@@ -149,6 +152,7 @@ class Run(RawRecords):
                     "Repeats in a table pool all together or not at all.", "Select one, or none."
                 )
             run._pinned = True
+        run._computed = self._computed
         return run
 
     @property
@@ -199,7 +203,8 @@ class Run(RawRecords):
         return formula
 
     def knows(self, name: str) -> bool:
-        return name in self.labels or name in self.notes or metrics.split(name)[0] in self.metrics
+        metric, _ = metrics.split(name)
+        return name in self.labels or name in self.notes or metric in self._computed or metric in self.metrics
 
     def __getitem__(self, name: str) -> Value | Text:
         if name in self.labels:
@@ -243,6 +248,12 @@ class Run(RawRecords):
 
     def _compute(self, name: str) -> Value:
         metric, statistic = metrics.split(name)
+        if metric in self._computed:
+            if statistic:
+                raise CheckFailed(
+                    f"{metric} is one number, and has no {statistic}.", f"Write {metric} alone."
+                )
+            return self._computed[metric](self)
         if statistic and not metrics.can_follow_a_dot(statistic):
             raise UnknownName(f'"{statistic}" is not a statistic.', suggest(statistic, metrics.STATISTICS))
         value = pooling.metric_value(self.leaf("metric", metrics.join(metric, statistic)), self.sources)
@@ -280,6 +291,18 @@ def said_labels(run: Run) -> dict[str, Text]:
     return labels
 
 
+def with_computed(run: Run, name: str, compute: Callable[[Run], Value]) -> Run:
+    """A copy that has one more column. The run itself is shared by every page."""
+    extended = copy(run)
+    extended._computed = {**run._computed, name: compute}
+    extended._values = {known: value for known, value in run._values.items() if known != name}
+    return extended
+
+
+def computed_names(run: Run) -> list[str]:
+    return list(run._computed)
+
+
 def terms_of(run: Run, name: str) -> Terms:
     """What its study says of judging this metric. A method would hide a column that is named `terms`."""
     return run._declarations.terms_of(name, run.labels.get("workload", ""))
@@ -310,7 +333,7 @@ def _unknown_name(name: str, runs: Sequence[Run]) -> UnknownName:
     metric, statistic = metrics.split(name)
     known = []
     for run in runs:
-        known += [*run.metrics, *run.labels, *run.notes]
+        known += [*run.metrics, *run.labels, *run.notes, *computed_names(run)]
     unknown = metric if statistic else name
     return UnknownName(f'"{unknown}" is not a metric or label here.', suggest(metric, dict.fromkeys(known)))
 
@@ -321,7 +344,7 @@ def table_of(runs: Sequence[Run], columns: Sequence[str] | None) -> pd.DataFrame
     wanted = list(label_names if columns is None else columns)
     if columns is None:
         for run in runs:
-            wanted += value_names(run)
+            wanted += [*value_names(run), *computed_names(run)]
     labels: dict[str, list[Text | None]] = {}
     contents: dict[str, Sequence[Value | Text]] = {}
     for written in dict.fromkeys(wanted):

@@ -12,8 +12,8 @@ from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.values.value import Value
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, suggest
+from benchtrail.runs import computed, lone_figures
 from benchtrail.runs import labels as label_rules
-from benchtrail.runs import lone_figures
 from benchtrail.runs.labels import MACHINE, Text
 from benchtrail.runs.raw_records import RawRecords
 from benchtrail.runs.run import Run, check_known, said_labels, table_of
@@ -148,6 +148,17 @@ class Selection(RawRecords):
             return run.stored[0].manifest.started, 0
 
         return self._part(sorted(self, key=position))
+
+    def assign(self, **columns: object) -> Selection:
+        """The same runs with more columns, which are traced and are used like metrics.
+
+        Each is a formula in quotes, which may use those before it; a value; a mapping from the values of a
+        label to values; or a list of values.
+        """
+        runs = self._runs
+        for name, source in columns.items():
+            runs = computed.assign(runs, name, source)
+        return self._part(runs)
 
     def values(self, name: str) -> list[Value]:
         """One metric of every run; missing where a run lacks it."""

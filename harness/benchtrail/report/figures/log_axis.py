@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 from benchtrail import doubts
-from benchtrail.analysis.records.codec import Json
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed
 from benchtrail.report.figures.cautions import listed
 
 Setting = bool | Literal["positive"]
 """With "positive", the author knows that only what is above zero is drawn."""
+WHISKERS_CUT = "The lowest whiskers reach zero or less, and are cut short by the log axis."
 
 
 def left_out(names: Sequence[str], option: str, setting: Setting, *, any_drawn: bool) -> list[str]:
@@ -35,13 +35,8 @@ def caution(names: Sequence[str]) -> str:
     return f"Not drawn (zero or less, on a log axis): {listed(names)}."
 
 
-def cut_whiskers(rows: Sequence[Json], positions: Sequence[float]) -> list[str]:
-    """Ends each whisker that reaches zero below all else that is drawn, and gives the caution for them."""
-    too_long = [row for row in rows if row.get("low", 1) <= 0]
-    if not too_long:
-        return []
-    lows = [row["low"] for row in rows if row.get("low", 0) > 0]
+def cut(whiskers: Sequence[tuple[float, ...]], positions: Sequence[float]) -> list[tuple[float, ...]]:
+    """Ends each whisker that reaches zero below all else that is drawn."""
+    lows = [ends[0] for ends in whiskers if ends and ends[0] > 0]
     foot = min([*positions, *lows]) / 2
-    for row in too_long:
-        row["low"] = foot
-    return ["The lowest whiskers reach zero or less, and are cut short by the log axis."]
+    return [(foot, ends[1]) if ends and ends[0] <= 0 else ends for ends in whiskers]

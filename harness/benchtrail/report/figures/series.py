@@ -21,13 +21,6 @@ from benchtrail.runs.labels import Text
 
 
 @dataclass(frozen=True)
-class SeriesPoint:
-    run: Run
-    series: Text
-    value: Value
-
-
-@dataclass(frozen=True)
 class AxisTitle:
     words: str
     unit: str
@@ -40,7 +33,7 @@ class AxisTitle:
 
 
 def check_label(runs: Selection, label: str) -> str:
-    if label not in runs.label_names:
+    if not isinstance(label, str) or label not in runs.label_names:
         raise CheckFailed(f'"{label}" is not a label here.', suggest(str(label), runs.label_names))
     return label
 
@@ -78,27 +71,6 @@ def joined(*parts: str) -> Text:
     return Text(", ".join(part for part in parts if part))
 
 
-def points(runs: Selection, y: str | Sequence[str], series_labels: Sequence[str]) -> list[SeriesPoint]:
-    """One for each metric and run, in one unit. Missing ones are kept, so that the figure can say why."""
-    names = [y] if isinstance(y, str) else list(y)
-    places = []
-    values = []
-    for name in names:
-        values += column(runs, name)
-        metric_title = title_of(name) if len(names) > 1 else ""
-        places += [(run, joined(name_of(run, series_labels), metric_title)) for run in runs]
-    first_present(values)
-    values = frames.in_one_unit(f"The axis of {' and '.join(names)}", values)
-    return [SeriesPoint(run, name, value) for (run, name), value in zip(places, values, strict=True)]
-
-
-def column(runs: Selection, written: str) -> list[Value]:
-    """A metric of each run, converted if it is written with a unit, as in "ttft.p50 [s]"."""
-    name, unit = frames.name_and_unit(written)
-    values = runs.values(name)
-    return frames.in_one_unit(name, values, unit) if unit else values
-
-
 def title_of(written: str) -> str:
     name, _ = frames.name_and_unit(written)
     return metrics.title(name)
@@ -131,11 +103,8 @@ def slots(
         # A colour that stands for something across the site is the last to be lent to another named series.
         order.sort(key=lambda slot: slot in site_wide.values())
 
-    study_wide = {}
-    in_study = _series_in_study(context, runs, series_labels)
-    if len(in_study) <= SLOTS:
-        others = [name for name in in_study if name not in site_wide]
-        study_wide = dict(zip(others, order, strict=False))
+    others = [name for name in _series_in_study(context, runs, series_labels) if name not in site_wide]
+    study_wide = dict(zip(others, order, strict=False))
 
     chosen: dict[str, int] = {}
     for preferred in (site_wide, study_wide):
@@ -150,13 +119,16 @@ def slots(
 
 
 def _series_in_study(context: Context, runs: Selection, series_labels: Sequence[str]) -> list[str]:
-    """Every series that a figure of this study could have. Known only where one label names them."""
+    """Every series that a figure of this study could have. Known only where one label names them, and all fit."""
     if len(series_labels) != 1:
         return []
     label = series_labels[0]
     study = context.store.study(runs[0].labels["study"])
-    all_runs = Selection.of(Run([source]) for source in study.current).sort_by(label)
-    return list(dict.fromkeys(name_of(run, [label]) for run in all_runs if label in run.labels))
+    one_of_each = {source.labels[label]: source for source in study.current if label in source.labels}
+    if len(one_of_each) > SLOTS:
+        return []
+    in_order = sorted(one_of_each, key=label_rules.sort_key(label, one_of_each))
+    return [name_of(Run([one_of_each[text]]), [label]) for text in in_order]
 
 
 def axis_title(

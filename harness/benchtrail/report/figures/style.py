@@ -8,6 +8,9 @@ WIDE_PX = 680
 NARROW_PX = 340
 """A figure is drawn twice, so that its text is as readable on a phone as on a desk."""
 PX_PER_TICK = 90
+AXIS_FONT_PX = 12
+Y_AXIS_PX = 56
+"""What the numbers and the title of a y axis usually take of the width."""
 
 INK = "var(--bt-ink)"
 MUTED = "var(--bt-muted)"
@@ -27,8 +30,8 @@ DOT: Json = {"filled": True, "size": 70, "opacity": 1, "stroke": PAPER, "strokeW
 _TEXT = {
     "labelColor": MUTED,
     "titleColor": MUTED,
-    "labelFontSize": 12,
-    "titleFontSize": 12,
+    "labelFontSize": AXIS_FONT_PX,
+    "titleFontSize": AXIS_FONT_PX,
     "titleFontWeight": 400,
 }
 CONFIG: Json = {

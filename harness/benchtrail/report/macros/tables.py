@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 from markupsafe import Markup
 
@@ -25,6 +25,7 @@ from benchtrail.runs.frames import name_and_unit
 from benchtrail.runs.labels import MACHINE, Text, is_number
 from benchtrail.runs.queries import beside as other_runs
 from benchtrail.runs.queries import summary
+from benchtrail.runs.run import computed_names
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _columns_of_runs(
     elif columns:
         wanted = list(columns)
     else:
-        wanted = [*runs.varying, *summary.headline(runs)]
+        wanted = [*runs.varying, *summary.headline(runs), *computed_names(runs[0])]
     headings = columns if isinstance(columns, Mapping) else {}
     if baseline is not None and not changes:
         metric_names = [name for name in wanted if name not in runs.label_names and name not in runs[0].notes]
@@ -195,10 +196,10 @@ def _change_column(
     name, _ = name_and_unit(written)
     values = runs.values(name)
     cells: list[Cell] = []
-    for index, run in enumerate(runs):
-        reference = _previous(runs, index) if baseline is None else _baseline(runs, run, baseline)
+    references = _previous_rows(runs) if baseline is None else _baselines(runs, baseline)
+    for run, value, reference in zip(runs, values, references, strict=True):
         if reference is not None and reference.sources != run.sources:
-            cells.append(change_between(reference.value(name), values[index]))
+            cells.append(change_between(reference.value(name), value))
         elif baseline is None:
             cells.append(_gap("first"))
         elif reference is None:
@@ -214,28 +215,26 @@ def _gap(word: str) -> Markup:
     return Markup('<span class="bt-gap">{}</span>').format(word)
 
 
-def _previous(runs: Selection, index: int) -> Run | None:
-    """The row above, unless a sweep of load levels starts again here."""
-    if index == 0:
-        return None
-    differing = runs[index - 1 : index + 1].varying
-    if len(differing) > 1 and ("concurrency" in differing or "rate" in differing):
-        return None
-    return runs[index - 1]
+def _previous_rows(runs: Selection) -> list[Run | None]:
+    """For each row the one above, unless a sweep of load levels starts again there."""
+    previous: list[Run | None] = [None]
+    for above, run in pairwise(runs):
+        differing = Selection([above, run]).varying
+        starts_again = len(differing) > 1 and ("concurrency" in differing or "rate" in differing)
+        previous.append(None if starts_again else above)
+    return previous
 
 
-def _baseline(runs: Selection, run: Run, baseline: Run | Mapping[str, object]) -> Run | None:
+def _baselines(runs: Selection, baseline: Run | Mapping[str, object]) -> list[Run | None]:
+    """Where there are several, such as one for each load level, each row gets the one at its own."""
     if isinstance(baseline, Run):
-        return baseline
+        return [baseline] * len(runs)
     if not isinstance(baseline, Mapping):
         raise CheckFailed("baseline= takes a run, or labels.", 'Write baseline={"profile": "name"}.')
     candidates = runs.where(**baseline)
-    if len(candidates) == 1:
-        return candidates[0]
-    # Several baselines, such as one for each load level: each row gets the one at its own.
     differing = candidates.varying
-    alike = []
+    by_level: dict[tuple[str | None, ...], Run | None] = {}
     for candidate in candidates:
-        if all(candidate.labels.get(name) == run.labels.get(name) for name in differing):
-            alike.append(candidate)
-    return alike[0] if len(alike) == 1 else None
+        level = tuple(map(candidate.labels.get, differing))
+        by_level[level] = None if level in by_level else candidate
+    return [by_level.get(tuple(map(run.labels.get, differing))) for run in runs]

@@ -1,53 +1,55 @@
-"""Horizontal bars, each named on the line above it, so that long names fit a phone."""
+"""A bar for each run or value, alone or in groups."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
 
 from benchtrail.analysis import metrics
-from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column
-from benchtrail.report.figures import series, style, svg
-from benchtrail.report.figures.figure import Figure, NamedValue, whisker
+from benchtrail.report.authoring.grid import present_values
+from benchtrail.report.figures import coordinates, fields, log_axis, series, thinning
+from benchtrail.report.figures.charts import bar_drawing
+from benchtrail.report.figures.coordinates import Coordinate
+from benchtrail.report.figures.facets import Facet
+from benchtrail.report.figures.fields import Field
+from benchtrail.report.figures.figure import Figure, NamedValue
 from benchtrail.runs import Selection, frames
 from benchtrail.runs.labels import MACHINE, Text
 
-_NAME_PX = 19
-_BAR_PX = 16
-_BETWEEN_BARS_PX = 2
-_BETWEEN_GROUPS_PX = 9
-_CHARACTER_PX = 7.5
+_MOST_BARS = 200
+_KEPT_BARS = 100
 
 
 @dataclass(frozen=True)
+class Options:
+    color: str | None
+    facet: Facet
+    y_title: str | None
+    log: log_axis.Setting
+    log_option: str
+    """The name by which the author asked for a log axis."""
+
+
+@dataclass(frozen=True, eq=False)
 class _Bar:
     name: Text
     """Bars with one name stand in a group."""
     series: Text
-    value: Value
+    panel: Text
+    length: Coordinate
 
-
-@dataclass
-class _Layout:
-    name_rows: list[Json] = field(default_factory=list)
-    bar_rows: list[Json] = field(default_factory=list)
-    points: list[NamedValue] = field(default_factory=list)
-    height: int = 0
+    @property
+    def named(self) -> NamedValue:
+        name = series.joined(*dict.fromkeys([self.panel, self.name, self.series]))
+        return NamedValue(name, self.length.value)
 
 
 def make_figure(
-    context: Context,
-    runs: Selection,
-    x: str | None,
-    y: str | Sequence[str] | None,
-    color: str | None,
-    y_title: str | None,
+    context: Context, runs: Selection, x: str | None, y: str | Sequence[str] | None, options: Options
 ) -> Figure:
     # The bars lie down, so an author may well name the metric as x.
     if x is not None and x not in runs.label_names and (y is None or y in runs.label_names):
@@ -55,25 +57,40 @@ def make_figure(
         x, y = label, x
     if y is None:
         raise CheckFailed("bars() needs a metric.", 'Name one, as in y="ttft.p50".')
-    series_labels = [series.check_label(runs, color)] if color else []
-    if x:
-        name_labels = [series.check_label(runs, x)]
-        if not color and (len(runs.distinct(x)) < len(runs) or _mixes_machines(runs, x)):
-            series_labels = [name for name in runs.varying if name != x]
-    else:
-        name_labels = runs.varying or runs.label_names[-1:]
+    facet = options.facet
+    facet.check(runs)
+    name_labels, series_labels = _labels(runs, x, options)
+    labels_shown = [*name_labels, *series_labels, *facet.labels]
 
-    points = series.points(runs, y, series_labels)
-    bars = [_Bar(series.name_of(point.run, name_labels), point.series, point.value) for point in points]
-    marks = [(bar.name, bar.series) for bar in bars]
-    series.check_distinct(marks, runs, [*name_labels, *series_labels], "share a bar")
-    drawn = [bar.series for bar in bars if not bar.value.missing]
-    slots = series.slots(context, runs, drawn, series_labels)
-    title = series.axis_title(context, y_title, y, [bar.value for bar in bars])
+    names = coordinates.names_in("y", y)
+    bars = []
+    for name, lengths in zip(names, coordinates.on_one_axis(runs, names), strict=True):
+        metric_title = series.title_of(name) if len(names) > 1 else ""
+        for run, length in zip(runs, lengths, strict=True):
+            series_name = series.joined(series.name_of(run, series_labels), metric_title)
+            bars.append(_Bar(series.name_of(run, name_labels), series_name, facet.panel_of(run), length))
+    series.check_distinct(
+        [(bar.panel, bar.name, bar.series) for bar in bars], runs, labels_shown, "share a bar"
+    )
+    slots = series.slots(context, runs, [bar.series for bar in _with_a_number(bars)], series_labels)
+    title = series.axis_title(context, options.y_title, y, [bar.length.value for bar in _kept(bars)])
     named_by = name_labels[0] if len(name_labels) == 1 else "name"
-    figure = _figure(bars, slots, title, named_by)
-    figure.cautions += series.unnamed_loads(runs, [*name_labels, *series_labels])
+    figure = _figure(context, bars, slots, title, options, named_by)
+    figure.cautions += series.unnamed_loads(runs, labels_shown)
     return figure
+
+
+def _labels(runs: Selection, x: str | None, options: Options) -> tuple[list[str], list[str]]:
+    """Those that name a group, and those that name a series."""
+    series_labels = [series.check_label(runs, options.color)] if options.color else []
+    varying = [name for name in runs.varying if name != options.facet.label]
+    if not x:
+        return varying or runs.label_names[-1:], series_labels
+    series.check_label(runs, x)
+    groups = {(options.facet.panel_of(run), run.labels[x]) for run in runs if x in run.labels}
+    if not series_labels and (len(groups) < len(runs) or _mixes_machines(runs, x)):
+        series_labels = [name for name in varying if name != x]
+    return [x], series_labels
 
 
 def _mixes_machines(runs: Selection, x: str) -> bool:
@@ -81,14 +98,15 @@ def _mixes_machines(runs: Selection, x: str) -> bool:
     return is_measured and x != MACHINE and MACHINE in runs.varying
 
 
-def make_figure_of_values(
-    context: Context, values: Mapping[str, Value], color: str | None, y_title: str | None
-) -> Figure:
-    """`color` names one of the site's `colors:`."""
+def make_figure_of_values(context: Context, values: Mapping[str, Value], options: Options) -> Figure:
+    """Its `color` names one of the site's `colors:`."""
+    color = options.color
     if color and color not in context.colors:
         raise CheckFailed(f'"{color}" is not under colors: in mkdocs.yml.', suggest(color, context.colors))
     if not values or not all(isinstance(value, Value) for value in values.values()):
         raise CheckFailed("Each bar needs a name and a value.", 'Write bars({"name": run(…).ttft.p50}).')
+    if options.facet.label:
+        raise CheckFailed("facet= needs bars that are runs.", "Pass a selection, or make several figures.")
     series.first_present(list(values.values()))
     converted = frames.in_one_unit("The axis of these bars", list(values.values()))
     bars = []
@@ -96,119 +114,105 @@ def make_figure_of_values(
         name = Text(context.words(written).striptags())
         if not isinstance(written, Text):
             stated_units.check_title(name, [value])
-        bars.append(_Bar(name, Text(), value))
+        bars.append(_Bar(name, Text(), Text(), Coordinate.of(value, frames.unit_of(converted))))
     slot = context.colors[color] - 1 if color else 0
     names = [value.formula.get("name", "value") for value in values.values() if not value.missing]
-    title = series.axis_title(context, y_title, ["value"] if "value" in names else names, converted)
-    return _figure(bars, {"": slot}, title)
+    title = series.axis_title(context, options.y_title, ["value"] if "value" in names else names, converted)
+    return _figure(context, bars, {"": slot}, title, options)
+
+
+def _with_a_number(bars: list[_Bar]) -> list[_Bar]:
+    return [bar for bar in bars if bar.length.number is not None]
+
+
+def _kept(bars: list[_Bar]) -> list[_Bar]:
+    """Of too many, the shortest and the longest of each panel, in their order."""
+    if len(bars) <= _MOST_BARS:
+        return bars
+    panels: dict[Text, list[_Bar]] = {}
+    for bar in sorted(_with_a_number(bars), key=lambda bar: float(bar.length)):
+        panels.setdefault(bar.panel, []).append(bar)
+    at_each_end = _KEPT_BARS // len(panels) // 2
+    kept = {bar for ranked in panels.values() for bar in (*ranked[:at_each_end], *ranked[-at_each_end:])}
+    return [bar for bar in bars if bar in kept]
 
 
 def _figure(
-    bars: list[_Bar], slots: dict[str, int], title: series.AxisTitle, named_by: str = "name"
+    context: Context,
+    bars: list[_Bar],
+    slots: dict[str, int],
+    title: series.AxisTitle,
+    options: Options,
+    named_by: str = "name",
 ) -> Figure:
-    layout = _lay_out(bars, slots)
-    name_heading = metrics.words(named_by)
-    rows: list[list[Cell]]
-    if len(layout.name_rows) < len(bars):
-        headings = [name_heading, "Series", title.words]
-        rows = [[bar.name, bar.series, bar.value] for bar in bars]
-    else:
-        headings = [name_heading, title.words]
-        rows = [[bar.name, bar.value] for bar in bars]
+    kept = _kept(bars)
+    drawn = _with_a_number(kept)
+    ends = [bar.length.ends for bar in drawn]
+    notes = []
+    cautions = []
+    if options.log:
+        names = [bar.named.name for bar in _with_a_number(bars) if float(bar.length) <= 0]
+        drawn = [bar for bar in drawn if float(bar.length) > 0]
+        cautions += log_axis.left_out(names, options.log_option, options.log, any_drawn=bool(drawn))
+        uncut = [bar.length.ends for bar in drawn]
+        ends = log_axis.cut(uncut, [float(bar.length) for bar in drawn])
+        cautions += [] if ends == uncut else [log_axis.WHISKERS_CUT]
+        notes.append("The axis is logarithmic, so the lengths of the bars are not in proportion.")
+    marks = {}
+    for index, (bar, whisker) in enumerate(zip(drawn, ends, strict=True)):
+        marks[bar] = replace(
+            _mark(context, bar.length.value), slot=slots[bar.series], index=index, ends=whisker
+        )
+    panels = _panels(kept, marks)
+
+    all_fields = _fields(bars, title, options.facet, named_by)
+    is_thinned = len(kept) < len(bars)
+    if is_thinned:
+        notes.append(thinning.note(len(kept), len(bars), "bars", "the shortest and the longest"))
+        notes += series.left_out([bar.named for bar in bars if bar.length.number is None])
+    points = [bar.named for bar in drawn]
     # "By name" would say nothing.
-    by_label = "" if named_by in ("name", "Name") else f" by {name_heading.lower()}"
+    by_label = "" if named_by in ("name", "Name") else f" by {metrics.words(named_by).lower()}"
     names_tell_series = all(bar.series in bar.name for bar in bars)
     return Figure(
         title=title.words + by_label,
-        description=f"Bar chart of {title.text}. {series.extremes(layout.points)}",
-        draw=lambda width: _draw(layout, title.text, width),
-        columns=[Column(Text(heading)) for heading in headings],
-        rows=rows,
-        points=layout.points,
+        description=f"Bar chart of {title.text}. {series.extremes(points)}",
+        draw=bar_drawing.Drawing(panels, title.text, bool(options.log), options.facet).at_width,
+        columns=[each.column for each in all_fields],
+        rows=fields.table_rows(all_fields, kept),
+        points=points,
         legend={} if names_tell_series else slots,
+        notes=notes + options.facet.notes(len(panels)),
+        cautions=cautions,
+        error_rates=present_values(bar.length.error_rate for bar in bars),
+        csv_rows=fields.csv_rows(all_fields, bars) if is_thinned else None,
     )
 
 
-def _lay_out(bars: list[_Bar], slots: dict[str, int]) -> _Layout:
-    groups: dict[str, list[_Bar]] = {}
-    for bar in bars:
-        groups.setdefault(bar.name, []).append(bar)
-    layout = _Layout()
-    for name, group in groups.items():
-        layout.name_rows.append({"top": layout.height, "words": name})
-        layout.height += _NAME_PX
-        for bar in group:
-            _add_bar(layout, bar, slots, is_alone=len(group) == 1)
-        layout.height += _BETWEEN_GROUPS_PX
-    return layout
-
-
-def _add_bar(layout: _Layout, bar: _Bar, slots: dict[str, int], *, is_alone: bool) -> None:
-    top = layout.height
-    value = bar.value
-    row: Json = {"top": top, "bottom": top + _BAR_PX, "middle": top + _BAR_PX / 2, "end": 0}
-    if value.gap:
-        row["words"] = f"{bar.series}: {value.gap.word}" if bar.series and not is_alone else value.gap.word
-    else:
-        ends = whisker(value)
-        row |= {
-            "value": value.number,
-            "slot": slots[bar.series],
-            "point": svg.point(len(layout.points)),
-            "words": _words_beside(value),
-            "end": max(0, value.require(), *ends.values()),
-            **ends,
-        }
-        name = bar.name if bar.name == bar.series else series.joined(bar.name, bar.series)
-        layout.points.append(NamedValue(name, value))
-    layout.bar_rows.append(row)
-    layout.height += _BAR_PX + _BETWEEN_BARS_PX
-
-
-def _words_beside(value: Value) -> str:
+def _mark(context: Context, value: Value) -> bar_drawing.Bar:
+    context.trail.register(value.bare)
     rate = value.high_error_rate
-    return value.bare.text if rate is None else f"{value.bare.text} ({rate.text} failed)"
-
-
-def _x_domain(bar_rows: list[Json], width: int) -> list[float]:
-    drawn = [row for row in bar_rows if "value" in row]
-    lower_ends: list[Any] = [row.get("low", row["value"]) for row in drawn]
-    low = min(0, *lower_ends)
-    high = max(row["end"] for row in bar_rows)
-    # Room on the right for the figure that follows the longest bar.
-    room = 12 + _CHARACTER_PX * max(len(row["words"]) for row in drawn)
-    room = min(room, width * 0.7)
-    extent = (high - low) or 1
-    return [low, high + extent * room / (width - 20 - room)]
-
-
-def _draw(layout: _Layout, title: str, width: int) -> Any:
-    import altair as alt
-
-    def from_top(field: str) -> Any:
-        return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[layout.height, 0], nice=False), axis=None)
-
-    scale = alt.Scale(domain=_x_domain(layout.bar_rows, width), nice=False)
-    axis = alt.Axis(tickCount=width // style.PX_PER_TICK, format=",~r", grid=False, labelFlush=True)
-    base = alt.Chart(alt.InlineData(values=layout.bar_rows))
-    bars = base.transform_filter("isValid(datum.value)").mark_rect(cornerRadius=2)
-    numbers = base.mark_text(align="left", dx=5, fontSize=12, fontWeight=600)
-    names = alt.Chart(alt.InlineData(values=layout.name_rows)).mark_text(
-        align="left", baseline="top", x=0, dy=2, fontSize=13, limit=width - 12
+    return bar_drawing.Bar(
+        value.bare.text, value.number, remark="" if rate is None else f"({rate.text} failed)"
     )
-    layers = [
-        bars.encode(
-            x=alt.X("value:Q", title=title, scale=scale, axis=axis),
-            x2=alt.datum(0),
-            y=from_top("top"),
-            y2=alt.Y2("bottom:Q"),
-            color=alt.Color(**style.by_slot(style.PALETTE)),
-            description=alt.Description("point:N"),
-        ),
-        numbers.encode(x=alt.X("end:Q"), y=from_top("middle"), text=alt.Text("words:N")),
-        names.encode(y=from_top("top"), text=alt.Text("words:N")),
-    ]
-    if any("low" in row for row in layout.bar_rows):
-        whiskers = base.transform_filter("isValid(datum.low)").mark_rule(color=style.INK, strokeWidth=1.5)
-        layers.append(whiskers.encode(x=alt.X("low:Q"), x2=alt.X2("high:Q"), y=from_top("middle")))
-    return alt.layer(*layers).properties(width=width, height=layout.height, autosize="fit-x")
+
+
+def _panels(bars: list[_Bar], marks: dict[_Bar, bar_drawing.Bar]) -> dict[str, bar_drawing.Groups]:
+    """A bar that has no mark keeps its place, with words in its stead."""
+    panels: dict[str, bar_drawing.Groups] = {}
+    for bar in bars:
+        mark = marks.get(bar)
+        if mark is None:
+            gap = bar.length.value.gap
+            word = gap.word if gap else "zero or less"
+            mark = bar_drawing.Bar(word if bar.series in bar.name else f"{bar.series}: {word}")
+        panels.setdefault(bar.panel, {}).setdefault(bar.name, []).append(mark)
+    return panels
+
+
+def _fields(bars: list[_Bar], title: series.AxisTitle, facet: Facet, named_by: str) -> list[Field[_Bar]]:
+    columns: list[Field[_Bar]] = [Field(metrics.words(name), lambda bar: bar.panel) for name in facet.labels]
+    columns.append(Field(metrics.words(named_by), lambda bar: bar.name))
+    if len({(bar.panel, bar.name) for bar in bars}) < len(bars):
+        columns.append(Field("Series", lambda bar: bar.series))
+    return [*columns, Field(title.words, lambda bar: bar.length)]

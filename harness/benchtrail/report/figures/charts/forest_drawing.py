@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.statistics import verdicts
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.figures import style, svg
 from benchtrail.report.figures.figure import whisker
+from benchtrail.report.figures.layers import in_pixels
 
 _HEADING_PX = 28
 _LINE_PX = 24
@@ -189,29 +189,22 @@ def draw(lines: Sequence[Line], width: int) -> Json:
     name_limit = layout.name_px + _EDGE_PX
     text = {"type": "text", "fontSize": 12}
     layers = [
-        _layer(marks.lines, {"type": "rect", "color": style.MUTED, "opacity": 0.2},
-               x="band_low", x2="band_high", y="top", y2="bottom"),
-        _layer(marks.grid, {"type": "rule"}, x="x", y="top", y2="bottom", color="color"),
-        _layer(marks.dots, {"type": "circle", "size": 18, "color": style.INK, "opacity": 0.55}, x="x", y="y"),
-        _layer([line for line in marks.lines if "low" in line], {"type": "rule", "strokeWidth": 2},
-               x="low", x2="high", y="y", color="color"),
-        _layer(marks.arrows, {"type": "point", "filled": True, "size": 60, "opacity": 1},
-               x="x", y="y", shape="shape", color="color"),
-        _layer(marks.lines, {"type": "point", "shape": "square", "size": 70, "opacity": 1, "strokeWidth": 1.5},
-               x="x", y="y", fill="fill", stroke="color", description="point"),
-        _layer(marks.lines, {**text, "align": "left", "x": 0, "limit": name_limit}, y="text_y", text="name"),
-        _layer(marks.lines, {**text, "align": "right", "x": width, "fontWeight": 600},
-               y="text_y", text="words", color="color"),
-        _layer(marks.headings, {**text, "align": "left", "x": 0, "fontSize": 13, "fontWeight": 600, "limit": width},
-               y="y", text="words"),
-        _layer(marks.ticks, {**text, "color": style.MUTED}, x="x", y="y", text="words"),
+        in_pixels(marks.lines, {"type": "rect", "color": style.MUTED, "opacity": 0.2},
+                  x="band_low", x2="band_high", y="top", y2="bottom"),
+        in_pixels(marks.grid, {"type": "rule"}, x="x", y="top", y2="bottom", color="color"),
+        in_pixels(marks.dots, {"type": "circle", "size": 18, "color": style.INK, "opacity": 0.55}, x="x", y="y"),
+        in_pixels([line for line in marks.lines if "low" in line], {"type": "rule", "strokeWidth": 2},
+                  x="low", x2="high", y="y", color="color"),
+        in_pixels(marks.arrows, {"type": "point", "filled": True, "size": 60, "opacity": 1},
+                  x="x", y="y", shape="shape", color="color"),
+        in_pixels(marks.lines, {"type": "point", "shape": "square", "size": 70, "opacity": 1, "strokeWidth": 1.5},
+                  x="x", y="y", fill="fill", stroke="color", description="point"),
+        in_pixels(marks.lines, {**text, "align": "left", "x": 0, "limit": name_limit},
+                  y="text_y", text="name", description="point"),
+        in_pixels(marks.lines, {**text, "align": "right", "x": width, "fontWeight": 600},
+                  y="text_y", text="words", color="color", description="point"),
+        in_pixels(marks.headings, {**text, "align": "left", "x": 0, "fontSize": 13, "fontWeight": 600, "limit": width},
+                  y="y", text="words"),
+        in_pixels(marks.ticks, {**text, "color": style.MUTED}, x="x", y="y", text="words"),
     ]  # fmt: skip
     return {"layer": layers, "width": width, "height": marks.height, "autosize": "none", "padding": 0}
-
-
-def _layer(rows: list[Json], mark: Json, **fields: str) -> Json:
-    """Each channel takes its field's value as it is, through no scale."""
-    encoding: dict[str, Any] = {}
-    for channel, name in fields.items():
-        encoding[channel] = {"value": {"expr": f"datum.{name}"}}
-    return {"data": {"values": rows}, "mark": mark, "encoding": encoding}

@@ -1,0 +1,259 @@
+"""Draws dots with their whiskers and labels, lines and rules, on two axes and in one panel or several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from benchtrail.analysis.records.codec import Json
+from benchtrail.report.figures import label_placement, layers, style, svg, text_width
+from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
+from benchtrail.report.figures.facets import Facet, Grid
+from benchtrail.report.figures.label_placement import Box, Place, Placed, Placer, Spot
+from benchtrail.report.figures.scale import Scale
+
+_PX_PER_FULL_DOT = 22
+_SMALL_DOT_SIZE = 22
+_RING_SIZE = 230
+_RADIUS_PX = 5
+_RING_RADIUS_PX = 9
+_MOST_LABELS_TRIED = 120
+_LONGEST_LABEL_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    mark: str
+    """What it stands for: an `svg.point` or an `svg.printed_point`."""
+    is_value: bool = False
+    """A value is never shortened."""
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    """On an axis of categories, the index of one."""
+    y: float
+    slot: int
+    index: int
+    """Among the figure's points."""
+    x_ends: tuple[float, ...] = ()
+    y_ends: tuple[float, ...] = ()
+    label: Label | None = None
+    comes_first: bool = False
+    """Where there is no room for every label."""
+    is_hollow: bool = False
+    is_ringed: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    corners: list[tuple[float, float]]
+    color: str
+    width_px: float = 2.25
+    is_stepped: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    y: float
+    label: Label
+
+
+@dataclass
+class Panel:
+    title: str
+    dots: list[Dot] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def xs(self) -> list[float]:
+        return [x for dot in self.dots for x in (dot.x, *dot.x_ends)] + [x for x, _ in self._corners]
+
+    @property
+    def ys(self) -> list[float]:
+        return [y for dot in self.dots for y in (dot.y, *dot.y_ends)] + [y for _, y in self._corners]
+
+    @property
+    def _corners(self) -> list[tuple[float, float]]:
+        return [corner for line in self.lines for corner in line.corners]
+
+
+@dataclass
+class Plot:
+    panels: list[Panel]
+    x: XAxis
+    y: YAxis
+    facet: Facet
+    rules: Sequence[Rule] = ()
+    height_px: int = 255
+    """Of a lone panel, at the full width."""
+    _layouts: dict[int, list[_Layout]] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = self.facet.notes(len(self.panels))
+        if self._lacks_labels(style.WIDE_PX):
+            notes.append("Some labels are left out for lack of room; each point opens its trail.")
+        elif self._lacks_labels(style.NARROW_PX):
+            notes.append("On a narrow screen, some labels are left out.")
+        return notes
+
+    def at_width(self, width: int) -> Json:
+        grid = Grid(len(self.panels), width)
+        layouts = enumerate(self._laid_out(width))
+        charts = [layout.chart(with_y_title=grid.starts_a_row(index)) for index, layout in layouts]
+        return grid.joined([panel.title for panel in self.panels], charts)
+
+    def _lacks_labels(self, width: int) -> bool:
+        return any(layout.lacks_labels for layout in self._laid_out(width))
+
+    def _laid_out(self, width: int) -> list[_Layout]:
+        if width not in self._layouts:
+            # Fitting the axes into the width would lay the chart out twice. The page scales it by the difference.
+            plot_px = Grid(len(self.panels), width).panel_px - style.Y_AXIS_PX
+            is_small = width == style.NARROW_PX or len(self.panels) > 1
+            height = self.height_px - 60 if is_small else self.height_px
+            self._layouts[width] = [_Layout(self, panel, plot_px, height) for panel in self.panels]
+        return self._layouts[width]
+
+
+class _Layout:
+    """One panel at one size, in pixels from its top left."""
+
+    def __init__(self, plot: Plot, panel: Panel, width: int, height: int) -> None:
+        self._plot = plot
+        self._panel = panel
+        xs = [x for each in (plot.panels if plot.facet.share_x else [panel]) for x in each.xs]
+        ys = [y for each in (plot.panels if plot.facet.share_y else [panel]) for y in each.ys]
+        self._xs = sorted(set(xs))
+        self._x: Scale = plot.x.scale(xs, width)
+        self._y: Scale = plot.y.scale(ys + [rule.y for rule in plot.rules], height)
+        self._lines = [[self._place(x, y) for x, y in line.corners] for line in panel.lines]
+        self._rules = [(self._place_of_rule(rule), rule.label) for rule in plot.rules]
+        self._labels: list[tuple[Label, Placed]] = []
+        self._rule_labels: list[tuple[Label, Placed]] = []
+        self._place_labels()
+
+    @property
+    def lacks_labels(self) -> bool:
+        wanted = len(self._rules) + sum(dot.label is not None for dot in self._panel.dots)
+        return len(self._labels) + len(self._rule_labels) < wanted
+
+    def chart(self, *, with_y_title: bool) -> Json:
+        axes = layers.axes(
+            x=self._plot.x.encoding(self._x, self._xs), y=self._plot.y.encoding(self._y, titled=with_y_title)
+        )
+        marks = [*self._line_layers(), *self._dot_layers(), *self._label_layers()]
+        return {
+            "layer": [axes, *layers.filled(marks)],
+            "width": self._x.length_px,
+            "height": self._y.length_px,
+        }
+
+    def _place(self, x: float, y: float) -> Place:
+        return round(self._x.px(x), 2), round(self._y.length_px - self._y.px(y), 2)
+
+    def _place_of_rule(self, rule: Rule) -> tuple[Place, Place]:
+        _, y = self._place(self._x.low, rule.y)
+        return (0, y), (self._x.length_px, y)
+
+    def _whiskers(self, dot: Dot) -> list[list[Place]]:
+        level = [self._place(x, dot.y) for x in dot.x_ends]
+        upright = [self._place(dot.x, y) for y in dot.y_ends]
+        return [ends for ends in (level, upright) if ends]
+
+    def _spot(self, dot: Dot) -> Spot:
+        radius = _RING_RADIUS_PX if dot.is_ringed else _RADIUS_PX
+        return Spot(self._place(dot.x, dot.y), radius, bool(dot.y_ends), bool(dot.x_ends))
+
+    def _place_labels(self) -> None:
+        dots = self._panel.dots
+        labelled = [(dot, dot.label) for dot in dots if dot.label]
+        if not labelled and not self._rules:
+            return
+        whiskers = [whisker for dot in dots for whisker in self._whiskers(dot)]
+        lines = [*self._lines, *whiskers, *(ends for ends, _ in self._rules)]
+        placer = Placer(Box(0, 0, self._x.length_px, self._y.length_px), list(map(self._spot, dots)), lines)
+        for ((_, y), _), label in self._rules:
+            label = _fitted(label, self._x.length_px - 8)
+            if placed := placer.along_a_rule(y, label.text):
+                self._rule_labels.append((label, placed))
+        labelled.sort(key=lambda pair: not pair[0].comes_first)
+        for dot, label in labelled[:_MOST_LABELS_TRIED]:
+            label = _fitted(label, self._x.length_px * _LONGEST_LABEL_SHARE)
+            if placed := placer.beside(self._spot(dot), label.text):
+                self._labels.append((label, placed))
+
+    def _line_layers(self) -> list[Json]:
+        rules = [_segment(ends, style.MUTED) for ends, _ in self._rules]
+        leaders = [_segment(placed.leader, style.MUTED) for _, placed in self._labels if placed.leader]
+        whiskers = []
+        for dot in self._panel.dots:
+            whiskers += [_segment(ends, style.PALETTE[dot.slot]) for ends in self._whiskers(dot)]
+        corners = []
+        for number, (line, places) in enumerate(zip(self._panel.lines, self._lines, strict=True)):
+            look = {"line": number, "color": line.color, "width": line.width_px}
+            corners += [{"x": x, "y": y, **look} for x, y in places]
+        mark = {"type": "line", "strokeJoin": "round", "aria": False}
+        if any(line.is_stepped for line in self._panel.lines):
+            mark["interpolate"] = "step-after"
+        lines = layers.in_pixels(corners, mark, x="x", y="y", color="color", strokeWidth="width")
+        lines["encoding"] |= {"detail": {"field": "line"}, "order": {"value": None}}
+        return [
+            _segments(rules, strokeDash=[4, 4]),
+            _segments(whiskers, strokeWidth=2, opacity=0.55, strokeCap="round"),
+            lines,
+            _segments(leaders, strokeWidth=0.75),
+        ]
+
+    def _dot_layers(self) -> list[Json]:
+        rows = []
+        # Hollow ones go under the others.
+        for dot in sorted(self._panel.dots, key=lambda dot: not dot.is_hollow):
+            x, y = self._place(dot.x, dot.y)
+            colors = [style.PALETTE[dot.slot], style.PAPER]
+            fill, stroke = reversed(colors) if dot.is_hollow else colors
+            look = {"fill": fill, "stroke": stroke, "shape": style.SHAPES[dot.slot], "ringed": dot.is_ringed}
+            rows.append({"x": x, "y": y, "point": svg.point(dot.index), **look})
+        mark: Json = {"type": "point", **style.DOT}
+        if len({dot.x for dot in self._panel.dots}) * _PX_PER_FULL_DOT >= self._x.length_px + style.Y_AXIS_PX:
+            mark["size"] = _SMALL_DOT_SIZE
+        ring = {"type": "point", "size": _RING_SIZE, "color": style.BAD, "strokeWidth": 1.5, "opacity": 1}
+        fields = {name: name for name in ("x", "y", "fill", "stroke", "shape")}
+        return [
+            layers.in_pixels([row for row in rows if row["ringed"]], ring | {"aria": False}, x="x", y="y"),
+            layers.in_pixels(rows, mark, description="point", **fields),
+        ]
+
+    def _label_layers(self) -> list[Json]:
+        rows = [_text(label, placed, style.INK) for label, placed in self._labels]
+        rows += [_text(label, placed, style.MUTED) for label, placed in self._rule_labels]
+        text = {"type": "text", "fontSize": label_placement.FONT_PX}
+        halo = {**text, "stroke": style.PAPER, "strokeWidth": 3, "strokeJoin": "round", "aria": False}
+        return [
+            layers.in_pixels(rows, halo, x="x", y="y", text="text"),
+            layers.in_pixels(rows, text, x="x", y="y", text="text", color="color", description="mark"),
+        ]
+
+
+def _fitted(label: Label, most_px: float) -> Label:
+    if label.is_value:
+        return label
+    return Label(text_width.shortened(label.text, label_placement.FONT_PX, most_px), label.mark)
+
+
+def _text(label: Label, placed: Placed, color: str) -> Json:
+    x, y = placed.box.middle
+    return {"x": x, "y": y, "text": label.text, "mark": label.mark, "color": color}
+
+
+def _segment(ends: Sequence[Place], color: str) -> Json:
+    (x, y), (x2, y2) = ends
+    return {"x": x, "y": y, "x2": x2, "y2": y2, "color": color}
+
+
+def _segments(rows: list[Json], **look: object) -> Json:
+    mark = {"type": "rule", "aria": False, **look}
+    return layers.in_pixels(rows, mark, x="x", y="y", x2="x2", y2="y2", color="color")

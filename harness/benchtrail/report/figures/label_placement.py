@@ -1,0 +1,170 @@
+"""Finds each label a place beside its point: inside the plot, and on no other label or point."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from benchtrail.report.figures import text_width
+
+FONT_PX = 11
+_HEIGHT_PX = 13
+_BETWEEN_LABELS_PX = 3
+_GAPS_PX = (2, 13, 26)
+"""From a dot's edge to its label. At all but the first, a thin line joins them."""
+_DIRECTIONS = ((-1, -1), (1, -1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (0, 1))
+# What makes a place worse, against one pixel of a line that it covers.
+_COST_OF_A_GAP_PX = 2
+_COST_OF_A_NEARER_DOT = 40
+
+Place = tuple[float, float]
+"""In pixels from the top left of the plot."""
+
+
+@dataclass(frozen=True)
+class Box:
+    left: float
+    top: float
+    width: float
+    height: float = _HEIGHT_PX
+
+    @property
+    def middle(self) -> Place:
+        return self.left + self.width / 2, self.top + self.height / 2
+
+    def nearest_to(self, place: Place) -> Place:
+        x, y = place
+        return min(max(x, self.left), self.left + self.width), min(max(y, self.top), self.top + self.height)
+
+    def distance_to(self, place: Place) -> float:
+        return math.dist(place, self.nearest_to(place))
+
+    def widened(self, by_px: float) -> Box:
+        return Box(self.left - by_px, self.top, self.width + 2 * by_px, self.height)
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A dot, as its label sees it."""
+
+    place: Place
+    radius: float
+    has_upright_whisker: bool = False
+    has_level_whisker: bool = False
+
+
+@dataclass(frozen=True)
+class Placed:
+    box: Box
+    leader: tuple[Place, Place] | None = None
+
+
+class _Pixels:
+    """A set of pixels, with each row as the bits of a number."""
+
+    def __init__(self) -> None:
+        self._rows: dict[int, int] = {}
+
+    def add(self, box: Box) -> None:
+        for row, bits in self._rows_of(box):
+            self._rows[row] = self._rows.get(row, 0) | bits
+
+    def add_line(self, corners: Sequence[Place]) -> None:
+        for start, end in pairwise(corners):
+            for x, y in _along(start, end):
+                self._rows[y] = self._rows.get(y, 0) | 1 << max(x, 0)
+
+    def count_in(self, box: Box) -> int:
+        return sum((self._rows.get(row, 0) & bits).bit_count() for row, bits in self._rows_of(box))
+
+    def meets_line(self, start: Place, end: Place) -> bool:
+        return any(self._rows.get(y, 0) >> max(x, 0) & 1 for x, y in _along(start, end))
+
+    @staticmethod
+    def _rows_of(box: Box) -> Iterator[tuple[int, int]]:
+        bits = (1 << math.ceil(box.width)) - 1 << max(round(box.left), 0)
+        for row in range(math.floor(box.top), math.ceil(box.top + box.height)):
+            yield row, bits
+
+
+def _along(start: Place, end: Place) -> Iterator[tuple[int, int]]:
+    steps = max(math.ceil(math.dist(start, end)), 1)
+    for step in range(steps + 1):
+        share = step / steps
+        yield round(start[0] + (end[0] - start[0]) * share), round(start[1] + (end[1] - start[1]) * share)
+
+
+class Placer:
+    """Those who ask first get the best places."""
+
+    def __init__(self, plot: Box, spots: Sequence[Spot], lines: Sequence[Sequence[Place]]) -> None:
+        """A label covers one of the `lines` only where it has no better place."""
+        self._plot = plot
+        self._spots = spots
+        self._dots = _Pixels()
+        self._labels = _Pixels()
+        self._lines = _Pixels()
+        for spot in spots:
+            x, y = spot.place
+            self._dots.add(Box(x - spot.radius, y - spot.radius, 2 * spot.radius, 2 * spot.radius))
+        for corners in lines:
+            self._lines.add_line(corners)
+
+    def beside(self, spot: Spot, text: str) -> Placed | None:
+        """None if there is no room."""
+        width = text_width.px(text, FONT_PX)
+        costs = {}
+        for gap in _GAPS_PX:
+            for box in self._boxes_around(spot, width, gap):
+                leader = None if gap == _GAPS_PX[0] else (spot.place, box.nearest_to(spot.place))
+                if self._is_free(box) and not (leader and self._labels.meets_line(*leader)):
+                    costs[Placed(box, leader)] = self._cost(spot, box, gap)
+            if costs and min(costs.values()) <= gap * _COST_OF_A_GAP_PX:
+                break
+        return self._take(min(costs, key=costs.__getitem__)) if costs else None
+
+    def along_a_rule(self, y: float, text: str) -> Placed | None:
+        width = text_width.px(text, FONT_PX)
+        room = self._plot.width - width - 8
+        boxes = []
+        for top in (y - _HEIGHT_PX - 2, y + 2):
+            boxes += [Box(4 + room * share, top, width) for share in (0, 1, 0.5, 0.25, 0.75)]
+        free = [box for box in boxes if self._is_free(box)]
+        return self._take(Placed(min(free, key=self._lines.count_in))) if free else None
+
+    def _boxes_around(self, spot: Spot, width: float, gap: float) -> Iterator[Box]:
+        x, y = spot.place
+        for across, down in _DIRECTIONS:
+            # In line with a whisker, a label would read as the value of its end.
+            if (spot.has_upright_whisker and not across) or (spot.has_level_whisker and not down):
+                continue
+            reach = spot.radius + gap
+            if across and down:
+                reach = spot.radius + (gap - _GAPS_PX[0]) * 0.7 + 1
+            left = x + across * (reach + width / 2) - width / 2
+            top = y + down * (reach + _HEIGHT_PX / 2) - _HEIGHT_PX / 2
+            if not across:
+                left = min(max(left, self._plot.left), self._plot.left + self._plot.width - width)
+            yield Box(left, top, width)
+
+    def _is_free(self, box: Box) -> bool:
+        corners = [(box.left, box.top), (box.left + box.width, box.top + box.height)]
+        if any(self._plot.distance_to(corner) > 0.01 for corner in corners):
+            return False
+        return not self._dots.count_in(box) and not self._labels.count_in(box.widened(_BETWEEN_LABELS_PX))
+
+    def _cost(self, spot: Spot, box: Box, gap: float) -> float:
+        cost = gap * _COST_OF_A_GAP_PX + self._lines.count_in(box)
+        if gap > _GAPS_PX[0]:
+            return cost
+        as_near = box.distance_to(spot.place) + 3
+        others = (other.place for other in self._spots if other.place != spot.place)
+        return cost + _COST_OF_A_NEARER_DOT * any(box.distance_to(place) < as_near for place in others)
+
+    def _take(self, placed: Placed) -> Placed:
+        self._labels.add(placed.box)
+        if placed.leader:
+            self._dots.add_line(placed.leader)
+        return placed
