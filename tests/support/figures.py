@@ -26,8 +26,8 @@ def with_sweeps(project):
     return project
 
 
-def figures(project):
-    blocks = re.findall(r"<figure.*?</figure>", project.html(), re.DOTALL)
+def figures(project, page="index.html"):
+    blocks = re.findall(r"<figure.*?</figure>", project.html(page), re.DOTALL)
     return [Figure(project, block) for block in blocks if "<svg" in block]
 
 
@@ -48,7 +48,7 @@ class Figure:
     @property
     def csv(self):
         path = re.search(r'href="([^"]+\.csv)"', self.markup)[1]
-        return list(csv.reader(io.StringIO((self.project.site / path).read_text())))
+        return list(csv.reader(io.StringIO((self.project.site / path.removeprefix("../")).read_text())))
 
     @property
     def lines(self):
@@ -72,3 +72,40 @@ class Figure:
         """Of a label on the y axis, in pixels from the top."""
         baseline = re.search(rf"translate\([-\d.]+,([-\d.]+)\)[^>]*>{re.escape(word)}<", self.drawing)[1]
         return float(baseline) - _BASELINE_PX
+
+    @property
+    def points(self):
+        """The name and the place of each dot, in pixels from the top left of its panel."""
+        dots = re.findall(
+            r'<path data-trail="\w+" transform="translate\(([-\d.]+),([-\d.]+)\)"([^>]*)><title>(.*?) · ',
+            self.drawing,
+        )
+        return {
+            html.unescape(title): (float(x), float(y))
+            for x, y, rest, title in dots
+            if "transparent" not in rest
+        }
+
+    @property
+    def labels(self):
+        """The words that open a trail, each with its tooltip up to the value."""
+        labels = []
+        for link in re.findall(r'<a class="bt-label".*?</a>', self.drawing):
+            words = _text(re.search(r"<text.*?</text>", link)[0])
+            labels.append((words, html.unescape(re.search(r"<title>(.*?) · ", link)[1])))
+        return labels
+
+    @property
+    def description(self):
+        return html.unescape(re.search(r'aria-label="([^"]*)"', self.drawing)[1])
+
+    @property
+    def rows(self):
+        """Of its table, below the headings."""
+        rows = re.findall(r"<tr.*?</tr>", self.markup, re.DOTALL)[1:]
+        return [[_text(cell) for cell in re.findall(r"<t[dh].*?</t[dh]>", row, re.DOTALL)] for row in rows]
+
+    def column(self, heading):
+        """Of its CSV file."""
+        headings, *rows = self.csv
+        return [row[headings.index(heading)] for row in rows]

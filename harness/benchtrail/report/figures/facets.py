@@ -43,9 +43,8 @@ class Facet:
             return Text()
         return series.name_of(run, [self.label]) or Text(f"no {self.label.replace('_', ' ')}")
 
-    def panels(self, runs: Selection) -> list[Text]:
-        """In the selection's order."""
-        return list(dict.fromkeys(map(self.panel_of, runs))) if self.label else [Text()]
+    def of_each(self, runs: Selection) -> list[Text]:
+        return list(map(self.panel_of, runs)) if self.label else [Text()] * len(runs)
 
     def notes(self, panel_count: int) -> list[str]:
         if panel_count < 2 or (self.share_x and self.share_y):

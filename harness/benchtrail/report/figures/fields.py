@@ -37,25 +37,26 @@ def csv_rows(fields: Sequence[Field[_Row]], rows: Sequence[_Row]) -> list[Sequen
     columns: list[list[object]] = []
     for field in fields:
         contents = [field.of(row) for row in rows]
-        numbers = [content for content in contents if isinstance(content, Coordinate)]
-        if len(numbers) == len(contents):
+        if all(isinstance(content, Coordinate | None) for content in contents) and any(contents):
+            numbers = [content if isinstance(content, Coordinate) else None for content in contents]
             columns += _number_columns(field.heading, numbers)
         else:
             columns.append([field.heading, *(None if text is None else str(text) for text in contents)])
     return list(zip(*columns, strict=True))
 
 
-def _number_columns(heading: str, numbers: list[Coordinate]) -> list[list[object]]:
+def _number_columns(heading: str, numbers: list[Coordinate | None]) -> list[list[object]]:
     """With the ends of their whiskers and the mark of a rough figure, if any has one, and with their origins."""
-    suffix = f" [{numbers[0].unit}]" if numbers[0].unit else ""
-    columns: list[list[object]] = [[f"{heading}{suffix}", *(each.number for each in numbers)]]
-    ends = [each.ends for each in numbers]
+    first = next(filter(None, numbers))
+    suffix = f" [{first.unit}]" if first.unit else ""
+    columns: list[list[object]] = [[f"{heading}{suffix}", *(each and each.number for each in numbers)]]
+    ends = [each and each.ends for each in numbers]
     if any(ends):
         for index, side in enumerate(("low", "high")):
             columns.append([f"{heading} {side}{suffix}", *(pair[index] if pair else None for pair in ends)])
-    rough = [each.traced is not None and each.traced.approximate for each in numbers]
+    rough = [each and each.traced is not None and each.traced.approximate for each in numbers]
     if any(rough):
         columns.append([f"{heading} approximate", *("~" if is_rough else None for is_rough in rough)])
-    if not numbers[0].is_label:
-        columns.append([f"{heading} origin", *(each.origin for each in numbers)])
+    if not first.is_label:
+        columns.append([f"{heading} origin", *(each and each.origin for each in numbers)])
     return columns

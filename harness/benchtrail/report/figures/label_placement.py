@@ -15,9 +15,8 @@ _BETWEEN_LABELS_PX = 3
 _GAPS_PX = (2, 13, 26)
 """From a dot's edge to its label. At all but the first, a thin line joins them."""
 _DIRECTIONS = ((-1, -1), (1, -1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (0, 1))
-# What makes a place worse, against one pixel of a line that it covers.
 _COST_OF_A_GAP_PX = 2
-_COST_OF_A_NEARER_DOT = 40
+"""Against one pixel of a line that a label covers."""
 
 Place = tuple[float, float]
 """In pixels from the top left of the plot."""
@@ -117,10 +116,11 @@ class Placer:
         width = text_width.px(text, FONT_PX)
         costs = {}
         for gap in _GAPS_PX:
-            for box in self._boxes_around(spot, width, gap):
+            for box in filter(self._is_free, self._boxes_around(spot, width, gap)):
                 leader = None if gap == _GAPS_PX[0] else (spot.place, box.nearest_to(spot.place))
-                if self._is_free(box) and not (leader and self._labels.meets_line(*leader)):
-                    costs[Placed(box, leader)] = self._cost(spot, box, gap)
+                is_unclear = self._labels.meets_line(*leader) if leader else self._is_near_another(spot, box)
+                if not is_unclear:
+                    costs[Placed(box, leader)] = gap * _COST_OF_A_GAP_PX + self._lines.count_in(box)
             if costs and min(costs.values()) <= gap * _COST_OF_A_GAP_PX:
                 break
         return self._take(min(costs, key=costs.__getitem__)) if costs else None
@@ -155,13 +155,11 @@ class Placer:
             return False
         return not self._dots.count_in(box) and not self._labels.count_in(box.widened(_BETWEEN_LABELS_PX))
 
-    def _cost(self, spot: Spot, box: Box, gap: float) -> float:
-        cost = gap * _COST_OF_A_GAP_PX + self._lines.count_in(box)
-        if gap > _GAPS_PX[0]:
-            return cost
-        as_near = box.distance_to(spot.place) + 3
-        others = (other.place for other in self._spots if other.place != spot.place)
-        return cost + _COST_OF_A_NEARER_DOT * any(box.distance_to(place) < as_near for place in others)
+    def _is_near_another(self, spot: Spot, box: Box) -> bool:
+        """So that it could be taken for that dot's label. Dots that cover one another share their labels."""
+        as_near = box.distance_to(spot.place) + 2
+        others = (other.place for other in self._spots if math.dist(other.place, spot.place) > 1)
+        return any(box.distance_to(place) < as_near for place in others)
 
     def _take(self, placed: Placed) -> Placed:
         self._labels.add(placed.box)

@@ -60,6 +60,18 @@ def name_of(run: Run, label_names: Sequence[str]) -> Text:
     return Text(", ".join(parts))
 
 
+def names_of(runs: Selection, label_names: Sequence[str], ending: str = "") -> list[Text]:
+    """Of each run. Those with the same labels share the work."""
+    known: dict[tuple[str | None, ...], Text] = {}
+    names = []
+    for run in runs:
+        key = tuple(map(run.labels.get, label_names))
+        if key not in known:
+            known[key] = joined(name_of(run, label_names), ending)
+        names.append(known[key])
+    return names
+
+
 def category_cell(run: Run, name: str) -> Value | Text:
     """A version keeps its trail, as any label that reads as a number does, unless that would respell it."""
     cell = run[name]

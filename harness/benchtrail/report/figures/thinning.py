@@ -8,7 +8,7 @@ from typing import TypeVar
 
 MOST_POINTS = 400
 """A figure that has no more shows them all."""
-KEPT_POINTS = 280
+KEPT_POINTS = 240
 
 _Item = TypeVar("_Item")
 

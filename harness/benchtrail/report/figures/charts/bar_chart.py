@@ -63,12 +63,12 @@ def make_figure(
     labels_shown = [*name_labels, *series_labels, *facet.labels]
 
     names = coordinates.names_in("y", y)
-    bars = []
+    group_names = series.names_of(runs, name_labels)
+    bars: list[_Bar] = []
     for name, lengths in zip(names, coordinates.on_one_axis(runs, names), strict=True):
         metric_title = series.title_of(name) if len(names) > 1 else ""
-        for run, length in zip(runs, lengths, strict=True):
-            series_name = series.joined(series.name_of(run, series_labels), metric_title)
-            bars.append(_Bar(series.name_of(run, name_labels), series_name, facet.panel_of(run), length))
+        series_names = series.names_of(runs, series_labels, metric_title)
+        bars += map(_Bar, group_names, series_names, facet.of_each(runs), lengths)
     series.check_distinct(
         [(bar.panel, bar.name, bar.series) for bar in bars], runs, labels_shown, "share a bar"
     )

@@ -12,7 +12,7 @@ from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column
-from benchtrail.report.figures import coordinates, log_axis, series, style
+from benchtrail.report.figures import coordinates, log_axis, series, style, thinning
 from benchtrail.report.figures.cautions import listed
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
 from benchtrail.report.figures.charts.plot_drawing import Dot, Line, Panel, Plot
@@ -123,6 +123,8 @@ def _notes(curves: list[_Curve], percentiles: list[_Percentile], maxima: list[Na
         )
     if some_failed:
         notes.append("A curve ends below the top by the share of its requests that failed.")
+    if any(len(curve.samples) > thinning.MOST_POINTS for curve in curves):
+        notes.append("Curves are thinned, which keeps both ends and the tail. The CSV has every sample.")
     drawn = {curve.name for curve in curves}
     if summaries := [each.name for each in maxima if each.name not in drawn and not each.value.missing]:
         notes.append(f"Not drawn (no samples): {listed(summaries)}.")

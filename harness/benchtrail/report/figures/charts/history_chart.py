@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 from markupsafe import Markup
@@ -16,9 +17,11 @@ from benchtrail.analysis.values.value import Value, apply, in_unit
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column
+from benchtrail.report.figures import fields, style, svg, thinning
 from benchtrail.report.figures import series as series_rules
-from benchtrail.report.figures import style, svg
 from benchtrail.report.figures.charts.history_drawing import Drawing
+from benchtrail.report.figures.coordinates import Coordinate
+from benchtrail.report.figures.fields import Field
 from benchtrail.report.figures.figure import Figure, NamedValue, whisker
 from benchtrail.runs import Selection, frames
 from benchtrail.runs import labels as label_rules
@@ -100,8 +103,11 @@ def make_figure(
 
     named: list[NamedValue] = []
     dots: list[Json] = []
-    for each in traced:
+    kept = [_kept(each, places, traced) for each in traced]
+    for each, kept_ats in zip(traced, kept, strict=True):
         for at, value in each.values.items():
+            if at not in kept_ats:
+                continue
             dot = {
                 "x": places[at],
                 "y": value.number,
@@ -129,16 +135,55 @@ def make_figure(
     )
     headings = ["Series", x_words, y_title.words, "Level"]
     first = 0 if len(traced) > 1 else 1
+    rows = [row[first:] for each, ats in zip(traced, kept, strict=True) for row in _rows(history, each, ats)]
+    notes = [*_notes(history, traced, bool(failed_ats)), *_annotation_notes(history, annotations)]
+    total = _point_count(traced)
+    is_thinned = len(rows) < total
+    if is_thinned:
+        notes.append(thinning.note(len(rows), total, "points", "the extremes and the first of each level"))
     return Figure(
         title=f"{y_title.words} by {x_words.lower()}",
         description=f"{y_title.text} by {x_words.lower()}. {finding} {series_rules.extremes(named)}",
         draw=drawing.at_width,
         columns=[Column(Text(heading)) for heading in headings[first:]],
-        rows=[row[first:] for each in traced for row in _rows(history, each)],
+        rows=rows,
         points=named,
         legend=slots,
-        notes=[*_notes(history, traced, bool(failed_ats)), *_annotation_notes(history, annotations)],
+        notes=notes,
         cautions=list(_cautions(history, traced)),
+        csv_rows=_csv_rows(history, traced, headings) if is_thinned else None,
+    )
+
+
+def _point_count(traced: list[TracedSeries]) -> int:
+    return sum(len(each.series.points) for each in traced)
+
+
+def _kept(traced: TracedSeries, places: dict[str, int], every_series: list[TracedSeries]) -> set[str]:
+    """The points that get a dot and a row."""
+    series = traced.series
+    if _point_count(every_series) <= thinning.MOST_POINTS:
+        return {point.at for point in series.points}
+    ats = list(traced.values)
+    heights = [value.require() for value in traced.values.values()]
+    most = thinning.KEPT_POINTS // len(every_series)
+    outstanding = [ats[index] for index in thinning.along_a_line([places[at] for at in ats], heights, most)]
+    level_starts = [series.measured[level.start].at for level in series.levels]
+    return {*outstanding, *level_starts, series.points[-1].at}
+
+
+def _csv_rows(history: History, traced: list[TracedSeries], headings: list[str]) -> list[Sequence[object]]:
+    rows = [
+        row for each in traced for row in _rows(history, each, {point.at for point in each.series.points})
+    ]
+    unit = frames.unit_of([value for each in traced for value in each.values.values()])
+
+    def content(index: int, row: list[Cell]) -> Coordinate | Cell:
+        cell = row[index]
+        return Coordinate.of(cell, unit) if isinstance(cell, Value) else cell
+
+    return fields.csv_rows(
+        [Field(name, partial(content, index)) for index, name in enumerate(headings)], rows
     )
 
 
@@ -165,12 +210,14 @@ def _corners(traced: TracedSeries, places: dict[str, int], slot: int) -> Iterato
             yield {"x": edges[index + side], "y": level.number, "slot": slot, "order": 2 * index + side}
 
 
-def _rows(history: History, traced: TracedSeries) -> Iterator[list[Cell]]:
+def _rows(history: History, traced: TracedSeries, ats: set[str]) -> Iterator[list[Cell]]:
     """A level stands beside its first point."""
     series = traced.series
     first_ats = [series.measured[level.start].at for level in series.levels]
     levels = dict(zip(first_ats, traced.levels, strict=True))
     for point in series.points:
+        if point.at not in ats:
+            continue
         value = traced.values[point.at] if point.at in traced.values else points.gap_at(point, series)
         yield [
             traced.name,

@@ -39,7 +39,7 @@ class XAxis:
         title = layers.axis_title(self.title, scale.length_px)
         if self.categories:
             return self._of_categories(scale.length_px) | {"title": title}
-        most_ticks = max(int(scale.length_px + style.Y_AXIS_PX) // style.PX_PER_TICK, 3)
+        most_ticks = max(int(scale.length_px + style.Y_AXIS_PX) // style.PX_PER_TICK, 4)
         ticks = {"values": levels, "tickCount": 100} if self.has_levels and are_few_and_whole(levels) else {}
         return scale.encoding(most_ticks, title=title, grid=False, labelFlush=False, **ticks)
 

@@ -6,18 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchtrail.analysis.records.codec import Json
-from benchtrail.report.figures import label_placement, layers, style, svg, text_width
+from benchtrail.report.figures import label_placement, layers, style, svg, text_width, thinning
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
 from benchtrail.report.figures.facets import Facet, Grid
 from benchtrail.report.figures.label_placement import Box, Place, Placed, Placer, Spot
 from benchtrail.report.figures.scale import Scale
 
 _PX_PER_FULL_DOT = 22
+_LEAST_PX_PER_OUTLINED_DOT = 4
 _SMALL_DOT_SIZE = 22
+_TINY_DOT_SIZE = 12
+_MOST_FULL_DOTS_IN_A_CLOUD = 60
+_HOLLOW_SHARE = 0.65
+"""Of the size, since its outline adds to it."""
 _RING_SIZE = 230
 _RADIUS_PX = 5
 _RING_RADIUS_PX = 9
-_MOST_LABELS_TRIED = 120
+_MOST_LABELS_TRIED = 90
 _LONGEST_LABEL_SHARE = 0.6
 
 
@@ -133,6 +138,7 @@ class _Layout:
         self._lines = [[self._place(x, y) for x, y in line.corners] for line in panel.lines]
         self._rules = [(self._place_of_rule(rule), rule.label) for rule in plot.rules]
         self._labels: list[tuple[Label, Placed]] = []
+        self._leaders: list[Json] = []
         self._rule_labels: list[tuple[Label, Placed]] = []
         self._place_labels()
 
@@ -140,6 +146,13 @@ class _Layout:
     def lacks_labels(self) -> bool:
         wanted = len(self._rules) + sum(dot.label is not None for dot in self._panel.dots)
         return len(self._labels) + len(self._rule_labels) < wanted
+
+    @property
+    def _is_crowded(self) -> bool:
+        dots = self._panel.dots
+        if not self._plot.x.has_levels:
+            return len(dots) > _MOST_FULL_DOTS_IN_A_CLOUD
+        return len({dot.x for dot in dots}) * _PX_PER_FULL_DOT >= self._x.length_px + style.Y_AXIS_PX
 
     def chart(self, *, with_y_title: bool) -> Json:
         axes = layers.axes(
@@ -180,15 +193,16 @@ class _Layout:
             label = _fitted(label, self._x.length_px - 8)
             if placed := placer.along_a_rule(y, label.text):
                 self._rule_labels.append((label, placed))
-        labelled.sort(key=lambda pair: not pair[0].comes_first)
-        for dot, label in labelled[:_MOST_LABELS_TRIED]:
+        first = thinning.evenly([pair for pair in labelled if pair[0].comes_first], _MOST_LABELS_TRIED // 3)
+        others = [pair for pair in labelled if not pair[0].comes_first]
+        for dot, label in first + thinning.evenly(others, _MOST_LABELS_TRIED - len(first)):
             label = _fitted(label, self._x.length_px * _LONGEST_LABEL_SHARE)
             if placed := placer.beside(self._spot(dot), label.text):
                 self._labels.append((label, placed))
+                self._leaders += [_segment(placed.leader, style.PALETTE[dot.slot])] if placed.leader else []
 
     def _line_layers(self) -> list[Json]:
         rules = [_segment(ends, style.MUTED) for ends, _ in self._rules]
-        leaders = [_segment(placed.leader, style.MUTED) for _, placed in self._labels if placed.leader]
         whiskers = []
         for dot in self._panel.dots:
             whiskers += [_segment(ends, style.PALETTE[dot.slot]) for ends in self._whiskers(dot)]
@@ -205,23 +219,33 @@ class _Layout:
             _segments(rules, strokeDash=[4, 4]),
             _segments(whiskers, strokeWidth=2, opacity=0.55, strokeCap="round"),
             lines,
-            _segments(leaders, strokeWidth=0.75),
+            _segments(self._leaders, strokeWidth=0.75),
         ]
 
     def _dot_layers(self) -> list[Json]:
         rows = []
+        # The outlines of so many would hide the line through them.
+        is_dense = len(self._panel.dots) * _LEAST_PX_PER_OUTLINED_DOT > self._x.length_px and self._is_crowded
+        size = style.DOT["size"]
+        if self._is_crowded:
+            size = _TINY_DOT_SIZE if is_dense else _SMALL_DOT_SIZE
         # Hollow ones go under the others.
         for dot in sorted(self._panel.dots, key=lambda dot: not dot.is_hollow):
             x, y = self._place(dot.x, dot.y)
-            colors = [style.PALETTE[dot.slot], style.PAPER]
-            fill, stroke = reversed(colors) if dot.is_hollow else colors
-            look = {"fill": fill, "stroke": stroke, "shape": style.SHAPES[dot.slot], "ringed": dot.is_ringed}
+            color = style.PALETTE[dot.slot]
+            fill = style.PAPER if dot.is_hollow else color
+            stroke = color if dot.is_hollow or is_dense else style.PAPER
+            look: Json = {
+                "fill": fill,
+                "stroke": stroke,
+                "shape": style.SHAPES[dot.slot],
+                "ringed": dot.is_ringed,
+            }
+            look["size"] = size * _HOLLOW_SHARE if dot.is_hollow else size
             rows.append({"x": x, "y": y, "point": svg.point(dot.index), **look})
-        mark: Json = {"type": "point", **style.DOT}
-        if len({dot.x for dot in self._panel.dots}) * _PX_PER_FULL_DOT >= self._x.length_px + style.Y_AXIS_PX:
-            mark["size"] = _SMALL_DOT_SIZE
+        mark = {"type": "point", **style.DOT}
         ring = {"type": "point", "size": _RING_SIZE, "color": style.BAD, "strokeWidth": 1.5, "opacity": 1}
-        fields = {name: name for name in ("x", "y", "fill", "stroke", "shape")}
+        fields = {name: name for name in ("x", "y", "fill", "stroke", "shape", "size")}
         return [
             layers.in_pixels([row for row in rows if row["ringed"]], ring | {"aria": False}, x="x", y="y"),
             layers.in_pixels(rows, mark, description="point", **fields),

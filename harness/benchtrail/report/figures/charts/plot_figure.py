@@ -13,7 +13,7 @@ from benchtrail.report.figures import fields, log_axis, series, svg, thinning
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
 from benchtrail.report.figures.charts.plot_drawing import Dot, Label, Line, Panel, Plot, Rule
 from benchtrail.report.figures.charts.plot_labels import PointLabels
-from benchtrail.report.figures.charts.plot_points import Point, Points
+from benchtrail.report.figures.charts.plot_points import Point, Points, ReferenceLine
 from benchtrail.report.figures.coordinates import Coordinate
 from benchtrail.report.figures.fields import Field
 from benchtrail.report.figures.figure import Figure, NamedValue
@@ -109,8 +109,8 @@ class PlotFigure:
             is_ringed=point in look.ringed,
         )
 
-    def _rule(self, rule: NamedValue, named: list[NamedValue]) -> Rule:
-        words = self._context.words(rule.name).striptags()
+    def _rule(self, rule: ReferenceLine, named: list[NamedValue]) -> Rule:
+        words = self._context.words(rule.words).striptags()
         # A rule has no whisker for the notes to explain.
         named.append(NamedValue(words, replace(rule.value, interval=None)))
         return Rule(rule.value.require(), Label(words, svg.point(len(named) - 1)))
@@ -123,7 +123,9 @@ class PlotFigure:
             if point.panel not in panels:
                 panels[point.panel] = Panel(point.panel, lines=look.lines.get(point.panel, []))
             panels[point.panel].dots.append(dot)
-        in_order = [panels[title] for title in options.facet.panels(points.runs) if title in panels]
+        in_order = [
+            panels[title] for title in dict.fromkeys(point.panel for point in points.all) if title in panels
+        ]
         x = XAxis(
             self.x_title.text,
             log=points.log_x,
@@ -168,7 +170,9 @@ class PlotFigure:
     def _rule_rows(self, all_fields: list[Field[Point]]) -> list[list[Cell]]:
         rows: list[list[Cell]] = []
         for rule in self._points.rules:
-            rows.append([rule.name, *(rule.value if each.of is _y_cell else None for each in all_fields[1:])])
+            rows.append(
+                [rule.words, *(rule.value if each.of is _y_cell else None for each in all_fields[1:])]
+            )
         return rows
 
 

@@ -60,6 +60,14 @@ class Point:
         return any(each.error_rate is not None for each in self.coordinates)
 
 
+@dataclass(frozen=True)
+class ReferenceLine:
+    words: str
+    written: Value
+    value: Value
+    """In the unit of the axis."""
+
+
 class Points:
     def __init__(
         self, runs: Selection, options: Options, series_labels: list[str], own_labels: list[str]
@@ -123,7 +131,7 @@ class Points:
             )
             return False
         names = [self.named(point).name for point in self.drawn if float(point.y) <= 0]
-        names += [f"the rule at {rule.value.text}" for rule in self.rules if rule.value.require() <= 0]
+        names += [f"the rule at {rule.written.text}" for rule in self.rules if rule.value.require() <= 0]
         self.drawn = above_zero
         self.cautions += log_axis.left_out(names, "log_y", setting, any_drawn=True)
         return True
@@ -142,12 +150,11 @@ def check(runs: Selection, options: Options) -> None:
 def _points(runs: Selection, options: Options, series_labels: list[str]) -> list[Point]:
     names = coordinates.names_in("y", options.y)
     xs = _xs(runs, options.x)
-    points = []
+    panels = options.facet.of_each(runs)
+    points: list[Point] = []
     for name, ys in zip(names, coordinates.on_one_axis(runs, names), strict=True):
         metric_title = series.title_of(name) if len(names) > 1 else ""
-        for run, x, y in zip(runs, xs, ys, strict=True):
-            series_name = series.joined(series.name_of(run, series_labels), metric_title)
-            points.append(Point(run, options.facet.panel_of(run), series_name, x, y))
+        points += map(Point, runs, panels, series.names_of(runs, series_labels, metric_title), xs, ys)
     return points
 
 
@@ -165,10 +172,10 @@ def _categories(x: str, points: list[Point]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
 
 
-def _rule(words: str, limit: Limit, first_y: Value) -> NamedValue:
-    """In the unit of the axis."""
+def _rule(words: str, limit: Limit, first_y: Value) -> ReferenceLine:
+    # This refuses a limit of another kind, and doubts one without a unit.
     first_y.in_my_unit(limit)
     value = as_limit(limit)
     if not isinstance(limit, Value):
         value = given(value.require(), value.unit or first_y.unit, "a reference line")
-    return NamedValue(words, in_unit(value, first_y.unit))
+    return ReferenceLine(words, value, in_unit(value, first_y.unit))

@@ -79,7 +79,7 @@ def make_figure(context: Context, runs: Selection, options: Options, better: Dir
         },
         labels=PointLabels(points, own_labels or series_labels if is_usual else options.label),
         labelled_first=on_a_frontier,
-        kept="the frontier's course, the extremes and the spread of the rest",
+        kept="the frontier's course and the spread of the rest, but not their density",
         hollow=drawn - on_a_frontier,
         ringed={point for point in drawn if not _is_sound(point)},
         more_fields=[Field("On the frontier", standings.get)],
@@ -202,7 +202,7 @@ def _with_a_dot(points: Points, frontiers: dict[Text, list[Point]]) -> set[Point
     most = thinning.KEPT_POINTS // len(panels)
     kept = set()
     for panel, cloud in panels.items():
-        frontier = thinning.evenly(frontiers.get(panel, []), most * 2 // 3)
+        frontier = thinning.evenly(frontiers.get(panel, []), most // 2)
         xs = [math.log(points.x_of(each)) if points.log_x else points.x_of(each) for each in cloud]
         ys = [math.log(each.y) if points.log_y else float(each.y) for each in cloud]
         kept.update(frontier, (cloud[index] for index in thinning.in_a_cloud(xs, ys, most - len(frontier))))

@@ -31,6 +31,15 @@ _MOST_UNITS_ON_AXIS = 180
 class AirflowChange:
     time: int
     words: str
+    point: int | None = None
+    """Its place among the figure's points, if its setting is traced."""
+
+
+@dataclass(frozen=True)
+class LimitLine:
+    words: str
+    y: float
+    point: int
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Timeline:
     polled: list[Mark] = field(default_factory=list)
     """The samples of a slower poll."""
     peak: Mark | None = None
-    limits: dict[str, float] = field(default_factory=dict)
+    limits: list[LimitLine] = field(default_factory=list)
     changes: list[AirflowChange] = field(default_factory=list)
     stopped: int | None = None
     """When the gate stopped the run."""
@@ -126,11 +135,12 @@ def _layer(rows: list[Json], kind: str, encoding: Json | None = None, **mark: ob
     return {"data": {"values": rows}, "mark": {"type": kind, **mark}, "encoding": channels}
 
 
-def _label(at: Json, words: str, color: str, **placement: object) -> list[Json]:
+def _label(at: Json, words: str, color: str, point: int | None = None, **placement: object) -> list[Json]:
     """Drawn over a halo, so that a line behind it does not strike it out."""
     text: Json = {"text": words, "fontSize": 11, "color": color, **placement}
     halo = _layer([at], "text", **text, stroke=style.PAPER, strokeWidth=4, strokeJoin="round")
-    return [halo, _layer([at], "text", **text)]
+    link = {} if point is None else {"description": {"value": svg.point(point)}}
+    return [halo, _layer([at], "text", link, **text)]
 
 
 def _y_domain(timeline: Timeline, panel: Panel, *, is_top: bool) -> list[float]:
@@ -138,7 +148,7 @@ def _y_domain(timeline: Timeline, panel: Panel, *, is_top: bool) -> list[float]:
     for line in panel.lines.values():
         values += [min(line.values), max(line.values)]
     if is_top:
-        values += timeline.limits.values()
+        values += [limit.y for limit in timeline.limits]
     high = max(values)
     if is_top and timeline.y_min is not None and timeline.y_min < high:
         return [timeline.y_min, high + (high - timeline.y_min) / 8]
@@ -206,7 +216,9 @@ def _change_labels(
             if free_from[row] <= left:
                 free_from[row] = left + _LABEL_PX + 6
                 at = {"x": timeline.x_of(change.time)}
-                layers += _label(at, change.words, _CHANGE_COLOR, **side, y=height - 10 - 14 * row)
+                layers += _label(
+                    at, change.words, _CHANGE_COLOR, change.point, **side, y=height - 10 - 14 * row
+                )
                 break
     return layers
 
@@ -214,11 +226,11 @@ def _change_labels(
 def _limits(timeline: Timeline) -> list[Json]:
     """The highest is labelled above its rule, and the others below theirs."""
     layers = []
-    highest_first = sorted(timeline.limits.items(), key=lambda item: -item[1])
-    for rank, (words, limit) in enumerate(highest_first):
-        at = {"y": limit}
+    highest_first = sorted(timeline.limits, key=lambda limit: -limit.y)
+    for rank, limit in enumerate(highest_first):
+        at = {"y": limit.y}
         layers.append(_layer([at], "rule", strokeDash=[4, 4]))
-        layers += _label(at, words, style.MUTED, align="left", x=4, dy=9 if rank else -9)
+        layers += _label(at, limit.words, style.MUTED, limit.point, align="left", x=4, dy=9 if rank else -9)
     return layers
 
 

@@ -21,7 +21,7 @@ from benchtrail.report.figures import series
 from benchtrail.report.figures.figure import Figure, NamedValue
 from benchtrail.report.figures.style import WIDE_PX
 from benchtrail.report.figures.timeline import timeline_chart, timeline_data
-from benchtrail.report.figures.timeline.timeline_chart import AirflowChange, Panel, Timeline
+from benchtrail.report.figures.timeline.timeline_chart import AirflowChange, LimitLine, Panel, Timeline
 from benchtrail.report.figures.timeline.timeline_data import HARDWARE, SOFTWARE, UNSAMPLED, Mark
 from benchtrail.runs import Run
 from benchtrail.runs.labels import Text
@@ -60,14 +60,15 @@ def make_figure(
 
     # Each of these steps marks something on the timeline, and gives the values for its table.
     peak = _mark_peak(timeline, run)
-    values = [peak] if peak else []
-    values += _mark_limits(timeline, run, limit)
+    points = [peak] if peak else []
+    points += _mark_limits(timeline, run, limit, first_point=len(points))
+    values = list(points)
     if poll and peak:
         poll_name = f"A poll every {(view_of(poll).poll_ms or 0) / 1000:g} s"
         values.append(_mark_poll(timeline, recording, poll, poll_name))
         legend[poll_name] = _POLL_SLOT
     values += [_titled(run, name) for name in _FLAG_COUNTS]
-    airflow_settings = _mark_airflow(timeline, run, recording)
+    airflow_settings = _mark_airflow(timeline, run, recording, first_point=len(points))
     without_peak = panels[1:] if peak else panels
     values += [_mean(run, panel) for panel in without_peak]
     values = [named for named in values + airflow_settings if not named.value.missing]
@@ -80,7 +81,7 @@ def make_figure(
         draw=partial(timeline_chart.draw, timeline),
         columns=[Column(Text("What")), Column(Text("Value"), mixed=True)],
         rows=[[Text(named.name), named.value] for named in values],
-        points=[peak] if peak else [],
+        points=points + airflow_settings,
         legend=legend,
         notes=list(_notes(recording, timeline)),
         error_rates=present_values([failed_requests.high_error_rate(run.value)]),
@@ -186,7 +187,7 @@ def _mark_poll(timeline: Timeline, recording: ViewedTelemetry, poll: Run, name: 
     return NamedValue(f"{name}, peak", poll.value(metrics.join(metric, "max")))
 
 
-def _mark_limits(timeline: Timeline, run: Run, written: Value | None) -> list[NamedValue]:
+def _mark_limits(timeline: Timeline, run: Run, written: Value | None, first_point: int) -> list[NamedValue]:
     """The author's limit takes the place of the gate's."""
     candidates = {"Limit": written}
     if timeline.panels[0].name == "gpu_temp":
@@ -194,9 +195,9 @@ def _mark_limits(timeline: Timeline, run: Run, written: Value | None) -> list[Na
             candidates["Gate"] = _stated_temp(run, "settings.monitoring.gate.max_temp")
         candidates["Slowdown"] = _slowdown_temp(run)
     limits = [NamedValue(name, value) for name, value in candidates.items() if value is not None]
-    for limit in limits:
+    for point, limit in enumerate(limits, first_point):
         in_panel_unit = _in_unit_of(timeline.panels[0], limit.value)
-        timeline.limits[f"{limit.name} {limit.value.text}"] = in_panel_unit
+        timeline.limits.append(LimitLine(f"{limit.name} {limit.value.text}", in_panel_unit, point))
     return limits
 
 
@@ -221,20 +222,31 @@ def _stated_temp(run: Run, path: str) -> Value | None:
     return value.round(0) if number == int(value) else value
 
 
-def _mark_airflow(timeline: Timeline, run: Run, recording: ViewedTelemetry) -> list[NamedValue]:
+def _mark_airflow(
+    timeline: Timeline, run: Run, recording: ViewedTelemetry, first_point: int
+) -> list[NamedValue]:
     """Marks when it changed and to what, and gives those settings as values."""
     changes = recording.series("airflow_change").get("", Series([], []))
     held = recording.series("airflow").get("")
-    settings = []
+    settings: list[NamedValue] = []
+
+    def mark(time: int, lfm: float, setting: NamedValue | None) -> None:
+        point = None
+        if setting and not setting.value.missing:
+            point = first_point + len(settings)
+            settings.append(setting)
+        timeline.changes.append(AirflowChange(time, f"{lfm:g} LFM" if lfm else "automatic", point))
+
     if held and (not changes or held.times[0] < changes.times[0]):
-        timeline.changes.append(AirflowChange(recording.window[0], f"{held.values[0]:g} LFM"))
-        settings.append(NamedValue("Airflow at the start", ViewedRun(run, number=1).value("airflow")))
+        at_start = NamedValue("Airflow at the start", ViewedRun(run, number=1).value("airflow"))
+        mark(recording.window[0], held.values[0], at_start)
     number = 0
     for time, lfm in changes:
-        timeline.changes.append(AirflowChange(time, f"{lfm:g} LFM" if lfm else "automatic"))
+        setting = None
         if lfm and number < _MOST_CHANGES_LISTED:
             number += 1
-            settings.append(NamedValue("Airflow set", ViewedRun(run, number=number).value("airflow_change")))
+            setting = NamedValue("Airflow set", ViewedRun(run, number=number).value("airflow_change"))
+        mark(time, lfm, setting)
     return settings
 
 
