@@ -43,6 +43,18 @@ def test_points_levels_and_changes_are_traced_and_notes_stay_text(project):
     project.cli("verify", "site")
 
 
+def test_a_long_history_keeps_its_outlier_and_its_step(project):
+    numbers = noisy([100] * 300 + [130] * 150)
+    numbers[77] = 190
+    write_series(project, parse=numbers)
+    project.build('{{ history("s", "wall", by="commit") }}')
+    [figure] = figures(project)
+    assert "of 450 points" in figure.foot
+    assert len(figure.rows) < 250
+    assert {"c77", "c300"} <= {row[0] for row in figure.rows}
+    assert list(map(float, figure.column("Wall [ms]"))) == numbers
+
+
 def test_mistakes_stop_the_build_at_their_line(project):
     write_series(project, **{f"b{index}": [1, 1] for index in range(9)})
     pages = {

@@ -99,6 +99,9 @@ def test_a_card_that_throttled_throughout_still_fits_and_the_download_has_every_
 def test_the_limit_and_the_airflow_changes_are_marked(site):
     texts = re.findall(r"<text[^>]*>([^<]+)", wide(site.figures[0]).replace("\xa0", " "))
     assert {"Slowdown 83 °C", "500 LFM", "620 LFM", "automatic", "Output throughput (tok/s)"} <= set(texts)
+    drawing = wide(site.figures[0]).replace("\xa0", " ")
+    links = re.findall(r'class="bt-label".*?>([^<]+)</text>.*?<title>[^<]*?: ([^<]*?) · ', drawing)
+    assert set(links) == {("Slowdown 83 °C", "83 °C"), ("500 LFM", "500 LFM"), ("620 LFM", "620 LFM")}
 
 
 def test_throughput_adds_up_to_the_tokens_that_came(site):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from benchtrail.analysis import metrics
@@ -70,13 +70,13 @@ class _Column:
 
 def names_in(option: str, written: object) -> list[str]:
     """What an author gave as one metric or several."""
-    names = [written] if isinstance(written, str) else written
-    if not isinstance(names, list | tuple) or not names or not all(isinstance(name, str) for name in names):
+    names = list(written) if isinstance(written, Collection) and not isinstance(written, str) else [written]
+    if not names or not all(isinstance(name, str) for name in names):
         raise CheckFailed(
             f"{option}= takes a name in quotes, and got {written!r:.60}.",
             f'Write {option}="ttft.p50". To draw something computed, name it first with .assign(…).',
         )
-    return list(names)
+    return names
 
 
 def name_in(option: str, written: object) -> str:

@@ -28,7 +28,7 @@ class Facet:
         return [self.label] if self.label else []
 
     def check(self, runs: Selection) -> None:
-        if self.label is None:
+        if not self.label:
             return
         series.check_label(runs, self.label)
         count = len({run.labels.get(self.label) for run in runs})
@@ -39,7 +39,7 @@ class Facet:
             )
 
     def panel_of(self, run: Run) -> Text:
-        if self.label is None:
+        if not self.label:
             return Text()
         return series.name_of(run, [self.label]) or Text(f"no {self.label.replace('_', ' ')}")
 

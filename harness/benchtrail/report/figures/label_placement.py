@@ -29,10 +29,6 @@ class Box:
     width: float
     height: float = _HEIGHT_PX
 
-    @property
-    def middle(self) -> Place:
-        return self.left + self.width / 2, self.top + self.height / 2
-
     def nearest_to(self, place: Place) -> Place:
         x, y = place
         return min(max(x, self.left), self.left + self.width), min(max(y, self.top), self.top + self.height)
@@ -57,7 +53,24 @@ class Spot:
 @dataclass(frozen=True)
 class Placed:
     box: Box
-    leader: tuple[Place, Place] | None = None
+    owner: Place
+    """Of what it labels."""
+    has_leader: bool = False
+
+    @property
+    def leader(self) -> tuple[Place, Place]:
+        return self.owner, self.box.nearest_to(self.owner)
+
+    @property
+    def anchor(self) -> tuple[str, Place]:
+        """Its alignment and its place. Text is narrower than its box, and must keep to its owner's side."""
+        box = self.box
+        y = box.top + box.height / 2
+        if self.owner[0] <= box.left:
+            return "left", (box.left, y)
+        if self.owner[0] >= box.left + box.width:
+            return "right", (box.left + box.width, y)
+        return "center", (box.left + box.width / 2, y)
 
 
 class _Pixels:
@@ -117,10 +130,9 @@ class Placer:
         costs = {}
         for gap in _GAPS_PX:
             for box in filter(self._is_free, self._boxes_around(spot, width, gap)):
-                leader = None if gap == _GAPS_PX[0] else (spot.place, box.nearest_to(spot.place))
-                is_unclear = self._labels.meets_line(*leader) if leader else self._is_near_another(spot, box)
-                if not is_unclear:
-                    costs[Placed(box, leader)] = gap * _COST_OF_A_GAP_PX + self._lines.count_in(box)
+                placed = Placed(box, spot.place, has_leader=gap > _GAPS_PX[0])
+                if not self._is_unclear(placed):
+                    costs[placed] = gap * _COST_OF_A_GAP_PX + self._lines.count_in(box)
             if costs and min(costs.values()) <= gap * _COST_OF_A_GAP_PX:
                 break
         return self._take(min(costs, key=costs.__getitem__)) if costs else None
@@ -132,7 +144,7 @@ class Placer:
         for top in (y - _HEIGHT_PX - 2, y + 2):
             boxes += [Box(4 + room * share, top, width) for share in (0, 1, 0.5, 0.25, 0.75)]
         free = [box for box in boxes if self._is_free(box)]
-        return self._take(Placed(min(free, key=self._lines.count_in))) if free else None
+        return self._take(Placed(min(free, key=self._lines.count_in), (0, y))) if free else None
 
     def _boxes_around(self, spot: Spot, width: float, gap: float) -> Iterator[Box]:
         x, y = spot.place
@@ -155,14 +167,16 @@ class Placer:
             return False
         return not self._dots.count_in(box) and not self._labels.count_in(box.widened(_BETWEEN_LABELS_PX))
 
-    def _is_near_another(self, spot: Spot, box: Box) -> bool:
-        """So that it could be taken for that dot's label. Dots that cover one another share their labels."""
-        as_near = box.distance_to(spot.place) + 2
-        others = (other.place for other in self._spots if math.dist(other.place, spot.place) > 1)
-        return any(box.distance_to(place) < as_near for place in others)
+    def _is_unclear(self, placed: Placed) -> bool:
+        """Whether it could be taken for another dot's. Dots that cover one another share their labels."""
+        if placed.has_leader:
+            return self._labels.meets_line(*placed.leader)
+        as_near = placed.box.distance_to(placed.owner) + 2
+        others = (other.place for other in self._spots if math.dist(other.place, placed.owner) > 1)
+        return any(placed.box.distance_to(place) < as_near for place in others)
 
     def _take(self, placed: Placed) -> Placed:
         self._labels.add(placed.box)
-        if placed.leader:
+        if placed.has_leader:
             self._dots.add_line(placed.leader)
         return placed

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from benchtrail.analysis.records.codec import Json
 
 _STEPS_ON_A_ROUND_AXIS = 5
-_LOG_TICKS_BY_DENSITY = ((1, 2, 5), (1, 3), (1,))
+_LOG_TICKS_BY_DENSITY = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 _LEAST_LOG_TICKS = 3
 
 

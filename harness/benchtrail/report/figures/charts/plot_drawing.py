@@ -199,7 +199,8 @@ class _Layout:
             label = _fitted(label, self._x.length_px * _LONGEST_LABEL_SHARE)
             if placed := placer.beside(self._spot(dot), label.text):
                 self._labels.append((label, placed))
-                self._leaders += [_segment(placed.leader, style.PALETTE[dot.slot])] if placed.leader else []
+                if placed.has_leader:
+                    self._leaders.append(_segment(placed.leader, style.PALETTE[dot.slot]))
 
     def _line_layers(self) -> list[Json]:
         rules = [_segment(ends, style.MUTED) for ends, _ in self._rules]
@@ -254,7 +255,7 @@ class _Layout:
     def _label_layers(self) -> list[Json]:
         rows = [_text(label, placed, style.INK) for label, placed in self._labels]
         rows += [_text(label, placed, style.MUTED) for label, placed in self._rule_labels]
-        text = {"type": "text", "fontSize": label_placement.FONT_PX}
+        text = {"type": "text", "fontSize": label_placement.FONT_PX, "align": {"expr": "datum.align"}}
         halo = {**text, "stroke": style.PAPER, "strokeWidth": 3, "strokeJoin": "round", "aria": False}
         return [
             layers.in_pixels(rows, halo, x="x", y="y", text="text"),
@@ -269,8 +270,8 @@ def _fitted(label: Label, most_px: float) -> Label:
 
 
 def _text(label: Label, placed: Placed, color: str) -> Json:
-    x, y = placed.box.middle
-    return {"x": x, "y": y, "text": label.text, "mark": label.mark, "color": color}
+    align, (x, y) = placed.anchor
+    return {"x": x, "y": y, "align": align, "text": label.text, "mark": label.mark, "color": color}
 
 
 def _segment(ends: Sequence[Place], color: str) -> Json:

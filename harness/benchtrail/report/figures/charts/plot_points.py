@@ -140,7 +140,7 @@ class Points:
 def check(runs: Selection, options: Options) -> None:
     coordinates.name_in("x", options.x)
     coordinates.names_in("y", options.y)
-    if options.color is not None:
+    if options.color:
         series.check_label(runs, options.color)
     options.facet.check(runs)
     if not isinstance(options.rules, Mapping):

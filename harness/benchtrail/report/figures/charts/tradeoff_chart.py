@@ -200,7 +200,7 @@ def _with_a_dot(points: Points, frontiers: dict[Text, list[Point]]) -> set[Point
     for point in points.drawn:
         panels.setdefault(point.panel, []).append(point)
     most = thinning.KEPT_POINTS // len(panels)
-    kept = set()
+    kept: set[Point] = set()
     for panel, cloud in panels.items():
         frontier = thinning.evenly(frontiers.get(panel, []), most // 2)
         xs = [math.log(points.x_of(each)) if points.log_x else points.x_of(each) for each in cloud]
