@@ -215,6 +215,7 @@ def test_a_long_table_is_thinned_with_its_extremes_traced_and_all_in_the_csv(sit
     scale = 1000 if unit == "s" else 1
     written = [wait / scale for _, _, wait in long_rows()]
     assert list(map(float, figure.column(f"TTFT p50 [{unit}]"))) == pytest.approx(written)
+    assert set(figure.column("origin")) == {"reported"}
     shown = set(re.findall(r'data-trail="(\w+)"', figure.drawing))
     traced = [entry["value"] for entry in site.trail("long/index.html") if entry["id"] in shown]
     assert (min(traced), max(traced)) == (7 / scale, 5000 / scale)

@@ -76,7 +76,7 @@ def names_in(option: str, written: object) -> list[str]:
             f"{option}= takes a name in quotes, and got {written!r:.60}.",
             f'Write {option}="ttft.p50". To draw something computed, name it first with .assign(…).',
         )
-    return names
+    return list(map(str, names))
 
 
 def name_in(option: str, written: object) -> str:

@@ -12,7 +12,9 @@ from benchtrail.report.figures import text_width
 FONT_PX = 11
 _HEIGHT_PX = 13
 _BETWEEN_LABELS_PX = 3
-_GAPS_PX = (2, 13, 26)
+_ON_A_DOT_PX = 4
+_NEXT_TO_A_DOT_PX = 10
+_GAPS_PX = (2, 13, 26, 42)
 """From a dot's edge to its label. At all but the first, a thin line joins them."""
 _DIRECTIONS = ((-1, -1), (1, -1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (0, 1))
 _COST_OF_A_GAP_PX = 2
@@ -108,6 +110,14 @@ def _along(start: Place, end: Place) -> Iterator[tuple[int, int]]:
         yield round(start[0] + (end[0] - start[0]) * share), round(start[1] + (end[1] - start[1]) * share)
 
 
+def _distance_to_line(place: Place, start: Place, end: Place) -> float:
+    across = end[0] - start[0]
+    down = end[1] - start[1]
+    share = ((place[0] - start[0]) * across + (place[1] - start[1]) * down) / (across**2 + down**2)
+    share = min(max(share, 0), 1)
+    return math.dist(place, (start[0] + across * share, start[1] + down * share))
+
+
 class Placer:
     """Those who ask first get the best places."""
 
@@ -169,11 +179,15 @@ class Placer:
 
     def _is_unclear(self, placed: Placed) -> bool:
         """Whether it could be taken for another dot's. Dots that cover one another share their labels."""
-        if placed.has_leader:
-            return self._labels.meets_line(*placed.leader)
-        as_near = placed.box.distance_to(placed.owner) + 2
-        others = (other.place for other in self._spots if math.dist(other.place, placed.owner) > 1)
-        return any(placed.box.distance_to(place) < as_near for place in others)
+        others = [other.place for other in self._spots if math.dist(other.place, placed.owner) > 1]
+        too_near = _NEXT_TO_A_DOT_PX if placed.has_leader else placed.box.distance_to(placed.owner) + 2
+        if any(placed.box.distance_to(place) < too_near for place in others):
+            return True
+        if not placed.has_leader:
+            return False
+        apart = [place for place in others if math.dist(place, placed.owner) > _ON_A_DOT_PX]
+        crosses_a_dot = any(_distance_to_line(place, *placed.leader) < _ON_A_DOT_PX for place in apart)
+        return crosses_a_dot or self._labels.meets_line(*placed.leader)
 
     def _take(self, placed: Placed) -> Placed:
         self._labels.add(placed.box)
