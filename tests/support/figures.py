@@ -48,7 +48,7 @@ class Figure:
     @property
     def csv(self):
         path = re.search(r'href="([^"]+\.csv)"', self.markup)[1]
-        return list(csv.reader(io.StringIO((self.project.site / path.removeprefix("../")).read_text())))
+        return list(csv.reader(io.StringIO((self.project.site / path.lstrip("./")).read_text())))
 
     @property
     def lines(self):

@@ -50,8 +50,10 @@ class Figure:
     """High ones that its values do not carry."""
     draws_other_numbers: bool = False
     """Whether some of what it draws was computed from its values, so that its title may name another unit."""
+    unthinned_rows: Sequence[Sequence[csv_file.CsvCell]] | None = None
+    """For the CSV file, where `rows` are only some."""
     csv_rows: Iterable[Sequence[object]] | None = None
-    """The download, header first, where it holds more than `rows`."""
+    """The CSV file, header first, where it holds samples in place of `rows`."""
     widths: Sequence[int] = (style.WIDE_PX, style.NARROW_PX)
 
 
@@ -103,12 +105,8 @@ def publish(context: Context, figure: Figure, title: str | None) -> Markup:
 
 def _begin_drawing(context: Context, figure: Figure, width: int) -> Callable[[], str]:
     """What it gives waits for the SVG. That is empty where the chart cannot be drawn, which fails the build."""
-    from altair.utils.schemapi import debug_mode
-
     where = context.where()
-    # Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it.
-    with debug_mode(False):
-        wait_for_svg = svg.begin(figure.draw(width), context.cache)
+    wait_for_svg = svg.begin(figure.draw(width), context.cache)
 
     @cache
     def finish() -> str:
@@ -163,7 +161,7 @@ def _downloads(
 def _csv(context: Context, figure: Figure, values: Sequence[Value]) -> bytes:
     if figure.csv_rows:
         return csv_file.of_samples(figure.csv_rows, values)
-    return csv_file.of_table(context, figure.columns, figure.rows)
+    return csv_file.of_table(context, figure.columns, figure.unthinned_rows or figure.rows)
 
 
 def _link(context: Context, point: NamedValue) -> svg.PointLink:

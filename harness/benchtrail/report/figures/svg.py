@@ -1,10 +1,11 @@
-"""Altair charts to inline SVG."""
+"""Vega-Lite charts to inline SVG."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from html import unescape
 from typing import Any
@@ -51,6 +52,15 @@ def point(index: int) -> str:
 def printed_point(index: int, number: float) -> str:
     """The `description` of text that is the value, just as the page's trail lists it. `verify` reads such text."""
     return f"{point(index)}={display.plain(number)}"
+
+
+@contextmanager
+def altair_unchecked() -> Iterator[None]:
+    """Otherwise Altair holds every part of a chart against its schema, which takes longer than drawing it."""
+    from altair.utils.schemapi import debug_mode
+
+    with debug_mode(False):
+        yield
 
 
 def begin(chart: Any, cache: Cache) -> Callable[[], str]:

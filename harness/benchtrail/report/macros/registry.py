@@ -13,7 +13,7 @@ from benchtrail.report.authoring.context import Context
 Macro = TypeVar("Macro", bound=Callable[..., Any])
 
 MACROS: dict[str, Callable[..., Any]] = {}
-_YIELDING = ("plain", "history", "repetition", "commands")
+_YIELDING = ("plain", "history", "repetition", "commands", "tradeoff")
 """Macros that are newer than some reports. A project that has one of these names itself keeps it."""
 
 

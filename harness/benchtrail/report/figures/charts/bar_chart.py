@@ -185,7 +185,7 @@ def _figure(
         notes=notes + options.facet.notes(len(panels)),
         cautions=cautions,
         error_rates=present_values(bar.length.error_rate for bar in bars),
-        csv_rows=fields.csv_rows(all_fields, bars) if is_thinned else None,
+        unthinned_rows=fields.csv_cells(all_fields, bars) if is_thinned else None,
     )
 
 

@@ -87,11 +87,11 @@ def make_figure(
         y_title = "Share, counting failed requests"
 
     ends = []
-    csv_rows: list[tuple[str, object]] = [("series", f"{metric} [{unit}]")]
+    csv_rows: list[tuple[str, object, str]] = [("series", f"{metric} [{unit}]", "origin")]
     for curve in curves:
         name = curve.name
         ends += [NamedValue(name or "all", curve.value(end)) for end in ("min", "max")]
-        csv_rows += [(name, sample) for sample in curve.samples]
+        csv_rows += [(name, sample, curve.run.origin) for sample in curve.samples]
     percentiles = [dot for dot in _percentiles(curves) if not log_x or dot.value.require() > 0]
     panels, cut_whiskers = _panels(curves, percentiles, slots, bool(log_x))
     cautions = series.unnamed_loads(runs, labels_shown)

@@ -82,9 +82,10 @@ def _notes(changes: list[Change], lines: list[Line]) -> list[str]:
 
 
 def _csv_rows(lines: list[Line]) -> Iterator[list[object]]:
-    yield ["name", "metric", "round", "change [%]", "change low [%]", "change high [%]"]
+    yield ["name", "metric", "round", "change [%]", "change low [%]", "change high [%]", "origin"]
     for line in lines:
         ends = whisker(line.change)
-        yield [line.name, line.metric, "all", line.change.number, ends.get("low"), ends.get("high")]
+        origin = line.change.origin
+        yield [line.name, line.metric, "all", line.change.number, ends.get("low"), ends.get("high"), origin]
         for number, percent in enumerate(line.rounds, 1):
-            yield [line.name, line.metric, number, percent, None, None]
+            yield [line.name, line.metric, number, percent, None, None, origin]

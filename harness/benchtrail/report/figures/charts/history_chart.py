@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 
 from markupsafe import Markup
@@ -17,11 +16,9 @@ from benchtrail.analysis.values.value import Value, apply, in_unit
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column
-from benchtrail.report.figures import fields, style, svg, thinning
 from benchtrail.report.figures import series as series_rules
+from benchtrail.report.figures import style, svg, thinning
 from benchtrail.report.figures.charts.history_drawing import Drawing
-from benchtrail.report.figures.coordinates import Coordinate
-from benchtrail.report.figures.fields import Field
 from benchtrail.report.figures.figure import Figure, NamedValue, whisker
 from benchtrail.runs import Selection, frames
 from benchtrail.runs import labels as label_rules
@@ -151,7 +148,7 @@ def make_figure(
         legend=slots,
         notes=notes,
         cautions=list(_cautions(history, traced)),
-        csv_rows=_csv_rows(history, traced, headings) if is_thinned else None,
+        unthinned_rows=_every_row(history, traced) if is_thinned else None,
     )
 
 
@@ -172,19 +169,11 @@ def _kept(traced: TracedSeries, places: dict[str, int], every_series: list[Trace
     return {*outstanding, *level_starts, series.points[-1].at}
 
 
-def _csv_rows(history: History, traced: list[TracedSeries], headings: list[str]) -> list[Sequence[object]]:
-    rows = [
-        row for each in traced for row in _rows(history, each, {point.at for point in each.series.points})
-    ]
-    unit = frames.unit_of([value for each in traced for value in each.values.values()])
-
-    def content(index: int, row: list[Cell]) -> Coordinate | Cell:
-        cell = row[index]
-        return Coordinate.of(cell, unit) if isinstance(cell, Value) else cell
-
-    return fields.csv_rows(
-        [Field(name, partial(content, index)) for index, name in enumerate(headings)], rows
-    )
+def _every_row(history: History, traced: list[TracedSeries]) -> list[list[Cell]]:
+    rows: list[list[Cell]] = []
+    for each in traced:
+        rows += _rows(history, each, {point.at for point in each.series.points})
+    return rows
 
 
 def _shown_points(

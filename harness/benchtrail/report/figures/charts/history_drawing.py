@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchtrail.analysis.records.codec import Json
-from benchtrail.report.figures import style
+from benchtrail.report.figures import style, svg
 
 _AXIS_PX = 56
 _CHARACTER_PX = 6.8
@@ -34,6 +34,7 @@ class Drawing:
     x_title: str
     y_title: str
 
+    @svg.altair_unchecked()
     def at_width(self, width: int) -> Json:
         import altair as alt
 

@@ -92,7 +92,7 @@ class PlotFigure:
             notes=[*notes, *plot.notes, *series.left_out(gaps)],
             cautions=[*points.cautions, *cautions, *series.unnamed_loads(points.runs, labels_shown)],
             error_rates=present_values(point.y.error_rate for point in points.drawn),
-            csv_rows=fields.csv_rows(all_fields, points.all) if is_thinned else None,
+            unthinned_rows=fields.csv_cells(all_fields, points.all) if is_thinned else None,
         )
 
     def _dot(self, point: Point, index: int, look: Look, named: list[NamedValue]) -> Dot:

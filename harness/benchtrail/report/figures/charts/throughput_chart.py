@@ -34,14 +34,14 @@ def make_figure(context: Context, selection: Selection) -> Figure:
     line_rows: list[Json] = []
     peak_rows: list[Json] = []
     peaks: list[NamedValue] = []
-    csv_rows: list[list[object]] = [["Run", "Time [s]", "Output throughput [tok/s]"]]
+    csv_rows: list[list[object]] = [["Run", "Time [s]", "Output throughput [tok/s]", "origin"]]
     for run, curve in curves.items():
         name = names[run]
         line_rows += [_row(sample, slots[name]) for sample in _thinned(curve)]
         highest = _row(max(curve, key=lambda sample: sample.rate), slots[name])
         peak_rows.append(highest | {"point": svg.point(len(peaks)), "mean": run.output_throughput.number})
         peaks.append(NamedValue(f"{name}, peak", run.value("peak_throughput")))
-        csv_rows += [[name, round(sample.seconds, 3), sample.rate] for sample in curve]
+        csv_rows += [[name, round(sample.seconds, 3), sample.rate, run.origin] for sample in curve]
     left_out = series.left_out([NamedValue(names[run], run.value("peak_throughput")) for run in runs])
     return Figure(
         title="Output throughput over time",
@@ -87,6 +87,7 @@ def _row(sample: _Sample, slot: int) -> Json:
     return {"x": sample.seconds, "y": sample.rate, "slot": slot}
 
 
+@svg.altair_unchecked()
 def _draw(line_rows: list[Json], peak_rows: list[Json], width: int) -> Any:
     import altair as alt
 

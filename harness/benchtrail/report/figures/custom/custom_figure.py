@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from benchtrail import doubts
@@ -13,7 +14,7 @@ from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.authoring import stated_units
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, cell_of
+from benchtrail.report.authoring.grid import Cell, Column, cell_of, present_values
 from benchtrail.report.figures import series, style
 from benchtrail.report.figures.cautions import listed
 from benchtrail.report.figures.custom import axes, views
@@ -72,6 +73,7 @@ def make_figure(
         )
     _make_names_drawable(traced)
     table_columns, rows = _table(selection, [*labels, *names])
+    frame_says_all = len(data_frames) == 1 and not untraced and _are_plain(rows)
     return Figure(
         title=" and ".join(series.title_of(name) for name in names[:_MOST_IN_TITLE]),
         description=context.words(alt).striptags() if alt else "A chart of the values in the table below it.",
@@ -81,7 +83,7 @@ def make_figure(
         notes=notes,
         cautions=cautions,
         draws_other_numbers=draws_other_numbers,
-        csv_rows=_csv_rows(data_frames[0]) if len(data_frames) == 1 and not untraced else None,
+        csv_rows=_csv_rows(data_frames[0]) if frame_says_all else None,
         widths=(style.WIDE_PX,),
     )
 
@@ -251,6 +253,14 @@ def _cell(run: Run, written: str) -> Cell:
     name, unit = frames.name_and_unit(written)
     cell = cell_of(run, name)
     return cell.to(unit) if unit and isinstance(cell, Value) else cell
+
+
+def _are_plain(rows: Sequence[Sequence[Cell]]) -> bool:
+    """Whether bare numbers and one origin tell all about them. A DataFrame holds no more."""
+    values = present_values(chain(*rows))
+    if len({value.origin for value in values}) > 1:
+        return False
+    return not any(value.approximate or value.span or value.status != "ok" for value in values)
 
 
 def _csv_rows(frame: pd.DataFrame) -> list[list[object]]:

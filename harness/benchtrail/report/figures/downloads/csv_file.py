@@ -15,13 +15,22 @@ from benchtrail.analysis.metrics import display
 from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, present_values
+from benchtrail.report.authoring.grid import Cell, Column
 from benchtrail.runs import frames
 
 ORIGIN = "origin"
 """The heading of the column that says where a row's numbers came from."""
 
-Row = Sequence[object]
+
+@dataclass(frozen=True, slots=True)
+class PlainNumber:
+    """A cell of a long table that no page shows, and that has no interval and no mark. It is in its column's unit."""
+
+    number: float
+    origin: str
+
+
+CsvCell = Cell | PlainNumber
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,12 @@ class _CsvColumn:
     fields: Sequence[object]
 
 
-def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> bytes:
+def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequence[CsvCell]]) -> bytes:
     headings = [context.placeholders.plain(column.heading) for column in columns]
     written: list[_CsvColumn] = []
     for index, column in enumerate(columns):
         cells = [row[index] for row in rows]
-        values = present_values(cells)
+        values = [cell for cell in cells if isinstance(cell, Value) and not cell.missing]
         if values and not column.mixed and frames.share_a_unit(values) and not _has_words(cells):
             written += _number_columns(headings[index], cells, values[0].unit)
         else:
@@ -48,16 +57,17 @@ def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequenc
     return _encoded([header, *zip(*(column.fields for column in written), strict=True)])
 
 
-def of_samples(rows: Iterable[Row], values: Sequence[Value]) -> bytes:
+def of_samples(rows: Iterable[Sequence[object]], values: Sequence[Value]) -> bytes:
     """`rows` begin with the header. Unless they name their origin, it is that of the figure's `values`."""
     header, *body = rows
     if ORIGIN in header:
         return _encoded([header, *body])
-    origin = " or ".join(_origins_of(values))
+    results = [value for value in values if not value.exact]
+    origin = " or ".join(map(origins.word, origins.of_values(results or values)))
     return _encoded([[*header, ORIGIN], *([*row, origin] for row in body)])
 
 
-def written(value: Value) -> float | str:
+def _written(value: Value) -> float | str:
     """Its number, unrounded. A rough figure, a range or a bound is spelled as a table under data/ would."""
     number = display.plain(value.require())
     if not value.span and not value.approximate:
@@ -74,7 +84,7 @@ def written(value: Value) -> float | str:
     return f"~{text}" if value.approximate else text
 
 
-def _has_words(cells: Sequence[Cell]) -> bool:
+def _has_words(cells: Sequence[CsvCell]) -> bool:
     return any(isinstance(cell, str) and not _is_gap(cell) for cell in cells)
 
 
@@ -83,25 +93,30 @@ def _is_gap(cell: str) -> bool:
     return isinstance(cell, Markup) and 'class="bt-gap"' in cell
 
 
-def _number_columns(heading: str, cells: Sequence[Cell], unit: str) -> list[_CsvColumn]:
+def _number_columns(heading: str, cells: Sequence[CsvCell], unit: str) -> list[_CsvColumn]:
     """The numbers, and the ends of their intervals if any has one."""
     numbers: list[object] = []
-    lows: list[float | None] = []
-    highs: list[float | None] = []
+    intervals = []
     for cell in cells:
-        value = in_unit(cell, unit) if isinstance(cell, Value) and not cell.missing else None
-        interval = value.interval if value is not None else None
-        numbers.append(None if value is None else written(value))
-        lows.append(interval.low if interval else None)
-        highs.append(interval.high if interval else None)
+        if isinstance(cell, Value) and not cell.missing:
+            value = in_unit(cell, unit)
+            numbers.append(_written(value))
+            intervals.append(value.interval)
+        else:
+            numbers.append(cell.number if isinstance(cell, PlainNumber) else None)
+            intervals.append(None)
     suffix = f" [{unit}]" if unit else ""
     columns = [_CsvColumn(f"{heading}{suffix}", numbers)]
-    if any(low is not None for low in lows):
+    if any(intervals):
+        lows = [interval and interval.low for interval in intervals]
+        highs = [interval and interval.high for interval in intervals]
         columns += [_CsvColumn(f"{heading} low{suffix}", lows), _CsvColumn(f"{heading} high{suffix}", highs)]
     return columns
 
 
-def _as_text(context: Context, cell: Cell) -> str | None:
+def _as_text(context: Context, cell: CsvCell) -> str | float | None:
+    if isinstance(cell, PlainNumber):
+        return cell.number
     if isinstance(cell, Value):
         return None if cell.missing else cell.text
     if not cell:
@@ -111,26 +126,23 @@ def _as_text(context: Context, cell: Cell) -> str | None:
     return context.placeholders.plain(cell)
 
 
-def _origins_of(values: Sequence[Value]) -> list[str]:
-    """Those of the results. Labels and assumptions count only where there is nothing else."""
-    results = [value for value in values if not value.exact]
-    return [origins.word(origin) for origin in origins.of_values(results or values)]
+def _origin(cell: CsvCell) -> str:
+    if isinstance(cell, PlainNumber | Value) and cell.number is not None:
+        return origins.word(cell.origin)
+    return ""
 
 
-def _origin_columns(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[_CsvColumn]:
+def _origin_columns(headings: Sequence[str], rows: Sequence[Sequence[CsvCell]]) -> list[_CsvColumn]:
     """One for all, unless some row holds numbers of different origins."""
-    of_rows = [origins.of_values(present_values(row)) for row in rows]
+    of_cells = [list(map(_origin, row)) for row in rows]
+    of_rows = [set(filter(None, found)) for found in of_cells]
     if all(len(found) <= 1 for found in of_rows):
-        return [_CsvColumn(ORIGIN, ["".join(map(origins.word, found)) for found in of_rows])]
-    columns = []
-    for heading, cells in zip(headings, zip(*rows, strict=True), strict=True):
-        fields = ["".join(_origins_of(present_values([cell]))) for cell in cells]
-        if any(fields):
-            columns.append(_CsvColumn(f"{heading} {ORIGIN}", fields))
-    return columns
+        return [_CsvColumn(ORIGIN, ["".join(found) for found in of_rows])]
+    columns = zip(headings, zip(*of_cells, strict=True), strict=True)
+    return [_CsvColumn(f"{heading} {ORIGIN}", fields) for heading, fields in columns if any(fields)]
 
 
-def _note(headings: Sequence[str], row: Sequence[Cell]) -> str:
+def _note(headings: Sequence[str], row: Sequence[CsvCell]) -> str:
     """Why a field is empty, and what went wrong in the runs behind the others."""
     gaps = []
     faults = []
@@ -147,7 +159,7 @@ def _note(headings: Sequence[str], row: Sequence[Cell]) -> str:
     return "; ".join(dict.fromkeys(chain(faults, gaps)))
 
 
-def _encoded(rows: Iterable[Row]) -> bytes:
+def _encoded(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for row in rows:

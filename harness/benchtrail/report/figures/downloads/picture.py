@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from markupsafe import escape
 
-from benchtrail.report.figures import style
+from benchtrail.report.figures import style, text_width
 
 _MARGIN_PX = 24
 _LEAST_WIDTH_PX = 420
@@ -54,7 +53,7 @@ class _Type:
     bold: bool = False
 
     def width_of(self, text: str) -> float:
-        return sum(map(_width_em, text)) * self.size * (1.08 if self.bold else 1)
+        return text_width.px(text, self.size, bold=self.bold)
 
 
 _TITLE = _Type(17, style.INK, bold=True)
@@ -154,16 +153,6 @@ def _light_color(variable: re.Match[str]) -> str:
 def _light_colors() -> dict[str, str]:
     # The stylesheet defines each twice, the light one first.
     return dict(reversed(_DEFINITION.findall(_COLORS.read_text(encoding="utf-8"))))
-
-
-@cache
-def _width_em(character: str) -> float:
-    """A little more than it has in Arial, so that a line is never longer than it was reckoned."""
-    if character in " .,:;!'|/()[]-ijlftrI":
-        return 0.31
-    if character in "mwMW%@—" or unicodedata.east_asian_width(character) in "WF":
-        return 1
-    return 0.74 if character.isupper() else 0.57
 
 
 def _wrapped(text: str, type_: _Type, width: float) -> Iterator[str]:
