@@ -23,6 +23,8 @@ from mkdocs.theme import Theme
 from mkdocs.utils import get_relative_url, normalize_url
 
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, Placeholders
+from benchtrail.report.pages import terms
+from benchtrail.report.site import search
 
 # Material has no setting for either, and to override its templates would mean keeping copies of them.
 MARKUP_FIXES = {
@@ -31,6 +33,7 @@ MARKUP_FIXES = {
     # With a repo_url, it asks GitHub for the star count.
     ' data-md-component="source"': "",
 }
+_ARTICLE = re.compile(r'<article\b.*</article>|<div\b[^>]*\brole="main".*(?=<footer)', re.DOTALL)
 _TITLE, _CONTENT = "\ue002", "\ue003"
 
 
@@ -77,6 +80,14 @@ def mended(html: str) -> str:
     for theirs, ours in MARKUP_FIXES.items():
         html = html.replace(theirs, ours)
     return html
+
+
+def for_the_reader(html: str, page: Page) -> str:
+    """A whole page, without what only the search index was to see, and with its terms explained."""
+    html = search.without_titles(html)
+    if page.meta.get("explain_terms") is False:
+        return html
+    return _ARTICLE.sub(lambda article: terms.explained(article[0]), html, count=1)
 
 
 class Frames:

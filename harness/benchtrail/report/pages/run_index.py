@@ -12,10 +12,12 @@ from benchtrail.analysis import metrics
 from benchtrail.analysis.records import paths
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.templating import render
+from benchtrail.report.pages import run_comparison
 from benchtrail.report.trail import links
 from benchtrail.runs import labels as label_rules
 from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.disk.study import Study
+from benchtrail.runs.queries.comparison import trouble_of_repeat
 
 _MOST_RUNS_UNFOLDED = 40
 _MOST_FOLDS = 60
@@ -28,6 +30,10 @@ class _Fold:
 
     heading: str
     runs: Sequence[StoredRun]
+
+    def labels_among(self, names: Sequence[str]) -> list[str]:
+        """An empty column would only push the status out of sight."""
+        return [name for name in names if any(name in run.labels for run in self.runs)]
 
 
 @dataclass
@@ -43,7 +49,9 @@ def page_html(context: Context) -> Markup:
     return render(
         "run_index.html",
         sections=[_section(study) for study in studies if study.stored or study.tables],
-        many=sum(len(study.stored) for study in studies) > _MOST_RUNS_UNFOLDED,
+        several=sum(len(study.stored) for study in studies) > 1,
+        comparison=run_comparison.FILE,
+        trouble=trouble_of_repeat,
         statuses=_bad_statuses,
         href=context.href,
         page_of=links.source_page,
@@ -67,7 +75,7 @@ def _section(study: Study) -> _Section:
 
 
 def _bad_statuses(runs: Sequence[StoredRun]) -> Counter[str]:
-    return Counter(sorted(run.status for run in runs if run.status != "ok"))
+    return Counter(sorted(filter(None, map(trouble_of_repeat, runs))))
 
 
 def _folds(runs: list[StoredRun], names: Sequence[str]) -> list[_Fold]:

@@ -20,6 +20,7 @@ from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column, grid, present_values
 from benchtrail.report.authoring.templating import render
+from benchtrail.report.pages import run_comparison, terms
 from benchtrail.report.pages.histogram import histogram
 from benchtrail.report.pages.noise_facts import noise_facts
 from benchtrail.report.pages.workers_table import workers_table
@@ -28,6 +29,7 @@ from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.disk.study import Study
 from benchtrail.runs.labels import Text
 from benchtrail.runs.queries import programs
+from benchtrail.runs.queries.comparison import trouble_of_repeat
 from benchtrail.runs.run import value_names
 
 _STATISTICS = ("n", "min", "p50", "mean", "p90", "p99", "max")
@@ -40,7 +42,7 @@ def run_html(context: Context, study: Study, stored: StoredRun) -> Markup:
     single_names, sampled = _metrics_of(run)
     singles = {name: context.link(_readable(run, run.value(name))) for name in single_names}
     manifest = stored.manifest
-    return render(
+    html = render(
         "run.html",
         title=stored.title,
         run=stored,
@@ -52,15 +54,18 @@ def run_html(context: Context, study: Study, stored: StoredRun) -> Markup:
         singles=singles,
         title_of=metrics.title,
         distributions=_distributions(context, run, sampled),
-        workers=workers_table(context, manifest.observed.workers),
+        workers=workers_table(manifest.observed.workers),
         sections=_sections(stored),
         command=shlex.join(manifest.command),
+        trouble=trouble_of_repeat(stored),
+        work=run_comparison.work(manifest),
         href=context.href,
     )
+    return Markup(terms.explained(html))
 
 
 def table_html(context: Context, study: Study, table: Table) -> Markup:
-    return render(
+    html = render(
         "source_table.html",
         name=paths.source(table.path).name,
         study=study,
@@ -68,6 +73,7 @@ def table_html(context: Context, study: Study, table: Table) -> Markup:
         rows=table.rows[:_MOST_ROWS],
         href=context.href,
     )
+    return Markup(terms.explained(html))
 
 
 def _explanation(run: Run, finding: Finding) -> str:

@@ -3,51 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from benchtrail.analysis.records.observed import WorkerLoad
-from benchtrail.report.authoring.context import Context
-from benchtrail.report.authoring.grid import Cell, Column, grid
-from benchtrail.runs.labels import Text
+from benchtrail.report.authoring.templating import render
 
-_HEADINGS = (
-    "Worker",
-    "Requests",
-    "Share",
-    "CPU",
-    "Lag p99",
-    "Longest lag",
-    "Clock uncertainty",
-    "Clock drift",
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    unit: str
+
+
+_COLUMNS = (
+    _Column("Requests", ""),
+    _Column("Share", "%"),
+    _Column("CPU", "%"),
+    _Column("Lag p99", "ms"),
+    _Column("Longest lag", "ms"),
+    _Column("Clock uncertainty", "ms"),
+    _Column("Clock drift", "ppm"),
 )
 
 
-def workers_table(context: Context, workers: Sequence[WorkerLoad]) -> Markup:
+def workers_table(workers: Sequence[WorkerLoad]) -> Markup:
     if not workers:
         return Markup()
     total = sum(worker.requests or 0 for worker in workers)
-    columns = [Column(Text(heading)) for heading in _HEADINGS]
-    return grid(context, columns, [_row(worker, total) for worker in workers])
+    return render(
+        "workers.html", columns=_COLUMNS, rows=[(worker, _figures(worker, total)) for worker in workers]
+    )
 
 
-def _row(worker: WorkerLoad, total: int) -> list[Cell]:
+def _figures(worker: WorkerLoad, total: int) -> list[str]:
+    """One for each column, and empty where the worker has none."""
     clock = worker.clock
-    share = None if worker.requests is None or not total else 100 * worker.requests / total
-    drift = None
+    requests = None if worker.samples_gpus else worker.requests
+    share = None if requests is None or not total else 100 * requests / total
+    drift = ""
     if clock and clock.drift_ppm is not None:
-        drift = Text(f"{clock.drift_ppm:,.0f} ± {clock.drift_uncertainty_ppm or 0:,.0f} ppm")
+        drift = f"{clock.drift_ppm:z,.0f} ± {clock.drift_uncertainty_ppm or 0:,.0f}".replace("-", "−")
     return [
-        Text(worker.name),
-        Text("GPUs only") if worker.samples_gpus else _figure(worker.requests, ",", ""),
-        _figure(share, ".1f", "%"),
-        _figure(worker.cpu_percent, ".0f", "%"),
-        _figure(worker.loop_lag_p99_ms, ",.2f", "ms"),
-        _figure(worker.loop_lag_max_ms, ",.2f", "ms"),
-        _figure(clock.most_error_ms if clock else None, ",.2f", "ms"),
+        _figure(requests, ","),
+        _figure(share, ".1f"),
+        _figure(worker.cpu_percent, ".0f"),
+        _figure(worker.loop_lag_p99_ms, ",.2f"),
+        _figure(worker.loop_lag_max_ms, ",.2f"),
+        _figure(clock.most_error_ms if clock else None, ",.2f"),
         drift,
     ]
 
 
-def _figure(number: float | None, spelling: str, unit: str) -> Cell:
-    return None if number is None else Text(f"{number:{spelling}} {unit}".strip())
+def _figure(number: float | None, spelling: str) -> str:
+    return "" if number is None else format(number, spelling)
