@@ -33,7 +33,7 @@ from benchtrail.report.files.cache import Cache
 from benchtrail.report.files.output import FIRST_RULES, Output
 from benchtrail.report.mkdocs import own_code, theme, theme_files
 from benchtrail.report.mkdocs.settings import PluginKeys, VisibleWords
-from benchtrail.report.site import assets
+from benchtrail.report.site import assets, search
 from benchtrail.report.site.site import Site
 from benchtrail.report.trail import checksums, links
 from benchtrail.runs import Store
@@ -156,7 +156,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         with doubts.heard_by(doubts.ignore):
             html = self.site.finish_page(ours, page.file.src_uri, html, page.meta)
         theme.fill_in_titles(page, placeholders)
-        return html
+        return search.with_titles(html)
 
     def on_env(self, env: Environment, *, config: MkDocsConfig, **_: Any) -> None:
         theme.keep_text_as_text(env, config)
@@ -176,7 +176,8 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
     @event_priority(100)
     def on_post_page(self, output: str, *, page: Page, **_: Any) -> str:
-        return self.site.complete_page(page.file.dest_uri, theme.mended(output))
+        html = self.site.complete_page(page.file.dest_uri, theme.mended(output))
+        return theme.for_the_reader(html, page)
 
     @event_priority(-200)
     def on_post_build(self, *, config: MkDocsConfig) -> None:
@@ -186,6 +187,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         # The header of the packed copy holds the day of the build too.
         if (sitemap := folder / "sitemap.xml").exists():
             (folder / "sitemap.xml.gz").write_bytes(gzip.compress(sitemap.read_bytes(), mtime=0))
+        search.widen(folder)
         self._macros.on_post_build(config)
         self.site.seal(folder, self._foreign)
         self._log_warnings()

@@ -25,7 +25,7 @@ from benchtrail.report.authoring.placeholders import TypedText
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.files.output import Output, in_page_order
 from benchtrail.report.macros import registry
-from benchtrail.report.pages import panel, run_index, run_page, trail_page
+from benchtrail.report.pages import panel, run_comparison, run_index, run_page, trail_page
 from benchtrail.report.repetition import tables as repetition_tables
 from benchtrail.report.site import assets, link_preview
 from benchtrail.report.site import sources as publishing
@@ -205,6 +205,8 @@ class Site:
             write_framed(links.trail_page(file), f"Trail: {page.title}", self._trail_pages[file])
             html = (folder / file).read_text(encoding="utf-8")
             yield from trail_file.entries(page.context.trail, html, self.store)
+        if run_pages.runs:
+            write_framed(run_comparison.FILE, run_comparison.TITLE, str(run_comparison.page_html()))
         for study in self.store.studies():
             for run in study.stored:
                 file = links.source_page(run.path)
