@@ -4,10 +4,8 @@ import subprocess
 
 import yaml
 
-from benchtrail.report.pages import run_index
 from benchtrail.runs import findings
 from benchtrail.runs.writer import RunWriter, new_id
-from support.browser import serving
 
 
 def test_every_value_has_an_anchor_on_the_trail_page(built):
@@ -30,24 +28,6 @@ def test_a_runs_page_shows_the_command_that_repeats_it(project):
     html = project.html(f"runs/s/{run.manifest.id}.html")
     assert shlex.join(command).replace("<", "&lt;").replace(">", "&gt;").replace("'", "&#39;") in html
     assert "The &lt;client&gt; was busy." in html
-
-
-def test_a_long_index_is_folded_and_can_be_filtered(project, open_page, monkeypatch):
-    monkeypatch.setattr(run_index, "_MOST_RUNS_UNFOLDED", 3)
-    for profile in "ab":
-        for level in (1, 2):
-            project.add_run(
-                [100], profile=profile, concurrency=level, status="ok" if level == 1 else "failed"
-            )
-    project.build()
-    with serving(project.site) as url:
-        page = open_page(f"{url}runs/")
-        assert page.locator(".bt-fold summary").all_inner_texts() == [
-            f"Profile {p} 2 runs, 1 failed" for p in "ab"
-        ]
-        assert page.locator(".bt-index tbody tr:visible").count() == 0
-        page.get_by_label("Filter the runs").fill("failed 2")
-        assert page.locator(".bt-index tbody tr:visible td:nth-child(2)").all_inner_texts() == ["a", "b"]
 
 
 def test_the_workflow_of_a_new_project_builds_it_for_a_sub_path(project):

@@ -7,7 +7,8 @@
   note.setAttribute("role", "tooltip");
   /** @type {Element | null} */
   let noted = null;
-  let usesPointer = false;
+  /** @type {Node | null} What the pointer last pressed, until a key is used. */
+  let pressed = null;
 
   /** Sets up whatever is new in the page. Each step passes over what it has done before. */
   function setUp() {
@@ -52,8 +53,8 @@
     note.remove();
   }
 
-  document.addEventListener("pointerdown", () => (usesPointer = true), true);
-  document.addEventListener("keydown", () => (usesPointer = false), true);
+  document.addEventListener("pointerdown", ({ target }) => (pressed = target), true);
+  document.addEventListener("keydown", () => (pressed = null), true);
   document.addEventListener("keydown", ({ key }) => key === "Escape" && hideNote(noted));
   document.addEventListener("scroll", placeNote, { capture: true, passive: true });
   window.addEventListener("resize", placeNote);
@@ -65,7 +66,8 @@
   window.benchtrailPage = {
     onEachPage: (step) => steps.push(step),
     setUp,
-    usesPointer: () => usesPointer,
+    usesPointer: () => pressed !== null,
+    wasPressed: (element) => element.contains(pressed),
     showNote,
     hideNote,
   };

@@ -39,7 +39,7 @@
     if (isBack || page.usesPointer() || target !== document.activeElement) return;
     const drawer = document.getElementById("__drawer");
     if (drawer?.checked && !target.closest(".md-sidebar--primary, [for=__drawer]")) drawer.click();
-    if (target.closest(".md-content") && !target.closest("dialog, .bt-picked")) reveal(target);
+    if (target.closest(".md-content, [data-stop]") && !target.closest("dialog, .bt-picked")) reveal(target);
   }
 
   /** @param {Event} event Follows the drawer, or one of its levels, as it opens or closes. */

@@ -1,5 +1,7 @@
 // Filters the list of runs. The filter is kept in the address, so that Back and a shared link bring it along.
 (() => {
+  // The first letter typed matches nearly every run, and thousands of rows take seconds to lay out.
+  const MOST_ROWS_UNFOLDED = 300;
   /** @type {WeakMap<Element, Array<{heading: string, text: string}>>} */
   const cellsByRow = new WeakMap();
 
@@ -53,7 +55,11 @@
     }
     for (const part of document.querySelectorAll(".bt-fold, .bt-study, .bt-study > .bt-scroll")) {
       part.hidden = isFiltered && !part.querySelector("tbody tr:not([hidden])");
-      if (part.matches("details")) part.open = isFiltered;
+    }
+    let unfolded = 0;
+    for (const fold of document.querySelectorAll(".bt-fold")) {
+      fold.open = isFiltered && !fold.hidden && unfolded < MOST_ROWS_UNFOLDED;
+      unfolded += fold.querySelectorAll("tbody tr:not([hidden])").length;
     }
     const count = found ? `${found.toLocaleString("en")} ${found === 1 ? "run" : "runs"}` : "No run matches.";
     box.querySelector("output").value = isFiltered ? count : "";

@@ -18,6 +18,7 @@
     const ids = picked.map((name) => name.split("/")[1]);
     const link = bar.querySelector("a");
     bar.hidden = picked.length === 0;
+    document.body.classList.toggle("bt-picking", !bar.hidden);
     link.hidden = picked.length < 2;
     link.search = new URLSearchParams({ a: picked[0], b: picked[1] }).toString().replaceAll("%2F", "/");
     bar.querySelector("output").value = picked.length < 2 ? `Tick a run to compare with ${ids[0]}.` : ids.join(" and ");
@@ -34,6 +35,7 @@
   /** Adds a box to each row. In the HTML, thousands of them would weigh on the page and do nothing. */
   function addBoxes() {
     const bar = document.querySelector(".bt-picked");
+    if (!bar) document.body.classList.remove("bt-picking");
     if (!bar || document.querySelector(".bt-index input")) return;
     const boxes = new Map();
     for (const link of document.querySelectorAll(".bt-index td:first-child a")) {

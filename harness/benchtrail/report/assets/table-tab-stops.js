@@ -75,7 +75,9 @@
     const along = (step) => all[all.indexOf(item) + step] ?? item;
     const across = (step) => {
       const line = lines[Math.min(Math.max(index + step, 0), lines.length - 1)];
-      return line === lines[index] ? along(line[0].closest("tr") ? 0 : Math.sign(step)) : counterpart(item, lines[index], line);
+      if (line !== lines[index]) return counterpart(item, lines[index], line);
+      // Cards may be stacked, so there Up and Down go along the one line.
+      return item.closest(".bt-headline") ? along(Math.sign(step)) : item;
     };
     const moves = {
       ArrowLeft: () => along(-1),
@@ -109,9 +111,9 @@
 
   /** @param {HTMLElement} block Its stop is the part that scrolls, if one shows, or else the block itself. */
   function placeStop(block) {
-    for (const item of block.querySelectorAll(FOCUSABLE)) item.setAttribute("tabindex", "-1");
+    for (const item of block.querySelectorAll(`:is(${FOCUSABLE}):not([tabindex="-1"])`)) item.setAttribute("tabindex", "-1");
     const frames = [...block.querySelectorAll(".bt-scroll"), block];
-    const stop = frames.find(isShown) ?? block;
+    const stop = frames.find((frame) => !block.contains(frame.closest("details:not([open])")));
     const isNeeded = block.querySelector(FOCUSABLE) || stop.matches("[data-more], .bt-tall");
     for (const frame of frames) frame.tabIndex = frame === stop && isNeeded ? 0 : -1;
   }
@@ -149,7 +151,7 @@
 
   /** @param {FocusEvent} event */
   function onFocus({ currentTarget: block, target }) {
-    if (page.usesPointer()) return;
+    if (page.wasPressed(block)) return;
     if (target.matches(BLOCKS)) {
       const items = itemsOf(block);
       const last = lastItems.get(block);

@@ -14,6 +14,7 @@
    * @returns {HTMLElement | null} A heading explains all of its terms at once.
    */
   function explainedAt(target) {
+    // While it is explained, a heading has no title to be found by.
     if (current?.contains(target)) return current;
     const found = target.closest?.(EXPLAINED);
     return found?.closest("th") ?? found ?? null;
@@ -25,7 +26,7 @@
    */
   function entriesOf(element) {
     const terms = element.matches(".bt-term") ? [element] : [...element.querySelectorAll(".bt-term")];
-    const entries = terms.map((term) => ({ title: term.textContent, text: term.title }));
+    const entries = terms.map((term) => ({ title: term.textContent, text: term.getAttribute("aria-description") }));
     if (element.title && !entries.some(({ text }) => text === element.title)) {
       entries.unshift({ title: "", text: element.title });
     }
@@ -58,7 +59,8 @@
     const element = explainedAt(target);
     if (!element) {
       // The pointer may be on its way to the note.
-      if (current && !current.contains(document.activeElement)) leaving = setTimeout(hide, LINGER_MS);
+      const isHeld = !page.usesPointer() && current?.contains(document.activeElement);
+      if (current && !isHeld) leaving = setTimeout(hide, LINGER_MS);
       return;
     }
     explain(element);
@@ -70,16 +72,23 @@
 
   /** A term in a table or a figure is reached with the arrow keys. Each other one is a stop, once in a page. */
   function makeReachable() {
-    for (const term of document.querySelectorAll(".bt-term:not([tabindex])")) {
-      term.tabIndex = 0;
+    for (const term of document.querySelectorAll(".bt-term:not([aria-description])")) {
+      if (!term.closest("[data-stop]")) term.tabIndex = 0;
       term.setAttribute("aria-description", term.title);
     }
   }
 
   document.addEventListener("pointerover", onPointerOver);
-  document.addEventListener("pointerup", ({ target, pointerType }) => pointerType === "touch" && explain(explainedAt(target)));
-  document.addEventListener("click", ({ target }) => current?.contains(target) && target.closest("[data-against]") && explain(current));
-  document.addEventListener("focusin", ({ target }) => page.usesPointer() || explain(explainedAt(target)));
-  document.addEventListener("focusout", ({ target }) => current?.contains(target) && !page.usesPointer() && hide());
+  document.addEventListener("pointerup", ({ target, pointerType }) => {
+    if (pointerType === "touch") explain(explainedAt(target));
+  });
+  document.addEventListener("click", ({ target }) => {
+    // Sorting changes what such a heading says.
+    if (current?.matches("[data-against]") && current.contains(target)) explain(current);
+  });
+  document.addEventListener("focusin", ({ target }) => explain(explainedAt(target)));
+  document.addEventListener("focusout", ({ target }) => {
+    if (current?.contains(target) && !page.usesPointer()) hide();
+  });
   page.onEachPage(makeReachable);
 })();

@@ -68,7 +68,9 @@ class _Marker:
         if not tag:
             return
         name = tag["name"].lower()
-        if not tag["closing"] and markup.endswith(("/>", f"</{name}>")):
+        # A drawing comes in one piece up to its first end, which is not its own if it holds another.
+        is_whole = markup.endswith(("/>", f"</{name}>")) and not (name == "svg" and markup.count("<svg") > 1)
+        if is_whole and not tag["closing"]:
             return
         if self._left_alone:
             self._pass_over(name, closes=bool(tag["closing"]))
