@@ -49,6 +49,7 @@ def test_a_page_is_light_self_contained_and_accessible(site, open_page, name):
         wait_until_quiet(page)
         fetched = {address for address in page.requested if not address.startswith(("data:", "blob:"))}
         assert all(address.startswith(url) for address in fetched), fetched
+        assert f"{url}search/search_index.json" not in fetched
         if name in ("index.html", *REPORTS):
             files = {site.parent / unquote(urlsplit(address).path)[1:] for address in fetched}
             weights = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}

@@ -13,6 +13,10 @@ from benchtrail.analysis.metrics import METRICS
 _MATCHING = Path(__file__).parents[1] / "assets" / "search" / "matching.js"
 _WORKERS = "assets/javascripts/workers/search.*.min.js"
 
+_BUNDLES = "assets/javascripts/bundle.*.min.js"
+# Material loads the index with every page, unless the site is a folder on disk: then it waits for search to be opened.
+_LOADS_AT_ONCE = re.compile(rb'\(location\.protocol!=="file:"\)(?=,[\w$]+\("search"\))')
+
 _BLOCK_WITH_TITLE = re.compile(
     r"<figure\b[^>]*\bdata-search-exclude[^>]*>\s*<figcaption\b[^>]*>(?P<title>.*?)</figcaption>", re.DOTALL
 )
@@ -83,8 +87,19 @@ def without_titles(html: str) -> str:
     return _STAND_IN.sub("", html)
 
 
-def widen(site: Path) -> None:
-    """Adds our matching to Material's search worker. Another theme's search stays as it is."""
+def mend(site: Path) -> None:
+    """Changes the site's copies of two of Material's scripts. Another theme's search stays as it is."""
+    _add_matching(site)
+    _load_index_on_demand(site)
+
+
+def _load_index_on_demand(site: Path) -> None:
+    """It can weigh more than all the rest of a page, and most visits never search."""
+    for bundle in site.glob(_BUNDLES):
+        bundle.write_bytes(_LOADS_AT_ONCE.sub(b"(false)", bundle.read_bytes()))
+
+
+def _add_matching(site: Path) -> None:
     matching = _MATCHING.read_text(encoding="utf-8").replace("[/* synonyms */]", json.dumps(_synonyms()))
     addition = f"\n;{matching}".encode()
     for worker in site.glob(_WORKERS):
