@@ -58,7 +58,7 @@ function cell(entry, other, isFigure) {
   const tag = isFigure ? "td.bt-number" : "td";
   if (!entry) return make(tag, make("span.bt-gap", isFigure ? "none" : "not stated"));
   if (entry.href) return make(tag, make("a.bt-value", { href: entry.href, "data-origin": entry.origin }, entry.text));
-  if (isFigure) return make(tag, make("span.bt-gap", entry.hint && { title: entry.hint }, entry.text));
+  if (isFigure) return make(tag, make("span.bt-gap", entry.hint ? make("abbr.bt-term", { title: entry.hint }, entry.text) : entry.text));
   return make(tag, marked(entry.text, other?.text));
 }
 
@@ -71,7 +71,7 @@ function section(title, runs, showsAll) {
   const rows = [];
   for (const name of new Set([...ours.keys(), ...theirs.keys()])) {
     const [a, b] = [ours.get(name), theirs.get(name)];
-    const isSame = a?.text === b?.text && a?.exact === b?.exact;
+    const isSame = a?.text === b?.text;
     const isEmpty = isFigure && !a?.href && !b?.href;
     if (!showsAll && (isSame || isEmpty || (a ?? b).isMinor)) continue;
     rows.push(make(isSame ? "tr.bt-same" : "tr", make("td", named(name, unexplained)), cell(a, b, isFigure), cell(b, a, isFigure)));

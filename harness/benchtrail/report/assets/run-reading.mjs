@@ -1,7 +1,7 @@
 // Reads a run from its own page, so that comparing runs needs no file for each run or for each pair.
 
 /**
- * @typedef {{text: string, href?: string, origin?: string, exact?: string, hint?: string, isMinor?: boolean}} Entry
+ * @typedef {{text: string, href?: string, origin?: string, hint?: string, isMinor?: boolean}} Entry
  * @typedef {{name: string, id: string, title: string, study: string, href: string,
  *   sections: Map<string, Map<string, Entry>>, figures: Map<string, Entry>,
  *   terms: Map<string, string>, work: Record<string, Record<string, string>>}} Run
@@ -16,7 +16,6 @@ function figureIn(holder, href, unit = "") {
   if (!data) return { text: textOf(holder), hint: holder.querySelector("[title]")?.title };
   return {
     text: `${textOf(data)} ${unit}`.trim(),
-    exact: `${data.value} ${unit}`,
     href: `${href}#trail-${data.dataset.trail}`,
     origin: data.closest("a").dataset.origin,
   };

@@ -72,7 +72,7 @@
     for (const wrapper of document.querySelectorAll(".md-content .md-typeset__scrollwrap:not(.bt-scroll)")) {
       wrapper.classList.add("bt-scroll");
       for (const cell of wrapper.querySelectorAll("td")) {
-        cell.classList.toggle("bt-sentence", cell.textContent.length > WORDY_CHARACTERS);
+        cell.classList.toggle("bt-roomy", cell.textContent.length > WORDY_CHARACTERS);
       }
     }
   }
