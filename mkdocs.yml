@@ -59,6 +59,7 @@ nav:
           - manual/rules.md
           - manual/verdicts.md
           - manual/simulator.md
+          - manual/reading.md
           - manual/reviewing.md
           - manual/publishing.md
           - manual/sharing.md

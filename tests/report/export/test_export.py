@@ -100,6 +100,8 @@ def test_html_is_one_file_that_works_offline_in_an_empty_folder(site, tmp_path, 
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(19, 23, 30)"
     assert page.locator(".bt-drawing svg:visible").count() == 1
     assert page.locator("td", has_text="<i>").last.inner_text() == ODD
+    page.get_by_role("button", name="Speed").last.click()
+    assert page.locator("th[aria-sort]").count() == 1
     leading_nowhere = 'a[href]:not([href^="#"], [href^="data:"])'
     assert page.locator(leading_nowhere).count() == 0
     with page.expect_download() as saving:

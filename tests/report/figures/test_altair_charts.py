@@ -127,7 +127,7 @@ def test_a_frame_takes_a_unit_in_brackets(site):
     assert_sound(site, page(chart + '.encode(x="concurrency", y=alt.Y("wait [s]:Q", title="Wait (s)"))'))
     [figure] = figures(site)
     assert "1.4" in figure.words
-    assert figure.csv[1] == ["1", "0.0215"]
+    assert figure.csv[1] == ["1", "0.0215", "reported"]
 
 
 def test_a_frame_puts_a_column_in_one_unit_or_refuses_it(site):

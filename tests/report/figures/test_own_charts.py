@@ -45,7 +45,7 @@ def test_versions_are_categories_in_their_own_order(project, name, versions):
     line, bars, *custom = figures(project)
     for figure in (line, *custom):
         assert figure.in_order(versions) == versions
-        assert [row[-2] for row in figure.csv[1:]] == versions
+        assert [row[-3] for row in figure.csv[1:]] == versions
     assert [row[0].split()[-1] for row in bars.csv[1:]] == versions
     assert list(Store(project.data).runs("v").frame().sort_values(name)[name]) == versions
 
@@ -160,7 +160,7 @@ def test_a_metric_takes_a_unit_in_brackets(swept):
     assert_sound(swept, page)
     line, bars = figures(swept)
     assert {"Wait (s)", "Client queue (s)"} <= set(line.words)
-    assert line.csv[-1] == ["64", "0.7", "0.9505"]
+    assert line.csv[-1] == ["64", "0.7", "0.9505", "reported"]
     assert bars.csv[1:] == [["a", "21.5"], ["c", "2500"]]
 
 
@@ -190,7 +190,7 @@ def test_a_rule_takes_its_unit_and_a_plain_one_is_doubted(swept):
     page = '{{ line(runs("t"), x="concurrency", y="wait", rules={"target": %s}) }}'
     assert_doubted(swept, page % "1000", "plain number 1000", '"1000 ms"')
     assert_sound(swept, page % '"1 s"')
-    assert figures(swept)[0].csv[-1] == ["target", "", "1000"]
+    assert figures(swept)[0].csv[-1] == ["target", "", "1000", "assumed"]
     assert_refused(swept, page % '"1 GB"', "cannot be converted")
 
 

@@ -105,11 +105,11 @@ def test_published_figures_keep_their_precision_and_text_stays_text(built):
 
 
 def test_figures_offer_their_data_and_say_what_they_leave_out(built):
-    files = re.findall(r'href="([^"]+\.csv)" download', built.html())
+    files = re.findall(r'PNG</a> · <a href="([^"]+\.csv)" download', built.html())
     line, bars, ecdf, custom = (list(csv.reader(io.StringIO(built.html(file)))) for file in files)
     assert line[0][:3] == ["Profile", "Concurrency", "TTFT p50 [ms]"]
     assert [row[2] for row in line[1:]] == ["110", "440", "210", "840", ""]
-    assert ["'=1+1", "7.25"] in bars
+    assert ["'=1+1", "7.25", "reported", ""] in bars
     assert [float(row[1]) for row in ecdf[1:] if row[0] == "b"] == list(range(200, 221))
     assert len(custom) == 5
     assert "Not drawn (failed): broken" in built.html()

@@ -6,6 +6,7 @@ import base64
 import mimetypes
 import posixpath
 import re
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -13,6 +14,9 @@ from benchtrail.report.authoring.templating import render
 from benchtrail.report.export.article import Article, origin_legend
 
 _CSS_URL = re.compile(r"""url\(\s*(["']?)(?!["']?(?:data:|#))([^"')]+)\1\s*\)""")
+_ASSETS = Path(__file__).parents[1] / "assets"
+_SCRIPTS = ("0-page.js", "table-scroll.js", "table-sort.js", "table-tab-stops.js", "terms.js")
+"""Those that need nothing but the page."""
 _SOURCES = (("src", "[src]"), ("poster", "[poster]"), ("data", "object[data]"))
 
 
@@ -45,6 +49,7 @@ def convert(article: Article, marker: str) -> str:
             _stylesheet(article, str(link["href"]))
             for link in article.document.select("link[rel=stylesheet]")
         ],
+        scripts=[Markup((_ASSETS / name).read_text(encoding="utf-8")) for name in _SCRIPTS],
         content=Markup(article.content.decode_contents()),
     )
 

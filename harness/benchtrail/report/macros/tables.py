@@ -19,6 +19,7 @@ from benchtrail.report.authoring import footnotes, origins, stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, Column, cell_of, grid, present_values
 from benchtrail.report.authoring.templating import render
+from benchtrail.report.figures.downloads import csv_file
 from benchtrail.report.macros.registry import macro
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.frames import name_and_unit
@@ -86,8 +87,23 @@ def captioned(
     body = grid(context, columns, rows, intervals=intervals)
     caption = context.words(title) if title else ""
     stated_units.check_title(context.placeholders.plain(str(title or "")), values)
-    html = render("table.html", title=caption, body=body, origins=origins.of_values(values), notes=remarks)
+    download = _download(context, columns, rows, caption.striptags() if caption else "table")
+    found = origins.of_values(values)
+    html = render("table.html", title=caption, body=body, origins=found, notes=remarks, downloads=download)
     return context.block(html, tabular=True)
+
+
+def _download(
+    context: Context, columns: Sequence[Column], rows: Sequence[Sequence[Cell]], title: str
+) -> Markup:
+    """The link to its CSV file, which is published only if the table comes to stand in the page."""
+    path = context.download_path(title)
+
+    def publish_file() -> str:
+        context.output.files[f"{path}.csv"] = csv_file.of_table(context, columns, rows)
+        return render("downloads.html", href=context.href(path), suffixes=["csv"])
+
+    return context.placeholders.defer(publish_file)
 
 
 def _columns_of_mappings(rows: Sequence[Mapping[str, Cell]]) -> list[_FilledColumn]:

@@ -6,13 +6,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from html import unescape
 from pathlib import Path
-from types import CodeType
 
-from jinja2 import BytecodeCache, Environment, FileSystemLoader
-from jinja2.bccache import Bucket
+from jinja2 import Environment, FileSystemLoader
 from jinja2.filters import do_striptags
 from markupsafe import escape
 from mkdocs.config.defaults import MkDocsConfig
@@ -23,6 +22,7 @@ from mkdocs.theme import Theme
 from mkdocs.utils import get_relative_url, normalize_url
 
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, Placeholders
+from benchtrail.report.files.compiled_templates import CompiledTemplates
 from benchtrail.report.pages import terms
 from benchtrail.report.site import search
 
@@ -45,8 +45,7 @@ def prepare(theme: Theme) -> None:
     def with_quick_listing() -> Environment:
         environment = make_environment()
         environment.loader = _QuickListing(theme.dirs)
-        # So that `serve` compiles the theme once, and not on every build.
-        environment.bytecode_cache = _COMPILED_THEME
+        environment.bytecode_cache = CompiledTemplates()
         return environment
 
     # MkDocs lists the theme's files before any event that has the environment, on every build of `serve`.
@@ -115,30 +114,26 @@ class Frames:
         page.content = _CONTENT
         page.canonical_url = page.edit_url = None
         page.meta = {"hide": ["navigation", "toc"]}
-        html = self._environment.get_template("main.html").render(
-            self.variables,
-            page=page,
-            base_url=get_relative_url(".", page.url),
-            extra_css=[normalize_url(path, page) for path in config.extra_css],
-            extra_javascript=[normalize_url(str(script), page) for script in config.extra_javascript],
-        )
+        with _top_level_navigation(config.theme):
+            html = self._environment.get_template("main.html").render(
+                self.variables,
+                page=page,
+                base_url=get_relative_url(".", page.url),
+                extra_css=[normalize_url(path, page) for path in config.extra_css],
+                extra_javascript=[normalize_url(str(script), page) for script in config.extra_javascript],
+            )
         return re.sub(r"\n\s+", "\n", mended(html).replace(f"<h1>{_TITLE}</h1>", ""))
 
 
-class _CompiledTheme(BytecodeCache):
-    """By a template's name and the hash of its source."""
-
-    def __init__(self) -> None:
-        self._code: dict[tuple[str, str], CodeType | None] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.code = self._code.get((bucket.key, bucket.checksum))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key, bucket.checksum] = bucket.code
-
-
-_COMPILED_THEME = _CompiledTheme()
+@contextmanager
+def _top_level_navigation(theme: Theme) -> Iterator[None]:
+    """The whole of it would be most of a run's page, where only a phone's drawer shows it."""
+    features = theme.get("features") or []
+    theme["features"] = [*features, "navigation.prune"]
+    try:
+        yield
+    finally:
+        theme["features"] = features
 
 
 class _QuickListing(FileSystemLoader):

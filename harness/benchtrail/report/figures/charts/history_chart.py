@@ -148,7 +148,7 @@ def make_figure(
         legend=slots,
         notes=notes,
         cautions=list(_cautions(history, traced)),
-        unthinned_rows=_every_row(history, traced) if is_thinned else None,
+        unthinned_rows=[row[first:] for row in _every_row(history, traced)] if is_thinned else None,
     )
 
 
