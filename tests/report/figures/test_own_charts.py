@@ -161,7 +161,7 @@ def test_a_metric_takes_a_unit_in_brackets(swept):
     line, bars = figures(swept)
     assert {"Wait (s)", "Client queue (s)"} <= set(line.words)
     assert line.csv[-1] == ["64", "0.7", "0.9505", "reported"]
-    assert bars.csv[1:] == [["a", "21.5"], ["c", "2500"]]
+    assert bars.csv[1:] == [["a", "21.5", "reported"], ["c", "2500", "reported"]]
 
 
 @pytest.mark.parametrize(
