@@ -30,6 +30,18 @@ PAGE = """
 """
 
 
+def panel_of(page, selector):
+    """Clicks a value, and gives the panel once it shows that value."""
+    from playwright.sync_api import expect
+
+    page.locator(selector).first.click()
+    trail_id = page.locator(selector).first.evaluate(
+        "e => (e.querySelector('[data-trail]') ?? e).dataset.trail"
+    )
+    expect(page.locator("dialog footer")).to_contain_text(trail_id)
+    return page.locator("dialog")
+
+
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
     """`fast` has TTFTs of 101 to 140 ms, and `slow` two repeats of twice that and an attempt before them."""

@@ -149,7 +149,7 @@ def test_the_page_reads_without_javascript_and_asks_no_other_host(built, open_pa
         assert drawings.count() == 4
         assert "Line chart of TTFT p50" in drawings.first.get_attribute("aria-label")
         page.get_by_text("about twice").click()
-        assert "first over second" in page.locator(":target").inner_text()
+        assert "(210 ms) divided by the TTFT p50" in page.locator(":target").inner_text()
         scripted = open_page(url)
         assert scripted.errors == []
         assert all(address.startswith(url) for address in page.requested + scripted.requested)

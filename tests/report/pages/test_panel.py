@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import serious_findings, serving
+from support.hardware import wait_until
+from support.small_site import panel_of
 
 expect.set_options(timeout=60_000)
 
@@ -17,25 +19,49 @@ def url(built):
         yield f"{root}site/"
 
 
-def panel_of(page, selector):
-    page.locator(selector).first.click()
-    trail_id = page.locator(selector).first.evaluate(
-        "e => (e.querySelector('[data-trail]') ?? e).dataset.trail"
-    )
-    expect(page.locator("dialog footer")).to_contain_text(trail_id)
-    return page.locator("dialog")
-
-
 def recomputed(page, selector):
     panel_of(page, selector).get_by_role("button", name="Recompute").click()
     page.locator(".bt-verdict strong").wait_for(timeout=120_000)
     return page.locator(".bt-verdict").inner_text()
 
 
-def test_recompute_matches_until_a_byte_of_a_raw_file_changes(built, with_pyodide, url, open_page):
+def cut(route):
+    route.abort("connectionreset")
+
+
+def lost(route):
+    route.fulfill(status=404)
+
+
+def shortened(route):
+    route.fulfill(body=route.fetch().body()[:1000])
+
+
+def assert_fails(page, file, answer, words):
+    """Presses Recompute, or Try again, while the server gives this answer for a file."""
+    page.context.route(file, answer)
+    page.locator(".bt-recompute").click()
+    expect(page.locator(".bt-verdict[data-verdict=error]")).to_contain_text(words)
+    expect(page.locator(".bt-recompute")).to_have_text("Try again")
+    page.context.unroute(file)
+
+
+def test_recompute_recovers_from_bad_downloads_and_matches_until_a_raw_file_changes(
+    built, with_pyodide, url, open_page
+):
     page = open_page(url)
     panel_of(page, "#percentile a")
     assert not [address for address in page.requested if "pyodide" in address]
+    assert_fails(page, "**/python-*.zip", lost, "status 404")
+    assert_fails(page, "**/*.wasm", cut, "The download of pyodide.asm.wasm was cut off")
+    assert_fails(page, "**/*.wasm", shortened, "pyodide.asm.wasm did not arrive whole")
+    page.locator(".bt-recompute").click()
+    expect(page.locator(".bt-verdict")).to_contain_text("✓ Match")
+    assert_fails(page, "**/chunks.jsonl.gz", cut, "The download of chunks.jsonl.gz was cut off")
+    page.locator(".bt-recompute").click()
+    expect(page.locator(".bt-verdict")).to_contain_text("✓ Match")
+    page.errors.clear()
+
     # 101 to 140 ms, interpolated: p90 is 101 + 0.9 × 39. The other run has twice each sample.
     assert re.search(r"✓ Match\s+Your browser computed 136 ms \(136.1\)", recomputed(page, "#percentile a"))
     assert re.search(r"✓ Match\s+Your browser computed 2.00× \(2\)\. 9 files", recomputed(page, "#ratio a"))
@@ -44,7 +70,9 @@ def test_recompute_matches_until_a_byte_of_a_raw_file_changes(built, with_pyodid
     )
     assert re.search(r"✓ Match.*the claim holds", recomputed(page, "#claim a"), re.DOTALL)
     assert re.search(r"✓ Match\s+Your browser computed 10.0 s", recomputed(page, "#assumed a"))
-    assert re.search(r"✓ Match\s+Your browser computed 69.4 tok/s", recomputed(page, "#reported a"))
+    quoted = recomputed(page, "#reported a")
+    assert re.search(r"✓ Agrees with the table\s+The table gives 69.4 tok/s", quoted)
+    assert "does not check the measurement" in quoted
 
     page.locator("#ratio data").evaluate("element => element.textContent = '3.00×'")
     assert re.search(r'✗ Mismatch\s+It is shown as "3.00×"', recomputed(page, "#ratio a"))
@@ -61,6 +89,30 @@ def test_recompute_matches_until_a_byte_of_a_raw_file_changes(built, with_pyodid
     assert re.search(r"✗ Mismatch\s+requests.jsonl has changed.*the files give 136.9", verdict, re.DOTALL)
     assert all(address.startswith(url) for address in page.requested)
     assert page.errors == []
+
+
+def test_a_download_that_stalls_ends_in_an_error_and_can_be_tried_again(with_pyodide, url, open_page):
+    page = open_page(url)
+    page.clock.install()
+    page.route("**/trail/index.json", lambda route: None)
+    with page.expect_request("**/trail/index.json"):
+        page.locator("#percentile a").click()
+    page.clock.fast_forward("01:00")
+    expect(page.locator("dialog")).to_contain_text("The download of index.json stalled")
+    page.unroute("**/trail/index.json")
+    page.get_by_role("button", name="Try again").click()
+
+    page.context.route("**/pyodide-*/*", lambda route: None)
+    with page.context.expect_event("request", lambda request: request.url.endswith(".wasm")):
+        page.get_by_role("button", name="Recompute").click()
+
+    # A word from the worker starts the wait anew.
+    def has_given_up():
+        page.clock.fast_forward("01:00")
+        return "Loading Python stalled" in page.locator(".bt-verdict").inner_text()
+
+    wait_until(has_given_up)
+    expect(page.locator(".bt-recompute")).to_have_text("Try again")
 
 
 def test_the_panel_shows_the_distribution_the_rows_and_the_files(built, url, open_page):
@@ -96,6 +148,7 @@ def test_a_reported_figure_has_its_citation_and_row_and_no_raw_records(url, open
     panel = panel_of(page, "#reported a")
     expect(panel.get_by_role("link", name="A paper")).to_have_attribute("href", "https://example.org/p")
     expect(panel.locator("tbody td")).to_have_text(["3", "<b>new</b>", "69.4"])
+    expect(panel.locator("td mark")).to_have_text("69.4")
     expect(panel).to_contain_text("There are no raw records")
     assert serious_findings(page, "dialog") == []
 
@@ -110,6 +163,55 @@ def test_the_panel_works_by_keyboard_and_can_be_linked_to(url, open_page):
     expect(page.locator("#claim a")).to_be_focused()
     expect(page).to_have_url(url)
     expect(open_page(link).locator("dialog")).to_contain_text("“about twice” holds")
+
+
+def test_back_closes_the_panel_and_closing_leaves_no_step_in_the_history(url, open_page):
+    page = open_page(url, permissions=["clipboard-read", "clipboard-write"])
+    panel_of(page, "#percentile a")
+    panel = panel_of(page, "#ratio a")
+    panel.get_by_role("button", name="Copy link").click()
+    expect(panel).to_contain_text("Link copied")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+
+    page.go_back()
+    expect(panel).to_be_hidden()
+    expect(page.locator("#ratio a")).to_be_focused()
+    page.go_forward()
+    expect(panel.get_by_role("heading", name="2.00×")).to_be_visible()
+    page.evaluate("scrollTo(0, 300)")
+    panel.get_by_role("button", name="Close").click()
+    expect(page).to_have_url(url)
+    page.wait_for_function("history.scrollRestoration === 'auto'")
+    assert page.evaluate("scrollY") == 300
+    page.go_back()
+    expect(page).to_have_url("about:blank")
+
+
+def test_a_link_to_an_unknown_value_says_so(url, open_page):
+    page = open_page(f"{url}#trail-0123456789ab")
+    expect(page.locator("dialog")).to_contain_text("This page has no such value")
+    page.goto(f"{url}trail/index.html#0123456789ab")
+    expect(page.locator("dialog")).to_contain_text("0123456789ab")
+
+
+def test_the_panel_never_covers_its_number_and_keeps_the_focus(url, open_page):
+    page = open_page(url)
+    number = page.locator("figure:last-of-type tbody tr:last-child a.bt-value").last
+    for width in (390, 820, 1230):
+        page.set_viewport_size({"width": width, "height": 700})
+        number.click()
+        expect(page.locator("dialog footer")).to_be_attached()
+        page.wait_for_function("document.getAnimations().length === 0")
+        link, panel = number.bounding_box(), page.locator("dialog").bounding_box()
+        assert 0 < link["y"] < 700
+        assert link["y"] + link["height"] <= panel["y"] or link["x"] + link["width"] <= panel["x"]
+        page.get_by_role("link", name="Every value of this page").press("Tab")
+        expect(page.get_by_role("button", name="Copy link")).to_be_focused()
+        page.keyboard.press("Shift+Tab")
+        expect(page.get_by_role("link", name="Every value of this page")).to_be_focused()
+        page.keyboard.press("Escape")
+        expect(number).to_be_focused()
+        expect(number).to_be_in_viewport()
 
 
 def test_without_pyodide_the_panel_offers_the_command(url, open_page):

@@ -46,12 +46,22 @@ class Missing(Enum):
 
 
 @dataclass(frozen=True)
+class TooFew:
+    """Why a percentile is withheld."""
+
+    statistic: str
+    needed: int
+    count: int
+
+
+@dataclass(frozen=True)
 class Gap:
     """Why there is no number: the kind, which a table's cell shows, the reason, and what an author can do."""
 
     kind: Missing
     reason: str
     remedy: str = "Leave it out, or show it in a table, which says why a cell is empty."
+    too_few: TooFew | None = None
 
     @property
     def word(self) -> str:

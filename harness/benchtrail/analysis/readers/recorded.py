@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import IO
 
+from benchtrail.analysis.metrics.telemetry import split_view
 from benchtrail.analysis.readers.readings import Reading, WrittenNumber
 from benchtrail.analysis.readers.requests import requests
 from benchtrail.analysis.readers.samples import OwnSamples
@@ -129,7 +130,8 @@ class RecordedRun:
         return tables.parse(self.read(VALUES), f"{self.path}/{VALUES}", self.study_declarations)
 
     @cached_property
-    def _written(self) -> tables.TableRun | None:
+    def written(self) -> tables.TableRun | None:
+        """The figures of an import, as they were written down."""
         if not self.values_table or not self.values_table.runs:
             return None
         return replace(self.values_table.runs[0], of_import=True)
@@ -138,8 +140,8 @@ class RecordedRun:
     def declarations(self) -> Declarations:
         """The study's, with only those units that make a difference to this run, over the run's own."""
         declarations = replace(self.study_declarations, units={})
-        if self.study_declarations.units and self._written:
-            declarations = self._written.declarations
+        if self.study_declarations.units and self.written:
+            declarations = self.written.declarations
         directions = {name: metric.better for name, metric in self.manifest.metrics.items()}
         return replace(declarations, own_directions=directions)
 
@@ -155,10 +157,20 @@ class RecordedRun:
                 self._readings[name] = self._read(name)
         return self._readings[name]
 
+    def file_of(self, name: str) -> str | None:
+        """The one that `reading` takes it from."""
+        if self.written and name in self.written.cells:
+            return VALUES
+        if self.has(REQUESTS) and name in requests.NAMES:
+            return CHUNKS if name in requests.OF_CHUNKS and self.has(CHUNKS) else REQUESTS
+        if self.has(SAMPLES) and name in self.manifest.metrics:
+            return SAMPLES
+        return TELEMETRY if self.has(TELEMETRY) and split_view(name) else None
+
     def release(self) -> None:
         """Frees what was parsed; it is read again if it is needed again."""
         self._readings.clear()
-        for name in ("requests", "samples", "telemetry", "values_table", "_written"):
+        for name in ("requests", "samples", "telemetry", "values_table", "written"):
             self.__dict__.pop(name, None)
 
     @contextmanager
@@ -176,13 +188,13 @@ class RecordedRun:
         names = self.requests.names() if self.requests else []
         if self.samples:
             names += self.samples.names()
-        written = self._written.names() if self._written else []
+        written = self.written.names() if self.written else []
         if self.telemetry:
             names += telemetry_readings.names(self.telemetry)
         return list(dict.fromkeys(names + written))
 
     def _read(self, name: str) -> Reading | None:
-        if self._written and (written := self._written.reading(name)):
+        if self.written and (written := self.written.reading(name)):
             # Another tool's file holds every digit of a float, which is no precision to keep.
             return replace(written, decimals=None) if isinstance(written, WrittenNumber) else written
         if self.requests and (reading := self.requests.reading(name)):

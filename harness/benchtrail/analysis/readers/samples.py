@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 
+from benchtrail.analysis.readers import roles
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples
 from benchtrail.analysis.records.manifest import OwnMetric
 from benchtrail.analysis.records.sample import Sample
@@ -16,13 +17,21 @@ class OwnSamples:
         self._columns = {name: array("d") for name in metrics}
         self._starts = array("q")
         self._ends = array("q")
-        for sample in records:
+        self._rows = {name: array("I") for name in metrics}
+        self.ids = array("q")
+        row_roles = []
+        for row, sample in enumerate(records):
+            row_roles.append(roles.role_of(sample.phase, sample.error))
+            self.ids.append(sample.id)
             if sample.counts:
-                self._add(sample)
+                self._add(sample, row)
+        self.row_roles = "".join(row_roles)
+        """A letter for each line of the file."""
 
-    def _add(self, sample: Sample) -> None:
+    def _add(self, sample: Sample, row: int) -> None:
         for name, number in sample.values.items():
             self._columns[name].append(number)
+            self._rows[name].append(row)
         if sample.start is not None and sample.end is not None:
             self._starts.append(sample.start)
             self._ends.append(sample.end)
@@ -34,6 +43,10 @@ class OwnSamples:
 
     def periods(self) -> Iterator[tuple[int, int]]:
         return zip(self._starts, self._ends, strict=True)
+
+    def first_row_with(self, name: str, number: float) -> int:
+        """Of those that count, from zero."""
+        return self._rows[name][self._columns[name].index(number)]
 
     def names(self) -> list[str]:
         return list(self._columns)

@@ -44,23 +44,27 @@ class ClaimTest:
         is_below = self.below is None or low < self.below
         return low <= high and is_above and is_below
 
-    def words(self, unit: str) -> str:
-        def spell(number: float) -> str:
+    def words(self, unit: str, measured: Mapping[str, str] | None = None) -> str:
+        """`measured` has words for the limits that came from data, by their names in a `Retest`."""
+
+        def spell(name: str, number: float) -> str:
+            if measured and name in measured:
+                return measured[name]
             return display.with_unit(f"{number:,.6g}".replace("-", "−"), unit)
 
         parts = []
         if self.about is not None:
-            parts.append(f"within {spell(self.margin or 0)} of {spell(self.about)}")
+            parts.append(f"within {spell('within', self.margin or 0)} of {spell('about', self.about)}")
         if self.above is not None:
-            parts.append(f"above {spell(self.above)}")
+            parts.append(f"above {spell('above', self.above)}")
         if self.below is not None:
-            parts.append(f"below {spell(self.below)}")
+            parts.append(f"below {spell('below', self.below)}")
         if self.between is not None:
             low, high = self.between
             if low == high:
-                parts.append(f"exactly {spell(low)}")
+                parts.append(f"exactly {spell('low', low)}")
             else:
-                parts.append(f"between {spell(low)} and {spell(high)}")
+                parts.append(f"between {spell('low', low)} and {spell('high', high)}")
         return " and ".join(parts)
 
 

@@ -9,7 +9,16 @@ from dataclasses import replace
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import display, units
 from benchtrail.analysis.readers import spill
-from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Source, Total, WrittenNumber
+from benchtrail.analysis.readers.readings import (
+    Gap,
+    Missing,
+    Reading,
+    Samples,
+    Source,
+    TooFew,
+    Total,
+    WrittenNumber,
+)
 from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.records.paths import fact_at
 from benchtrail.analysis.records.provenance import weakest, worst
@@ -164,7 +173,7 @@ def _withheld(name: str, count: int) -> Gap | None:
         return None
     reason = f"{name} is withheld: it needs {needed} samples and has {count}."
     remedy = "Measure more samples, or use the mean or the maximum. A table shows why the cell is empty."
-    return Gap(Missing.WITHHELD, reason, remedy)
+    return Gap(Missing.WITHHELD, reason, remedy, TooFew(statistic, needed, count))
 
 
 def _from_totals(blank: Value, name: str, totals: list[Total]) -> Value:

@@ -17,7 +17,7 @@ class Operation:
     compute: Callable[..., Any]
     """Takes a blank value that has the operands' provenance, then the operands and options. Gives a value."""
     words: str
-    """What it does, for the reader of a trail. Options fill its {fields}."""
+    """Its result as a noun phrase, for the reader of a trail. Operands fill {0}, {1} or {all}, and options the rest."""
     takes_gaps: bool
 
 

@@ -74,4 +74,4 @@ def _trace(site: Published, trail_id: str, as_json: bool) -> None:
         click.echo(printable("\n".join(trace.describe(site, uses, recomputed))))
     if faults:
         raise CheckFailed("The raw files do not bear this number out.", "\n".join(dict.fromkeys(faults)))
-    say("\nRecomputed from the raw files: it matches." if uses[0].files else "\nIt rests on no raw file.")
+    say(f"\n{trace.outcome(site, uses[0])}")

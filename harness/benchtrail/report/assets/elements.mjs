@@ -26,24 +26,25 @@ export function address(path) {
 }
 
 /**
- * @param {string} url
- * @returns {Promise<Response>} As the server has it now, since an old copy would pass for a changed file.
+ * @param {string} words
+ * @param {() => void} onClick
+ * @returns {HTMLElement}
  */
-export async function load(url) {
-  const response = await fetch(url, { cache: "no-cache" });
-  if (!response.ok) throw new Error(`${new URL(url).pathname} could not be fetched (status ${response.status}).`);
-  return response;
+export function button(words, onClick) {
+  return Object.assign(make("button", { type: "button" }, words), { onclick: onClick });
 }
 
 /**
- * @param {string[]} headings
+ * @param {string} name For a screen reader.
+ * @param {any[]} headings
  * @param {any[][]} rows
  * @returns {HTMLElement}
  */
-export function table(headings, rows) {
+export function table(name, headings, rows) {
   const head = make("tr", headings.map((heading) => make("th", { scope: "col" }, heading)));
   const body = rows.map((row) => make("tr", row.map((cell) => make("td", cell))));
-  return make("div.bt-scroll", { tabindex: 0 }, make("table.bt-table", make("thead", head), make("tbody", body)));
+  const whole = make("table.bt-table", make("thead", head), make("tbody", body));
+  return make("div.bt-scroll", { tabindex: 0, role: "group", "aria-label": name }, whole);
 }
 
 export const section = (title, ...content) => make("section", title && make("h3", title), content);

@@ -7,6 +7,18 @@ const MOST_DRAWN = 6;
 export const leaves = (step) => step.children?.flatMap(leaves) ?? [step];
 
 /**
+ * @param {object} step As the panel's data has it, where a leaf names its labels and runs by an index.
+ * @param {object} data The page's panel data.
+ * @returns {object} With `labels` and `sources` in each leaf that reads runs.
+ */
+export function withSelections(step, data) {
+  if (step.children) return { ...step, children: step.children.map((child) => withSelections(child, data)) };
+  if (step.of === undefined) return step;
+  const { labels, sources } = JSON.parse(data.selections[step.of]);
+  return { ...step, labels, sources };
+}
+
+/**
  * @param {object} step A leaf that has a distribution.
  * @param {object} data The page's panel data.
  * @returns {HTMLElement} A histogram with the value as a line, and its interval as a band.

@@ -1,8 +1,11 @@
-// Labels the point under the pointer, and opens the panel for a value. Without this, a value links to the trail page.
+// Labels the point under the pointer, says why a cell is empty, and opens the panel for a value.
+// Without this, a value links to the trail page.
 (() => {
   const PANEL = new URL("panel.mjs", document.currentScript.src);
   const REACH = 22;
-  const tip = Object.assign(document.createElement("div"), { className: "bt-tip" });
+  const STALLED_MS = 10_000;
+  const EXPLAINED = ".bt-gap[title], .bt-mark[title]";
+  const tip = Object.assign(document.createElement("div"), { className: "bt-tip", role: "status" });
   let near = null;
 
   /**
@@ -12,7 +15,8 @@
   function pointAt({ target, clientX, clientY }) {
     const drawing = target.closest?.(".bt-drawing");
     if (!drawing) return null;
-    let [nearest, least] = [target.closest("[data-trail]"), REACH];
+    const under = target.closest("a")?.querySelector("[data-trail]") ?? target.closest("[data-trail]");
+    let [nearest, least] = [under, REACH];
     for (const mark of nearest ? [] : drawing.querySelectorAll("[data-trail]")) {
       const box = mark.getBoundingClientRect();
       const distance = Math.hypot(box.x + box.width / 2 - clientX, box.y + box.height / 2 - clientY);
@@ -34,23 +38,53 @@
     const title = point.querySelector("title");
     if (title) point.setAttribute("aria-label", title.textContent);
     title?.remove();
-    const [first, ...rest] = (point.getAttribute("aria-label") ?? "").split(" · ");
-    tip.replaceChildren(Object.assign(document.createElement("strong"), { textContent: first }), rest.join(" · "));
+    const [first, ...rest] = (point.getAttribute("aria-label") ?? point.textContent).split(" · ");
     point.classList.add("bt-near");
+    showTip(point, first, rest.join(" · "));
+  }
+
+  /**
+   * @param {Element} at
+   * @param {string} heading
+   * @param {string} words
+   */
+  function showTip(at, heading, words) {
     document.body.append(tip);
-    const box = point.getBoundingClientRect();
+    tip.replaceChildren(Object.assign(document.createElement("strong"), { textContent: heading }), words);
+    const box = at.getBoundingClientRect();
     const left = Math.min(box.x + (box.width - tip.offsetWidth) / 2, document.documentElement.clientWidth - tip.offsetWidth - 4);
     const above = box.top - tip.offsetHeight - 8;
     Object.assign(tip.style, { left: `${Math.max(left, 4)}px`, top: `${above > 0 ? above : box.bottom + 8}px` });
   }
 
+  /** @param {Event} event A tap or the focus shows a title, which otherwise only a mouse would. */
+  function explain({ target }) {
+    const word = target.closest?.(EXPLAINED);
+    if (word) showTip(word, word.textContent, word.title);
+    else if (!near) tip.remove();
+  }
+
+  /** Takes the tip away, wherever it is. */
+  function dismiss() {
+    label(null);
+    tip.remove();
+  }
+
+  /** The tip of what has the focus goes along with it. */
+  function afterScroll() {
+    dismiss();
+    explain({ target: document.activeElement ?? document.body });
+  }
+
   /**
    * @param {string} id
    * @param {Element | null} element The traced element that was clicked, if any.
-   * @returns {Promise<void>}
+   * @returns {Promise<void>} Fails if the panel's scripts do not arrive.
    */
   async function open(id, element) {
-    await (await import(PANEL)).open(id, element);
+    const stalled = new Promise((_, reject) => setTimeout(reject, STALLED_MS, new Error("The panel did not load.")));
+    const panel = await Promise.race([import(PANEL), stalled]);
+    await panel.open(id, element);
   }
 
   /** @returns {boolean} Whether the panel can load its data. From a folder on disk it cannot. */
@@ -58,14 +92,30 @@
     return location.protocol.startsWith("http") && document.querySelector("[data-panel]") !== null;
   }
 
-  /** Opens the value that the address names. */
+  /** Opens the value that the address names, or says that there is none. */
   function follow() {
-    const id = /^#trail-([0-9a-f]+)$/.exec(location.hash)?.[1];
-    if (id && available()) open(id, null).catch(console.warn);
+    const isTrailPage = document.querySelector("[data-trail-page]") !== null;
+    const id = /^#trail-(.*)$/.exec(location.hash)?.[1] ?? (isTrailPage ? /^#([0-9a-f]+)$/.exec(location.hash)?.[1] : undefined);
+    // A heading such as "Trail format" has an anchor like a value's.
+    if (id === undefined || document.getElementById(location.hash.slice(1))) return;
+    const link = document.querySelector(`a > [data-trail="${CSS.escape(id)}"]`)?.parentElement;
+    const toTrailPage = () => link && location.replace(link.getAttribute("href"));
+    if (isTrailPage && document.getElementById(id)) location.replace(`#${id}`);
+    else if (location.protocol.startsWith("http")) open(id, null).catch(toTrailPage);
+    else if (link) toTrailPage();
+    else showTip(document.querySelector("h1") ?? document.body, "This page has no such value", `The link names ${id}.`);
+  }
+
+  /** Most tables have their reasons under them. The keyboard must reach the words that have none. */
+  function enhance() {
+    for (const word of document.querySelectorAll(".bt-verdicts .bt-gap[title], .bt-provisional")) word.tabIndex = 0;
   }
 
   document.addEventListener("pointermove", (event) => label(event.pointerType === "touch" ? null : pointAt(event)));
-  document.addEventListener("scroll", () => label(null), { capture: true, passive: true });
+  document.addEventListener("scroll", afterScroll, { capture: true, passive: true });
+  document.addEventListener("keydown", (event) => event.key === "Escape" && dismiss());
+  document.addEventListener("focusin", explain);
+  document.addEventListener("click", explain);
   document.addEventListener(
     "click",
     (event) => {
@@ -80,5 +130,7 @@
     { capture: true },
   );
   window.addEventListener("hashchange", follow);
+  window.document$?.subscribe(enhance);
+  enhance();
   follow();
 })();

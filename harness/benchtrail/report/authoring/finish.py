@@ -8,6 +8,7 @@ from html import unescape
 
 from markupsafe import escape
 
+from benchtrail.report.authoring import marks
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, TypedText
 
@@ -47,7 +48,7 @@ def finish(context: Context, html: str) -> Finished:
             finisher.add_text(piece)
         else:
             finisher.add_markup(piece)
-    return Finished("".join(finisher.html), "".join(finisher.prose), finisher.attributes)
+    return Finished(marks.said_once("".join(finisher.html)), "".join(finisher.prose), finisher.attributes)
 
 
 class _Finisher:

@@ -13,7 +13,7 @@ from benchtrail.analysis.metrics import units
 from benchtrail.analysis.statistics import rulings
 from benchtrail.analysis.values import support
 from benchtrail.analysis.values.value import Value, in_unit
-from benchtrail.report.authoring import stated_units
+from benchtrail.report.authoring import footnotes, marks, stated_units
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER
 from benchtrail.report.authoring.templating import render
@@ -73,7 +73,11 @@ def grid(
             stated_units.check_heading(context.placeholders.plain(str(column.heading)), present_values(cells))
         headings.append(_Heading(context.words(column.heading), unit, column.hint, _column_class(cells)))
         html_columns.append([_html_cell(context, cell, places, intervals) for cell in cells])
-    return render("grid.html", headings=headings, rows=list(zip(*html_columns, strict=True)))
+    html = Markup(
+        marks.said_once(render("grid.html", headings=headings, rows=list(zip(*html_columns, strict=True))))
+    )
+    is_on_a_runs_page = not context.trail.explained_in
+    return html + _foot(rows) if is_on_a_runs_page else html
 
 
 def cell_of(run: Run, name: str) -> Cell:
@@ -83,6 +87,13 @@ def cell_of(run: Run, name: str) -> Cell:
 
 def present_values(cells: Iterable[Cell]) -> list[Value]:
     return [cell for cell in cells if isinstance(cell, Value) and not cell.missing]
+
+
+def _foot(rows: Sequence[Sequence[Cell]]) -> Markup:
+    """On an author's page, the block around the table says this among its other notes."""
+    statuses = dict.fromkeys(value.status for value in present_values(chain(*rows)) if value.status != "ok")
+    notes = [f"These figures are of a {status} run." for status in statuses] + footnotes.gap_reasons(rows)
+    return Markup('<p class="bt-foot">{}</p>').format(" ".join(notes)) if notes else Markup()
 
 
 def _is_typed(cell: Cell) -> bool:

@@ -22,6 +22,7 @@ from benchtrail.report.authoring.claim_support import Limits
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, TypedText, as_typed
 from benchtrail.report.macros.registry import macro
+from benchtrail.report.trail import sentences
 from benchtrail.report.trail.explain import StoreEvaluator
 from benchtrail.runs import percentages
 from benchtrail.runs.labels import Text
@@ -75,7 +76,7 @@ def claim(
         html = context.link(value, words, test)
         retest = replace(_retest(value, limits, within), margin=least_change, as_measured=bool(as_measured))
         if retest != Retest():
-            context.trail.add_retest(value, words, retest)
+            context.trail.add_retest(value, words, test, retest, _values_behind(context, retest))
         if not as_measured:
             html += claim_support.check(context, words, value, test, limits, least_change)
     else:
@@ -130,6 +131,16 @@ def _retest(value: Value, limits: Limits, within: Limit | None) -> Retest:
     if share is not None:
         measured.pop("within", None)
     return Retest(None if formula == value.formula else formula, measured, share)
+
+
+def _values_behind(context: Context, retest: Retest) -> dict[str, Value]:
+    evaluator = StoreEvaluator(context.store)
+    values = {}
+    for name, formula in sentences.formulas_behind(retest).items():
+        # Jinja picks among a value and a plain number too, which no formula can compare.
+        with suppress(CheckFailed), doubts.heard_by(doubts.ignore):
+            values[name] = evaluator.evaluate(formula)
+    return values
 
 
 def _margin(value: Value, centre: float, within: Limit | None) -> float:

@@ -7,7 +7,7 @@ What they share, definitions and files, stands once at the end.
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from html import unescape
@@ -21,9 +21,10 @@ from benchtrail.analysis.records import paths
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.templating import render
-from benchtrail.report.trail import links
+from benchtrail.report.trail import facts, links, sentences
 from benchtrail.report.trail.explain import Step, common_labels
-from benchtrail.report.trail.page_trail import PageTrail, ShownValue
+from benchtrail.report.trail.page_trail import PageTrail
+from benchtrail.report.trail.sentences import Account
 from benchtrail.runs import Store
 from benchtrail.runs.disk.stored import StoredRun
 from benchtrail.runs.disk.study import Study
@@ -41,7 +42,7 @@ class _Row:
 
     @property
     def is_label(self) -> bool:
-        return bool(self.step.value.formula["op"] == "label")
+        return self.step.op == "label"
 
     @property
     def run_key(self) -> tuple[tuple[str, str], ...]:
@@ -73,17 +74,22 @@ class _ListedSource:
 
 def page_html(context: Context, title: str, steps: Mapping[str, Step]) -> Markup:
     """Every value of the page, each under its own anchor."""
-    groups = _groups(context, steps)
     leaves = [leaf for step in steps.values() for leaf in step.leaves()]
+    claims = _claims(context.trail, steps)
+    shown = {trail_id: steps[trail_id] for trail_id, _ in context.trail.shown}
+    groups = _groups(context, shown, claims)
     source_paths = dict.fromkeys(source.path for leaf in leaves for source in leaf.sources)
     here = PageTrail(links.trail_page(context.trail.file))
     return render(
         "trail.html",
         title=title,
         back=here.href(context.trail.file),
-        count=len(steps),
-        cards=_cards(steps, groups),
-        claims=_claims(context.trail),
+        count=len(shown),
+        cards=_cards(shown, groups),
+        claims=claims,
+        sentence=sentences.of_formula,
+        facts=facts.of,
+        sample_count=facts.sample_count,
         groups=groups,
         let_through=list(context.let_through),
         definitions=_definitions(leaves),
@@ -112,12 +118,12 @@ def _cards(steps: Mapping[str, Step], groups: list[_Group]) -> dict[str, Step]:
     return {trail_id: step for trail_id, step in steps.items() if trail_id not in in_rows}
 
 
-def _claims(trail: PageTrail) -> dict[str, list[ShownValue]]:
+def _claims(trail: PageTrail, steps: Mapping[str, Step]) -> dict[str, list[Account]]:
     """By the id of the value that they rest on."""
-    claims: dict[str, list[ShownValue]] = {}
+    claims: dict[str, list[Account]] = {}
     for shown in trail.shown.values():
-        if shown.claim:
-            claims.setdefault(shown.value.id, []).append(shown)
+        if account := shown.account(steps):
+            claims.setdefault(shown.value.id, []).append(account)
     return claims
 
 
@@ -152,12 +158,12 @@ def _finding_messages(store: Store, step: Step) -> list[str]:
     return list(dict.fromkeys(messages))
 
 
-def _groups(context: Context, steps: Mapping[str, Step]) -> list[_Group]:
+def _groups(context: Context, steps: Mapping[str, Step], claimed: Iterable[str]) -> list[_Group]:
     """One for each table or figure, with the values that have no card and stand in no earlier group."""
     placeholders = context.placeholders
     blocks = [fragment.html for fragment in placeholders.fragments.values() if fragment.tabular]
     tabular = set(blocks)
-    placed = set(_claims(context.trail))
+    placed = set(claimed)
     for fragment in placeholders.fragments.values():
         if fragment.html not in tabular:
             placed.update(placeholders.shown_in(fragment.html))

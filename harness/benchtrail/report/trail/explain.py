@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import display
@@ -26,6 +26,20 @@ class Step:
     labels: dict[str, str] = field(default_factory=dict)
     sources: list[Source] = field(default_factory=list)
     children: list[Step] = field(default_factory=list)
+
+    @property
+    def op(self) -> str:
+        return str(self.value.formula["op"])
+
+    @property
+    def unconverted(self) -> Step:
+        """The step below any changes of unit."""
+        return self.children[0].unconverted if self.op == "to" else self
+
+    @property
+    def is_a_verdict(self) -> bool:
+        """Its number stands for yes or no."""
+        return self.unconverted.op in ("keeps", "all")
 
     @property
     def converts_a_metric(self) -> bool:
@@ -56,13 +70,10 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
     children = [explain(argument, evaluator) for argument in formula.get("args", ())]
     if value is None:
         value = evaluator.node(formula, [child.value for child in children])
-    result = _with_unit(value)
+    result = result_of(value)
     op = formula["op"]
     if children:
-        words = OPERATIONS[op].words.format_map(formula)
-        if _converts_a_metric(formula):
-            words = f"{children[0].words}, {words}"
-        return Step(value, result, words, children=_operands(op, children))
+        return Step(value, result, _operation_words(formula, children), children=_operands(formula, children))
     if op == "given":
         return Step(value, result, f"assumed: {formula['why']}")
     if op == "number":
@@ -72,6 +83,8 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
     sources = evaluator.sources(formula)
     if op == "metric":
         words = _metric_words(formula)
+        if value.gap:
+            words += f". {value.gap.reason}"
         definition = "" if _is_a_scripts_own(name, sources[0]) else _definition(name, value.unit)
     else:
         words = f"the {name} of the run"
@@ -83,11 +96,22 @@ def _converts_a_metric(formula: Formula) -> bool:
     return bool(formula["op"] == "to" and formula["args"][0]["op"] == "metric")
 
 
-def _operands(op: str, children: list[Step]) -> list[Step]:
-    """A sum of ten is written as nine sums, and reads better as one."""
+def _operation_words(formula: Formula, children: list[Step]) -> str:
+    if _converts_a_metric(formula):
+        return f"{children[0].words}, converted to {formula['unit']}"
+    results = [child.result for child in children]
+    return OPERATIONS[formula["op"]].words.format(*results, **formula | {"all": "these"}).rstrip(",")
+
+
+def _operands(formula: Formula, children: list[Step]) -> list[Step]:
+    """A sum of ten is written as nine sums, and reads better as one. A model's inputs get their names."""
+    op = formula["op"]
+    if op == "airflow":
+        named = zip(formula["inputs"].replace("_", " ").split(", "), children, strict=True)
+        return [replace(child, words=f"as {name}: {child.words}") for name, child in named]
     operands = []
     for child in children:
-        if op in ("add", "mul") and child.value.formula["op"] == op:
+        if op in ("add", "mul") and child.op == op:
             operands += child.children
         else:
             operands.append(child)
@@ -137,7 +161,7 @@ def common_labels(label_sets: Sequence[Mapping[str, str]]) -> dict[str, str]:
     return common
 
 
-def _with_unit(value: Value) -> str:
+def result_of(value: Value) -> str:
     """A value's text, with the unit that a table would leave to its heading."""
     if value.gap:
         return value.gap.word

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,7 +15,8 @@ from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values.claims import ClaimTest, Retest
 from benchtrail.analysis.values.entry import Display, TrailEntry
 from benchtrail.analysis.values.value import Value
-from benchtrail.report.trail import links
+from benchtrail.report.trail import links, sentences
+from benchtrail.report.trail.explain import Step
 
 SHOWN = re.compile(r'<[a-z]+ [^<>]*?\bdata-trail="([0-9a-f]+)"')
 """Finds the id of each traced element."""
@@ -27,6 +29,15 @@ class ShownValue:
     claim: ClaimTest | None
     page: str
     retest: Retest | None = None
+    rests_on: Mapping[str, Value] = field(default_factory=dict)
+    """What a claim's test reads besides its value, as `sentences.of_claim` takes it."""
+
+    def account(self, steps: Mapping[str, Step]) -> sentences.Account | None:
+        """Why it holds, if it is a claim. `steps` are those of the page's values."""
+        if not self.claim:
+            return None
+        rests_on = {name: steps[value.id] for name, value in self.rests_on.items()}
+        return sentences.of_claim(self.text, self.claim, steps[self.value.id], rests_on)
 
     @property
     def record(self) -> TrailEntry:
@@ -70,7 +81,11 @@ class PageTrail:
 
     @property
     def values(self) -> list[Value]:
-        return [shown.value for shown in self.shown.values()]
+        """Those that it shows, and then those that only its claims rest on."""
+        values = [shown.value for shown in self.shown.values()]
+        for shown in self.shown.values():
+            values += shown.rests_on.values()
+        return values
 
     def href(self, path: str) -> str:
         """A link from this page to a file of the site."""
@@ -92,9 +107,13 @@ class PageTrail:
         self.shown.setdefault((value.id, text), ShownValue(value, text, claim, self.file))
         return Markup(f'<data value="{display.plain(number)}" data-trail="{value.id}">{escape(text)}</data>')
 
-    def add_retest(self, value: Value, text: str, retest: Retest) -> None:
-        """To a claim that has been registered."""
-        self.shown[value.id, text] = replace(self.shown[value.id, text], retest=retest)
+    def add_retest(
+        self, value: Value, text: str, test: ClaimTest, retest: Retest, rests_on: Mapping[str, Value]
+    ) -> None:
+        """To a claim that has been registered. Of two with the same words and value, the trail has the first."""
+        shown = self.shown[value.id, text]
+        if shown.claim == test:
+            self.shown[value.id, text] = replace(shown, retest=retest, rests_on=rests_on)
 
     def link(self, value: Value, text: str | None = None, claim: ClaimTest | None = None) -> Markup:
         """A value, or words that rest on it, as a link to its trail."""
@@ -104,7 +123,8 @@ class PageTrail:
             f'<a class="{css_class}" data-origin="{escape(value.origin)}" '
             f'href="{self.href_of(value)}" title="{escape(tooltip(value))}">{element}</a>'
         )
-        if value.status != "ok":
+        # A run's own page has its status under its title.
+        if value.status != "ok" and self.explained_in:
             link += f'<span class="bt-mark">{escape(value.status)} run</span>'
         return Markup(link) + self.error_mark(value)
 

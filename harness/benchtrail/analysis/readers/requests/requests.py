@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from benchtrail.analysis.metrics import slo
 from benchtrail.analysis.metrics.units import MS_PER_S, US_PER_S
+from benchtrail.analysis.readers import roles
 from benchtrail.analysis.readers.readings import Gap, Missing, Reading, Samples, Total
 from benchtrail.analysis.readers.requests.arrivals import GapCounter, TokenSlices
 from benchtrail.analysis.readers.requests.backlog import Backlog, backlog_of
+from benchtrail.analysis.readers.requests.chunk_rows import ChunkRows
 from benchtrail.analysis.readers.requests.columns import Columns, known
 from benchtrail.analysis.readers.requests.per_request import (
     ALWAYS,
@@ -24,7 +26,6 @@ from benchtrail.analysis.readers.requests.per_request import (
     Measure,
 )
 from benchtrail.analysis.readers.requests.unshown import PACES, UNSHOWN_KEYS, Unshown
-from benchtrail.analysis.records import request as phases
 from benchtrail.analysis.records.request import ChunkTimes, Request
 from benchtrail.analysis.records.settings import RunSettings
 
@@ -50,6 +51,7 @@ _SHARES = {
 _COUNTS = ("requests", "errors", "error_rate")
 _OVER_WALL_TIME = ("duration", "request_rate", *_THROUGHPUTS, "mean_in_flight")
 _OVER_TIME = ("throughput_over_time", "peak_throughput")
+OF_CHUNKS = ("chunk_gap", *_OVER_TIME)
 NAMES = (
     *MEASURES,
     "chunk_gap",
@@ -62,6 +64,18 @@ NAMES = (
     *COLD,
     *_OF_EMBEDDINGS,
 )
+INGREDIENTS: dict[str, tuple[str, ...]] = {
+    **_THROUGHPUTS,
+    **_SHARES,
+    "errors": ("error",),
+    "error_rate": ("error",),
+    "duration": ("sent", "last"),
+    "embedding_rate": ("inputs",),
+    "prompt_throughput": ("prompt_tokens",),
+    "mean_in_flight": ("e2e",),
+    "queue_growth": ("ttft_from_schedule", "e2e_from_schedule"),
+}
+"""What a figure of the whole run takes from each request: keys of its record, or measures."""
 _MEASURE_KEYS = [measure.keys for measure in MEASURES.values()]
 _KEYS = set(itertools.chain(*_MEASURE_KEYS, *_SHARES.values(), UNSHOWN_KEYS, ["inputs"]))
 
@@ -84,7 +98,8 @@ class Requests:
         self._settings = settings
         self._good = Columns(_KEYS)
         self._cold = Columns(_KEYS)
-        self._every = Columns(("id", "is_good", "output_tokens"))
+        self._uncounted = Columns(_KEYS)
+        self._every = Columns(("id", "role", "output_tokens"))
         """What a line of chunks needs of its request, so that the records are parsed only once."""
         self._tried = 0
         self._estimated = False
@@ -92,11 +107,13 @@ class Requests:
         self._start = math.inf
         self._end = -math.inf
         for request in records():
-            is_good = request.measured and request.succeeded
-            self._every.add({"id": request.id, "is_good": is_good, "output_tokens": request.output_tokens})
+            role = roles.role_of(request.phase, request.error)
+            self._every.add({"id": request.id, "role": ord(role), "output_tokens": request.output_tokens})
+            if role != roles.MEASURED:
+                self._uncounted.add(vars(request))
             if request.measured:
                 self._add(request)
-            elif request.phase == phases.COLD and request.succeeded:
+            elif role == roles.COLD:
                 self._cold.add(vars(request))
 
     def _add(self, request: Request) -> None:
@@ -170,6 +187,37 @@ class Requests:
         if name in _OVER_TIME:
             return self._over_time(name, seconds)
         return self._over_wall_time(name, seconds)
+
+    @cached_property
+    def row_roles(self) -> str:
+        """A letter for each line of the file."""
+        return "".join(chr(int(code)) for code in self._every["role"])
+
+    def id_in_row(self, row: int) -> int | None:
+        number = next(itertools.islice(self._every["id"], row, None))
+        return None if math.isnan(number) else int(number)
+
+    def has_records_for(self, measure: Measure) -> bool:
+        """False where no request has the times that it is taken between."""
+        return all(key in self._good or key in self._uncounted for key in measure.keys[:2])
+
+    def by_row(self, measure: Measure) -> Iterator[float]:
+        """For each line of the file, whether or not it counts. NaN where it has no sample."""
+        good = iter(measure.of(self._good))
+        uncounted = self._uncounted.rows(*measure.keys)
+        others = (_unless_undefined(measure, numbers) for numbers in uncounted)
+        for role in self.row_roles:
+            yield next(good if role == roles.MEASURED else others)
+
+    def meets_slos_by_row(self) -> Iterator[bool]:
+        """What goodput asks of each line of the file."""
+        limits = slo.request_limits(slo.recorded(self._settings))
+        columns = [self.by_row(MEASURES[limit.metric]) for limit in limits]
+        return (_keeps_all(limits, row) for row in zip(*columns, strict=True))
+
+    @cached_property
+    def chunk_rows(self) -> ChunkRows:
+        return ChunkRows((role, chunks) for role, _, chunks in self._chunk_times())
 
     @cached_property
     def backlog(self) -> Backlog | None:
@@ -266,27 +314,36 @@ class Requests:
     def _arrivals(self) -> _Arrivals:
         gaps = GapCounter()
         slices = TokenSlices(*self.window) if self.window else None
-        for tokens, times in self._chunk_times():
-            ordered = sorted(times)
-            gaps.add(times, ordered)
+        for role, tokens, chunks in self._chunk_times():
+            if role != roles.MEASURED:
+                continue
+            ordered = sorted(chunks.times)
+            gaps.add(chunks.times, ordered)
             if slices and not math.isnan(tokens):
                 slices.add(tokens, ordered)
         return _Arrivals(gaps.in_ms(), slices.tokens if slices else [])
 
-    def _chunk_times(self) -> Iterator[tuple[float, list[int]]]:
-        """Of each successful request, its output tokens and the arrival of its chunks."""
+    def _chunk_times(self) -> Iterator[tuple[str, float, ChunkTimes]]:
+        """Each line of chunks, after the role and the output tokens of its request."""
         if not self._chunks:
             return
         # The two files are written in step, so a soak of any length leaves next to nothing waiting.
-        records = iter(self._every.rows("id", "is_good", "output_tokens"))
+        records = iter(self._every.rows("id", "role", "output_tokens"))
         waiting: dict[float | None, tuple[float, float]] = {}
         for chunks in self._chunks():
             while chunks.id not in waiting and (ahead := next(records, None)):
-                number, is_good, tokens = ahead
-                waiting[None if math.isnan(number) else number] = is_good, tokens
-            is_good, tokens = waiting.pop(chunks.id, (False, math.nan))
-            if is_good:
-                yield tokens, chunks.times
+                number, role, tokens = ahead
+                waiting[None if math.isnan(number) else number] = role, tokens
+            role, tokens = waiting.pop(chunks.id, (ord(roles.OTHER), math.nan))
+            yield chr(int(role)), tokens, chunks
+
+
+def _unless_undefined(measure: Measure, numbers: Sequence[float]) -> float:
+    """A request that broke off may have taken no time at all."""
+    try:
+        return measure.compute(*numbers)
+    except ZeroDivisionError:
+        return math.nan
 
 
 def _recorded_in(columns: Columns, measures: Mapping[str, Measure]) -> list[str]:

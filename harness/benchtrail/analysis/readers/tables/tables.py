@@ -41,6 +41,8 @@ class TableRun:
     label_units: Mapping[str, str] = field(default_factory=dict)
     declarations: Declarations = NO_DECLARATIONS
     """The study's, with only those units that made a difference to this table."""
+    empty_cells: set[tuple[str, int]] | None = None
+    """By column and line."""
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -64,6 +66,10 @@ class TableRun:
         approximate = any(figure.approximate for figure in figures)
         in_series = metric == "chunk_gap" or metric.startswith("gpu_")
         return Samples(numbers, figures[0].unit, approximate, independent=not in_series)
+
+    def lines_of(self, name: str) -> list[int]:
+        """The line of each figure in `cells`."""
+        return [line for line in self.lines if (name, line) not in (self.empty_cells or ())]
 
     def count_behind(self, name: str) -> int | None:
         """How many samples a figure is said to be of."""
@@ -217,6 +223,10 @@ def _runs(
         for index, name in metric_names.items():
             if figure := figures[index].get(row[index]):
                 run.cells[name].append(figure)
+            elif run.empty_cells is None:
+                run.empty_cells = {(name, line)}
+            else:
+                run.empty_cells.add((name, line))
     return list(runs.values())
 
 

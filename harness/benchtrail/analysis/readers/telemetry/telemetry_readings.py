@@ -59,6 +59,13 @@ def reading(telemetry: Telemetry, name: str) -> Reading | None:
     return single.read(telemetry.part(view))
 
 
+def columns_of(metric: Metric) -> tuple[str, ...]:
+    """Those of the file that it is read from."""
+    if metric.kind == "distribution":
+        return (metric.name,)
+    return _SINGLES[metric.name].columns or _REASON_COLUMNS
+
+
 def _samples(metric: Metric, part: ViewedTelemetry) -> Samples:
     by_device = part.series(metric.name)
     values = array("d")

@@ -16,13 +16,13 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.errors import CheckFailed
 
 
-@operation("add", "sum")
+@operation("add", "the sum of {all}")
 def _add(blank: Value, left: Value, right: Value) -> Value:
     scale = _scale_to_left("add", left, right)
     return _shown_as_sum(propagate(blank, lambda a, b: a + b * scale, left, right), left, right)
 
 
-@operation("sub", "first less second")
+@operation("sub", "{0} minus {1}")
 def _sub(blank: Value, left: Value, right: Value, *, statistics: int = 1) -> Value:
     scale = _scale_to_left("subtract", left, right)
     result = _shown_as_sum(propagate(blank, lambda a, b: a - b * scale, left, right), left, right)
@@ -31,27 +31,27 @@ def _sub(blank: Value, left: Value, right: Value, *, statistics: int = 1) -> Val
     return result
 
 
-@operation("mul", "product")
+@operation("mul", "the product of {all}")
 def _mul(blank: Value, left: Value, right: Value) -> Value:
     return _product(units.ORIGINAL, blank, left, right)
 
 
-@operation("product", "product")
+@operation("product", "the product of {all}")
 def _product_with_added_units(blank: Value, left: Value, right: Value) -> Value:
     return _product(units.CURRENT, blank, left, right)
 
 
-@operation("div", "first over second")
+@operation("div", "{0} divided by {1}")
 def _div(blank: Value, left: Value, right: Value, *, statistics: int = 1) -> Value:
     return _quotient(units.ORIGINAL, blank, left, right, statistics)
 
 
-@operation("quotient", "first over second")
+@operation("quotient", "{0} divided by {1}")
 def _quotient_with_added_units(blank: Value, left: Value, right: Value, *, statistics: int = 1) -> Value:
     return _quotient(units.CURRENT, blank, left, right, statistics)
 
 
-@operation("change", "change from first to second, in percent of the first", takes_gaps=True)
+@operation("change", "the change from {0} to {1}", takes_gaps=True)
 def _change(blank: Value, before: Value, after: Value, *, statistics: int = 1) -> Value:
     if statistics == STATISTICS:
         before = comparing.standing_for_its_repeats(before)
@@ -67,7 +67,7 @@ def _change(blank: Value, before: Value, after: Value, *, statistics: int = 1) -
     return result
 
 
-@operation("geomean", "geometric mean")
+@operation("geomean", "the geometric mean of {all}")
 def _geometric_mean(blank: Value, *values: Value) -> Value:
     if any(value.span or value.require() <= 0 for value in values):
         raise CheckFailed(
@@ -83,12 +83,12 @@ def _geometric_mean(blank: Value, *values: Value) -> Value:
     return propagate(blank, mean_of, *values)
 
 
-@operation("neg", "negated")
+@operation("neg", "the negative of {0}")
 def _neg(blank: Value, value: Value) -> Value:
     return propagate(replace(blank, decimals=value.decimals), lambda a: -a, value)
 
 
-@operation("abs", "without its sign")
+@operation("abs", "{0} without its sign")
 def _abs(blank: Value, value: Value) -> Value:
     sign = math.copysign(1, value.require())
     result = propagate(replace(blank, decimals=value.decimals), lambda a: a * sign, value)
@@ -100,7 +100,7 @@ def _abs(blank: Value, value: Value) -> Value:
     return result
 
 
-@operation("to", "converted to {unit}")
+@operation("to", "{0} in {unit}")
 def _to(blank: Value, value: Value, *, unit: str) -> Value:
     scale = units.factor(value.unit, unit)
     shift = math.log10(scale)

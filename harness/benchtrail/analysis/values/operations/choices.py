@@ -11,12 +11,12 @@ from benchtrail.analysis.values.registry import operation
 from benchtrail.analysis.values.value import Value
 
 
-@operation("min", "least of")
+@operation("min", "the least of {all}")
 def _least(blank: Value, *values: Value) -> Value:
     return replace(min(values), formula=blank.formula, origin=blank.origin)
 
 
-@operation("max", "greatest of")
+@operation("max", "the greatest of {all}")
 def _greatest(blank: Value, *values: Value) -> Value:
     return replace(max(values), formula=blank.formula, origin=blank.origin)
 

@@ -10,7 +10,7 @@ from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.errors import CheckFailed
 
 
-@operation("median", "median")
+@operation("median", "the median of {all}")
 def _median(blank: Value, *values: Value) -> Value:
     if any(value.span for value in values):
         raise CheckFailed("A median takes numbers, and no ranges or bounds.", "Leave those values out.")

@@ -11,7 +11,7 @@ from benchtrail.analysis.values.registry import operation
 from benchtrail.analysis.values.value import Value
 
 
-@operation("n", "number of samples behind")
+@operation("n", "the number of samples behind {0}")
 def _count(blank: Value, value: Value) -> Value:
     if value.count is None:
         reason = "The number of samples behind this value is not known."
@@ -23,7 +23,8 @@ def _count(blank: Value, value: Value) -> Value:
 
 @operation(
     "repeats_needed",
-    "repeats that would settle it against a margin of {margin:g} %, as one of {comparisons} comparisons",
+    "the number of repeats that would settle {0} against a margin of {margin:g} %, "
+    "as one of {comparisons} comparisons,",
 )
 def _repeats_needed(blank: Value, change: Value, *, margin: float, comparisons: int) -> Value:
     needed = rulings.repeats_needed(change.contrast, margin, comparisons) if change.contrast else None
@@ -32,12 +33,12 @@ def _repeats_needed(blank: Value, change: Value, *, margin: float, comparisons: 
     return replace(blank, number=needed, unit="", decimals=0, approximate=False, failures=None)
 
 
-@operation("low", "lower end of the range or interval of")
+@operation("low", "the lower end of the range or interval of {0}")
 def _low(blank: Value, value: Value) -> Value:
     return _end(blank, value, 0)
 
 
-@operation("high", "upper end of the range or interval of")
+@operation("high", "the upper end of the range or interval of {0}")
 def _high(blank: Value, value: Value) -> Value:
     return _end(blank, value, 1)
 

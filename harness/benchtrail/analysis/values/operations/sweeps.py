@@ -16,9 +16,7 @@ def _level(blank: Value, level: Value) -> Value:
     return replace(blank, number=level.require(), unit=level.unit, decimals=level.decimals)
 
 
-@operation(
-    "knee", "lowest load level whose figure is at least {share} of the highest; levels and figures in turn"
-)
+@operation("knee", "the lowest load level whose figure is at least {share:.0%} of the highest")
 def _knee(blank: Value, *operands: Value, share: float) -> Value:
     levels = operands[::2]
     figures = [operands[1].in_my_unit(figure) for figure in operands[1::2]]
@@ -43,7 +41,7 @@ def _first_reaching(sweep: list[tuple[Value, float]], threshold: float) -> tuple
     return sweep[-1]
 
 
-@operation("keeps", "1 if it is {comparison} {limit} {unit}, else 0")
+@operation("keeps", "whether {0} is {comparison} {limit:g} {unit} (1 for yes, 0 for no)")
 def _keeps(blank: Value, value: Value, *, comparison: str, limit: float, unit: str) -> Value:
     measured = in_unit(value, unit)
     ends = measured.span or (measured.require(),)
@@ -54,7 +52,7 @@ def _keeps(blank: Value, value: Value, *, comparison: str, limit: float, unit: s
     return replace(blank, number=int(outcomes.pop()), unit="", decimals=0, approximate=False)
 
 
-@operation("all", "1 if each of these is 1, else 0", takes_gaps=True)
+@operation("all", "whether all of these limits are kept (1 for yes, 0 for no)", takes_gaps=True)
 def _all(blank: Value, *verdicts: Value) -> Value:
     blank = replace(blank, unit="", decimals=0)
     # One limit that is missed settles it, whatever the unknown ones would have been.
@@ -66,11 +64,7 @@ def _all(blank: Value, *verdicts: Value) -> Value:
     return replace(blank, number=1)
 
 
-@operation(
-    "highest_passing",
-    "highest load level that passes, as do all below it; levels and verdicts in turn",
-    takes_gaps=True,
-)
+@operation("highest_passing", "the highest load level up to which every level passes", takes_gaps=True)
 def _highest_passing(blank: Value, *operands: Value) -> Value:
     sweep = sorted(zip(operands[::2], operands[1::2], strict=True), key=lambda pair: pair[0])
     passed = None
