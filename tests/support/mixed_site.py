@@ -24,6 +24,7 @@ PAGE = """
     <p id="rows">{{ many.speed.max }}</p>
     <p id="limit">{{ claim("starts sooner", a.ttft.p50, below=b.ttft.p50) }}</p>
     <p id="choice">{{ claim("beats both", many.speed.max / ([old.speed, many.speed.min] | max), above=1) }}</p>
+    <p id="worst">{{ claim("both fall", [a.ttft.max / b.ttft.max, a.ttft.min / b.ttft.min] | max, below=1) }}</p>
     <p id="slo">{{ claim("is in time", meets_slo(b, "ttft.max < 1 s"), above=0) }}</p>
     <p id="failed">It took {{ bad.ttft.min }} to {{ bad.ttft.max }}, not {{ b.ttft.max }}, and {{ bad.e2e.max }}.</p>
 

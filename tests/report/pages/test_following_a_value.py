@@ -18,6 +18,8 @@ BEATS_BOTH = (
     "(30.0 tok/s) is 30.0 tok/s. The greatest speed for card many (50.0 tok/s) divided by 30.0 tok/s is 1.67×, "
     "which is above 1×."
 )
+# 300 / 439 and 101 / 400.
+BOTH_FALL = "The greatest of 0.683× and 0.253× is 0.683×, which is below 1×."
 IN_TIME = "The greatest TTFT of b (439 ms) keeps the limit of < 1,000 ms."
 
 
@@ -125,7 +127,7 @@ def test_a_claim_reads_as_sentences_with_all_its_values_in_the_panel_and_on_the_
     expect(panel.locator("td mark")).to_have_text(["12.5", "30", "50"])
 
     page.goto(f"{url}trail/index.html")
-    for sentence in (SOONER, BEATS_BOTH, IN_TIME):
+    for sentence in (SOONER, BEATS_BOTH, BOTH_FALL, IN_TIME):
         expect(page.locator("article")).to_contain_text(sentence)
     assert serious_findings(page, "article") == []
 
@@ -154,6 +156,6 @@ def test_why_a_cell_is_empty_stands_under_its_table_and_comes_on_a_click(mixed, 
     assert "Withheld: p99 needs 100 samples and has 3 to 40." in mixed.html()
     assert "Not given: its source does not give it." in mixed.html()
     of_run = mixed.html(f"runs/s/{mixed.failed.name}.html")
-    assert "These figures are of a failed run. Withheld: p50 needs 20 samples and has 3" in of_run
+    assert "These figures are of a failed run. Withheld: p50 needs 20 samples and has 1 to 3" in of_run
     page.locator(".bt-gap").first.click()
     expect(page.locator(".bt-tip")).to_contain_text("it needs 100 samples and has 40")

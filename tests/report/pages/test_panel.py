@@ -181,8 +181,7 @@ def test_back_closes_the_panel_and_closing_leaves_no_step_in_the_history(url, op
     page.evaluate("scrollTo(0, 300)")
     panel.get_by_role("button", name="Close").click()
     expect(page).to_have_url(url)
-    page.wait_for_function("history.scrollRestoration === 'auto'")
-    assert page.evaluate("scrollY") == 300
+    assert page.evaluate("new Promise(requestAnimationFrame).then(() => scrollY)") == 300
     page.go_back()
     expect(page).to_have_url("about:blank")
 

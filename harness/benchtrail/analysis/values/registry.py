@@ -17,7 +17,10 @@ class Operation:
     compute: Callable[..., Any]
     """Takes a blank value that has the operands' provenance, then the operands and options. Gives a value."""
     words: str
-    """Its result as a noun phrase, for the reader of a trail. Operands fill {0}, {1} or {all}, and options the rest."""
+    """Its result as a noun phrase, for the reader of a trail.
+
+    Operands fill {0}, {1} or {all}, and options their own fields. {spread} is the first one's range or interval.
+    """
     takes_gaps: bool
 
 

@@ -11,6 +11,8 @@ let opener = null;
 let scrolledBy = 0;
 /** Settles once the browser has gone back from the panel's entry. */
 let wentBack = Promise.resolve();
+let hashBefore = "";
+let lastTop = 0;
 let onClose = () => {};
 
 /**
@@ -28,6 +30,7 @@ export async function show(id, link, parts) {
   dialog.replaceChildren(...parts.flat(Infinity).filter(Boolean));
   if (!dialog.isConnected) document.body.append(dialog);
   place();
+  lastTop = window.scrollY;
   dialog.scrollTop = 0;
   dialog.querySelector("h2").focus({ preventScroll: true });
 }
@@ -42,7 +45,8 @@ export function close() {
   if (!dialog.open) return;
   hide(true);
   if (history.state?.panel) {
-    wentBack = new Promise((resolve) => window.addEventListener("popstate", resolve, { once: true }));
+    const top = window.scrollY;
+    wentBack = new Promise((resolve) => window.addEventListener("popstate", () => resolve(stayAt(top)), { once: true }));
     history.back();
   } else history.replaceState(history.state, "", location.pathname + location.search);
 }
@@ -54,12 +58,15 @@ function enterHistory(hash) {
     history.replaceState(history.state, "", hash);
     return;
   }
-  // Otherwise going back would undo whatever the reader has scrolled meanwhile.
-  const restoration = history.scrollRestoration;
-  history.scrollRestoration = "manual";
+  hashBefore = location.hash;
   history.pushState({ ...history.state, panel: true }, "", hash);
-  history.scrollRestoration = restoration;
-  window.addEventListener("popstate", () => setTimeout(() => (history.scrollRestoration = restoration)), { once: true });
+}
+
+/** @param {number} top Going back would otherwise undo whatever the reader has scrolled since the panel opened. */
+function stayAt(top) {
+  const scroll = () => window.scrollTo({ top, behavior: "instant" });
+  scroll();
+  requestAnimationFrame(scroll);
 }
 
 /** @param {boolean} returnsToOpener False where the reader has followed a link to another place. */
@@ -129,8 +136,13 @@ function keepFocus(event) {
 /** The address decides: when it no longer names the value, as after Back, the panel is gone. */
 function followAddress() {
   if (!dialog.open || location.hash.startsWith("#trail-")) return;
-  const wentToAnchor = location.hash && !history.state?.panel && history.scrollRestoration !== "manual";
-  hide(!wentToAnchor);
+  if (location.hash !== hashBefore) {
+    hide(false);
+    return;
+  }
+  window.scrollTo({ top: lastTop, behavior: "instant" });
+  hide(true);
+  stayAt(window.scrollY);
 }
 
 document.addEventListener("keydown", (event) => {
@@ -146,5 +158,6 @@ dialog.addEventListener("cancel", close);
 dialog.addEventListener("click", (event) => event.target === dialog && !wide.matches && event.offsetY < 0 && close());
 wide.addEventListener("change", () => dialog.open && place());
 window.addEventListener("resize", () => dialog.open && makeRoom());
+window.addEventListener("scroll", () => (lastTop = window.scrollY), { passive: true });
 window.addEventListener("popstate", followAddress);
 window.document$?.subscribe(followAddress);

@@ -124,9 +124,8 @@ function copyLink(id) {
  */
 function content(element, data) {
   const id = element.dataset.trail;
-  const value = data.values[id];
-  if (!value) throw new Error("The site has changed since this page was loaded. Reload the page.");
-  const claims = (value.uses ?? []).filter((use) => use.account);
+  const value = valueOf(id, data);
+  const claims = value.uses.filter((use) => use.account);
   const clicked = claims.find((claim) => claim.text === element.textContent);
   const explained = clicked ? [clicked] : claims;
   const own = withSelections(value.step, data);
@@ -152,6 +151,19 @@ function content(element, data) {
   ];
 }
 
+/**
+ * @param {string} id
+ * @param {object} data The page's panel data.
+ * @returns {object} With what the data leaves out, or keeps once for many values.
+ */
+function valueOf(id, data) {
+  const own = data.values[id];
+  if (!own) throw new Error("The site has changed since this page was loaded. Reload the page.");
+  const { headings, ...kind } = data.kinds[own.kind];
+  const facts = Object.fromEntries(headings.map((name, index) => [name, own.facts[index]]));
+  return { text: own.step.result, uses: [], ...kind, ...own, facts };
+}
+
 const pathsOf = (steps) => [...new Set(steps.flatMap((step) => step.sources ?? []))];
 
 /**
@@ -171,7 +183,7 @@ function filesOf(source) {
  */
 function asShown(element, ownFiles, data) {
   const id = element.dataset.trail;
-  const { uses = [], ...value } = data.values[id];
+  const { uses, ...value } = valueOf(id, data);
   const formula = value.formula.replace(/"of":(\d+)/g, (_, index) => data.selections[index].slice(1, -1));
   const entry = { ...value, id, formula, files: ownFiles.map(({ path, sha256 }) => ({ path, sha256 })), step: undefined };
   if (!element.matches("data")) return entry;

@@ -13,13 +13,14 @@ from benchtrail.report.authoring.context import Context
 from benchtrail.report.files import pyodide
 from benchtrail.report.files.output import Output
 from benchtrail.report.pages import row_views
-from benchtrail.report.pages.panel_steps import PanelSteps
+from benchtrail.report.pages.panel_steps import Distinct, PanelSteps
 from benchtrail.report.trail import facts, links, sentences
 from benchtrail.report.trail.explain import Step
 from benchtrail.report.trail.page_trail import PageTrail, ShownValue
 from benchtrail.report.trail.trail_file import encode
 
 RUNTIME = "assets/benchtrail/runtime.json"
+_OF_A_KIND = ("unit", "n", "origin", "display", "method", "notes", "status")
 _CODE = ("analysis", "airflow", "doubts.py", "errors.py")
 """The layers that a formula can reach."""
 
@@ -36,35 +37,40 @@ def document(context: Context, steps: Mapping[str, Step]) -> str:
     """Paths in it are relative to the site's root."""
     trail = context.trail
     writer = PanelSteps(context.store)
+    kinds = Distinct()
     values: dict[str, Json] = {}
     for shown in trail.shown.values():
         trail_id = shown.value.id
-        if trail_id not in values:
-            values[trail_id] = _value(shown, steps[trail_id], writer)
-        if shown.claim or shown.text != values[trail_id]["text"]:
+        is_first = trail_id not in values
+        if is_first:
+            values[trail_id] = _value(shown, steps[trail_id], writer, kinds)
+        if shown.claim or not is_first:
             values[trail_id].setdefault("uses", []).append(_use(shown, steps, writer))
     return encode(
         {
             "trail": trail.explained_in,
             "origins": {origin: origins.MEANING[origin] for origin in origins.of_values(trail.values)},
             "values": values,
+            "kinds": kinds.items,
             **writer.shared,
             **_rows_of_own_run(context, writer.shared["sources"]),
         }
     )
 
 
-def _value(shown: ShownValue, step: Step, writer: PanelSteps) -> Json:
-    """Its entry in the trail, without what the panel knows otherwise, and its explanation."""
-    fields = {key: item for key, item in shown.entry.items() if key not in ("id", "page", "retest")}
+def _value(shown: ShownValue, step: Step, writer: PanelSteps, kinds: Distinct) -> Json:
+    """Its entry in the trail and its explanation. What it has in common with others is one of `kinds`."""
+    known = facts.of(step)
+    kind = {key: item for key, item in shown.entry.items() if key in _OF_A_KIND}
+    kind |= {"headings": list(known), "basis": facts.basis(step)}
+    fields = {key: item for key, item in shown.entry.items() if key in ("value", "interval", "claim")}
     # As text, since JavaScript would read 2.0 as 2, and the id of the formula would change.
     fields["formula"] = encode(writer.formula(shown.value.formula))
-    fields["step"] = writer.step(step)
-    fields["facts"] = facts.of(step)
+    fields |= {"kind": kinds.index(kind), "step": writer.step(step), "facts": list(known.values())}
+    if shown.text != step.result:
+        fields["text"] = shown.text
     if sentence := sentences.of_formula(step):
         fields["sentence"] = sentence
-    if (basis := facts.basis(step)) != "records":
-        fields["basis"] = basis
     return fields
 
 

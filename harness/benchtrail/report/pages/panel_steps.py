@@ -8,6 +8,7 @@ from typing import Any
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import display, scales, units
 from benchtrail.analysis.readers import recorded
+from benchtrail.analysis.readers.readings import WrittenNumber
 from benchtrail.analysis.readers.tables.tables import TableRun
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.values.formula import Formula
@@ -21,7 +22,7 @@ from benchtrail.runs import Store
 _MOST_ROWS = 12
 
 
-class _Distinct:
+class Distinct:
     """A list that holds each item once."""
 
     def __init__(self) -> None:
@@ -40,9 +41,9 @@ class PanelSteps:
         self._store = store
         self._sources = PanelSources(store)
         self._definitions: dict[str, str] = {}
-        self._selections = _Distinct()
-        self._views = _Distinct()
-        self._places = _Distinct()
+        self._selections = Distinct()
+        self._views = Distinct()
+        self._places = Distinct()
         self._distributions: list[Json] = []
         self._distribution_index: dict[tuple[Finder, str], int] = {}
         self._finders: dict[tuple[object, ...], Finder] = {}
@@ -164,7 +165,7 @@ class PanelSteps:
 
 def _figures(runs: list[TableRun], name: str, lines: list[int], other_unit: str) -> Json:
     """Which lines have no figure, and what the others are in the value's unit where the column has another."""
-    figures = {}
+    figures: dict[int, WrittenNumber] = {}
     for run in runs:
         figures.update(zip(run.lines_of(name), run.cells[name], strict=True))
     node: Json = {}

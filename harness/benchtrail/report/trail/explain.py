@@ -73,7 +73,7 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
     result = result_of(value)
     op = formula["op"]
     if children:
-        return Step(value, result, _operation_words(formula, children), children=_operands(formula, children))
+        return Step(value, result, _step_words(formula, children), children=_operands(formula, children))
     if op == "given":
         return Step(value, result, f"assumed: {formula['why']}")
     if op == "number":
@@ -96,11 +96,20 @@ def _converts_a_metric(formula: Formula) -> bool:
     return bool(formula["op"] == "to" and formula["args"][0]["op"] == "metric")
 
 
-def _operation_words(formula: Formula, children: list[Step]) -> str:
+def operation_words(formula: Formula, operands: Sequence[Step], names: Sequence[str], listed: str) -> str:
+    """`names` stand for the operands one by one, and `listed` for them all."""
+    spread = "range" if operands[0].value.span else "95 % interval"
+    options = formula | {"all": listed, "spread": spread}
+    if "quantity" in formula:
+        options["quantity"] = formula["quantity"].replace("_", " ")
+    return OPERATIONS[formula["op"]].words.format(*names, **options)
+
+
+def _step_words(formula: Formula, children: list[Step]) -> str:
     if _converts_a_metric(formula):
         return f"{children[0].words}, converted to {formula['unit']}"
     results = [child.result for child in children]
-    return OPERATIONS[formula["op"]].words.format(*results, **formula | {"all": "these"}).rstrip(",")
+    return operation_words(formula, children, results, "these").rstrip(",")
 
 
 def _operands(formula: Formula, children: list[Step]) -> list[Step]:

@@ -132,7 +132,7 @@ def _request_with(requests: Requests, metric: str, number: float) -> Row | None:
     measure = (MEASURES | COLD).get(metric)
     if not measure:
         slices = as_samples(requests.reading(metric))
-        return slices and Row(f"second {slices.values.index(number) + 1:,} of the run")
+        return Row(f"second {slices.values.index(number) + 1:,} of the run") if slices else None
     role = roles.COLD if metric in COLD else roles.MEASURED
     index = operator.indexOf(zip(requests.row_roles, requests.by_row(measure), strict=True), (role, number))
     return Row(_request(requests.id_in_row(index), index), index)

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
+from benchtrail.airflow.thermal import Settings
 from benchtrail.analysis import metrics
 from benchtrail.analysis.values.claims import ClaimTest, Retest
 from benchtrail.analysis.values.comparing import PROVISIONAL
 from benchtrail.analysis.values.formula import Formula
-from benchtrail.analysis.values.registry import OPERATIONS
-from benchtrail.report.trail.explain import Step, result_of
+from benchtrail.report.trail.explain import Step, operation_words, result_of
 
 CHOICES = "choices"
 """Stands beside the names of a claim's limits, for its own formula with all that `min` or `max` chose from."""
 
-_MOST_SENTENCES = 12
+_MOST_SENTENCES = 30
 _MOST_LISTED = 16
 _MOST_EXTRA_PLACES = 6
 _NAMED_BARE = ("profile", "workload", "table", "study")
 _ADJECTIVES = {"mean": "mean", "min": "least", "max": "greatest", "stdev": "standard deviation of the"}
+_AIRFLOW_SETTINGS = {field.name.replace("_", " ") for field in fields(Settings)}
+"""The model's other inputs are its calibration, which is the same in every sentence."""
 _SIGNS = {"<=": "≤", ">=": "≥"}
 _LIMIT_TITLES = {
     "about": "What it must be near",
@@ -64,7 +66,8 @@ def of_claim(words: str, test: ClaimTest, step: Step, rests_on: Mapping[str, Ste
     limits = {name: limit for name, limit in rests_on.items() if name in _LIMIT_TITLES}
     choices = rests_on.get(CHOICES)
     if choices:
-        choices = replace(choices, value=step.value, result=step.result)
+        as_shown = replace(step.value, formula=choices.value.formula)
+        choices = replace(choices, value=as_shown, result=step.result)
     tested = _precise_enough(choices or step, test)
     narrator = _Narrator([tested, *limits.values()])
     sentences = []
@@ -92,7 +95,7 @@ def _paragraph(sentences: Sequence[str]) -> str:
     distinct = list(dict.fromkeys(sentences))
     if len(distinct) > _MOST_SENTENCES:
         left_out = len(distinct) - _MOST_SENTENCES + 1
-        distinct = [f"The formula has the first {left_out:,} steps", *distinct[left_out:]]
+        distinct = [f"The first {left_out:,} steps are in the formula below", *distinct[left_out:]]
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in distinct)
 
 
@@ -124,7 +127,10 @@ class _Narrator:
         return [sentence for child in step.unconverted.children for sentence in self.leading_to(child)]
 
     def leading_to(self, step: Step) -> list[str]:
-        return [*self.before(step), self.statement(step)] if step.unconverted.children else []
+        """A verdict on several limits says nothing that the sentences on each have not."""
+        if not step.unconverted.children or step.unconverted.op == "all":
+            return self.before(step)
+        return [*self.before(step), self.statement(step)]
 
     def statement(self, step: Step) -> str:
         inner = step.unconverted
@@ -150,9 +156,10 @@ class _Narrator:
             return f"among {listed(self._levels(step))}, {step.words}"
         if step.op == "airflow":
             inputs = zip(formula["inputs"].replace("_", " ").split(", "), step.children, strict=True)
-            return f"with {listed([f'{name} at {child.result}' for name, child in inputs])}, {step.words}"
+            settings = [f"{name} at {child.result}" for name, child in inputs if name in _AIRFLOW_SETTINGS]
+            return f"with {listed(settings or ['its calibration'])}, {step.words}"
         names = [self.name(child) for child in step.children]
-        return OPERATIONS[step.op].words.format(*names, **formula | {"all": listed(names)})
+        return operation_words(formula, step.children, names, listed(names))
 
     def _levels(self, step: Step) -> list[str]:
         levels = []

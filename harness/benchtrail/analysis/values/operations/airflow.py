@@ -35,7 +35,7 @@ RESULTS = {
 _calibrated = lru_cache(maxsize=8)(calibrate)
 
 
-@operation("airflow", "the airflow model's {quantity}")
+@operation("airflow", "the {quantity} in the airflow model")
 def _airflow(blank: Value, *values: Value, quantity: str, inputs: str) -> Value:
     numbers = {name: value.require() for name, value in zip(inputs.split(", "), values, strict=True)}
     model, _ = fitted(numbers)

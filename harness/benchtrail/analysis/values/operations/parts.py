@@ -33,12 +33,12 @@ def _repeats_needed(blank: Value, change: Value, *, margin: float, comparisons: 
     return replace(blank, number=needed, unit="", decimals=0, approximate=False, failures=None)
 
 
-@operation("low", "the lower end of the range or interval of {0}")
+@operation("low", "the lower end of the {spread} of {0}")
 def _low(blank: Value, value: Value) -> Value:
     return _end(blank, value, 0)
 
 
-@operation("high", "the upper end of the range or interval of {0}")
+@operation("high", "the upper end of the {spread} of {0}")
 def _high(blank: Value, value: Value) -> Value:
     return _end(blank, value, 1)
 

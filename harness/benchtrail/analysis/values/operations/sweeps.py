@@ -16,7 +16,7 @@ def _level(blank: Value, level: Value) -> Value:
     return replace(blank, number=level.require(), unit=level.unit, decimals=level.decimals)
 
 
-@operation("knee", "the lowest load level whose figure is at least {share:.0%} of the highest")
+@operation("knee", "the lowest load level whose figure is at least {share:g} of the highest")
 def _knee(blank: Value, *operands: Value, share: float) -> Value:
     levels = operands[::2]
     figures = [operands[1].in_my_unit(figure) for figure in operands[1::2]]
