@@ -88,6 +88,7 @@ def page_html(context: Context, title: str, steps: Mapping[str, Step]) -> Markup
         cards=_cards(shown, groups),
         claims=claims,
         sentence=sentences.of_formula,
+        shared_labels=_shared_labels,
         facts=facts.of,
         sample_count=facts.sample_count,
         groups=groups,
@@ -125,6 +126,12 @@ def _claims(trail: PageTrail, steps: Mapping[str, Step]) -> dict[str, list[Accou
         if account := shown.account(steps):
             claims.setdefault(shown.value.id, []).append(account)
     return claims
+
+
+def _shared_labels(step: Step) -> dict[str, str]:
+    """Those that all its runs have stand once, so that the others stand out."""
+    label_sets = [leaf.labels for leaf in step.leaves() if leaf.labels]
+    return common_labels(label_sets) if len(label_sets) > 1 else {}
 
 
 def _definitions(leaves: list[Step]) -> dict[str, str]:

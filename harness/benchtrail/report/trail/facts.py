@@ -30,7 +30,7 @@ def of(step: Step) -> dict[str, str]:
     if value.span:
         facts |= _of_span(value, *value.span)
     elif not _is_shown_whole(step):
-        facts["Unrounded"] = display.with_unit(f"{value.number:.12g}", value.unit)
+        facts["Unrounded"] = display.with_unit(_spelled(value.require()), value.unit)
     return facts | _of_quotation(step.unconverted)
 
 
@@ -84,10 +84,15 @@ def _is_quoted(leaf: Step) -> bool:
 
 def _of_span(value: Value, low: float, high: float) -> dict[str, str]:
     if math.isinf(high):
-        return {"A bound, not one number": display.with_unit(f"at least {low:.12g}", value.unit)}
+        return {"A bound, not one number": display.with_unit(f"at least {_spelled(low)}", value.unit)}
     if math.isinf(low):
-        return {"A bound, not one number": display.with_unit(f"at most {high:.12g}", value.unit)}
-    return {"A range, not one number": display.with_unit(f"{low:.6g} to {high:.6g}", value.unit)}
+        return {"A bound, not one number": display.with_unit(f"at most {_spelled(high)}", value.unit)}
+    return {"A range, not one number": display.with_unit(f"{_spelled(low)} to {_spelled(high)}", value.unit)}
+
+
+def _spelled(number: float) -> str:
+    """Twelve digits, since the rest is the noise of binary fractions."""
+    return f"{number:.12g}".replace("-", "−")
 
 
 def _of_quotation(leaf: Step) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -19,6 +20,7 @@ _MOST_SENTENCES = 30
 _MOST_LISTED = 16
 _MOST_EXTRA_PLACES = 6
 _NAMED_BARE = ("profile", "workload", "table", "study")
+_NEEDS_ITS_NAME = re.compile(r"(?i)[\d.]+k?|true|false|yes|no|on|off")
 _ADJECTIVES = {"mean": "mean", "min": "least", "max": "greatest", "stdev": "standard deviation of the"}
 _AIRFLOW_SETTINGS = {field.name.replace("_", " ") for field in fields(Settings)}
 """The model's other inputs are its calibration, which is the same in every sentence."""
@@ -186,12 +188,21 @@ class _Narrator:
         if leaf.op == "number":
             return "the constant"
         what = _metric_noun(formula["name"]) if leaf.op == "metric" else formula["name"].replace("_", " ")
-        names = [name for name in self._telling if name in leaf.labels]
-        bare = [leaf.labels[name] for name in names if name in _NAMED_BARE]
-        others = [f"{name} {leaf.labels[name]}" for name in names if name not in (*_NAMED_BARE, what)]
-        of_run = f" of {' '.join(bare)}" if bare else ""
-        for_labels = f" for {listed(others)}" if others else ""
-        return f"the {what}{of_run}{for_labels}"
+        labels = {name: leaf.labels[name] for name in self._telling if name in leaf.labels and name != what}
+        return f"the {what}{_of_run(labels)}"
+
+
+def _of_run(labels: Mapping[str, str]) -> str:
+    """A lone label keeps its name, unless it is the profile. Of several, only a number needs its name."""
+    if not labels:
+        return ""
+    if len(labels) == 1 and labels.keys().isdisjoint(_NAMED_BARE):
+        ((name, label),) = labels.items()
+        return f" for {name} {label}"
+    parts = [
+        f"{name} {label}" if _NEEDS_ITS_NAME.fullmatch(label) else label for name, label in labels.items()
+    ]
+    return f" of {' · '.join(parts)}"
 
 
 def _metric_noun(name: str) -> str:
