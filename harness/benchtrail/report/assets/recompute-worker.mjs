@@ -6,7 +6,8 @@ const MODULES = ["pyodide.mjs", "pyodide.asm.mjs"];
 const FILES = ["pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json"];
 let recompute = null;
 
-const fail = (error) => self.postMessage({ error: String(error?.message ?? error).trim().split("\n").at(-1) || "Python stopped." });
+const lastLine = (error) => String(error?.message ?? error).trim().split("\n").at(-1) || "Python stopped.";
+const fail = (error) => self.postMessage({ error: lastLine(error) });
 
 /**
  * @param {string} stage What the page is to say meanwhile.
@@ -34,6 +35,20 @@ async function start({ pyodide, code, afresh }) {
   const [archive, ...contents] = await Promise.all(urls.map((url) => bytesOf(url)));
   const files = new Map(FILES.map((name, index) => [name, contents[index]]));
   if (!WebAssembly.validate(files.get(FILES[0]))) throw new Error(`${FILES[0]} did not arrive whole.`);
+  try {
+    return await launch(pyodide, files, archive);
+  } catch (cause) {
+    throw new Error(`Python did not start, as when one of its files does not arrive whole (${lastLine(cause)}).`, { cause });
+  }
+}
+
+/**
+ * @param {string} pyodide Its folder.
+ * @param {Map<string, Uint8Array>} files Those that it would fetch, by name.
+ * @param {Uint8Array} archive
+ * @returns {Promise<Function>}
+ */
+async function launch(pyodide, files, archive) {
   const [{ loadPyodide }] = await Promise.all(MODULES.map((name) => import(pyodide + name)));
 
   self.postMessage({ stage: "starting" });
@@ -43,9 +58,7 @@ async function start({ pyodide, code, afresh }) {
   self.fetch = fromNetwork;
   python.FS.writeFile("/benchtrail.zip", archive);
   return python.runPython(`
-import sys, zipfile
-if not zipfile.is_zipfile("/benchtrail.zip"):
-    raise OSError("benchtrail's code did not arrive whole.")
+import sys
 sys.path.insert(0, "/benchtrail.zip")
 from benchtrail.analysis.values.recompute import in_browser
 lambda entry, paths, contents: in_browser(entry, {p: c.to_bytes() for p, c in zip(paths, contents)})
