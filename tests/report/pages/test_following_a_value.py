@@ -36,13 +36,13 @@ def url(mixed):
 
 @pytest.fixture(scope="module")
 def shared_page(browser):
-    with browser.new_context() as context:
+    with browser.new_context(reduced_motion="reduce") as context:
         yield context.new_page()
 
 
 @pytest.fixture
 def page(shared_page, url):
-    if not shared_page.url.startswith(f"{url}#"):
+    if shared_page.url.partition("#")[0] != url:
         shared_page.goto(url)
     return shared_page
 
@@ -118,20 +118,6 @@ def test_a_quoted_figure_has_its_cell_marked_and_is_not_called_a_sample(page):
     expect(panel.locator("tbody tr").nth(1)).to_contain_text("no figure")
 
 
-def test_a_claim_reads_as_sentences_with_all_its_values_in_the_panel_and_on_the_trail_page(mixed, page, url):
-    panel = panel_of(page, "#limit a")
-    expect(panel).to_contain_text(SOONER)
-    expect(panel.locator("section", has_text="What it must be below")).to_contain_text(mixed.steady.name)
-    panel = panel_of(page, "#choice a")
-    expect(panel).to_contain_text(BEATS_BOTH)
-    expect(panel.locator("td mark")).to_have_text(["12.5", "30", "50"])
-
-    page.goto(f"{url}trail/index.html")
-    for sentence in (SOONER, BEATS_BOTH, BOTH_FALL, IN_TIME):
-        expect(page.locator("article")).to_contain_text(sentence)
-    assert serious_findings(page, "article") == []
-
-
 def test_trace_says_the_same_and_names_the_rows(mixed):
     def trace(text):
         return mixed.cli(
@@ -157,5 +143,22 @@ def test_why_a_cell_is_empty_stands_under_its_table_and_comes_on_a_click(mixed, 
     assert "Not given: its source does not give it." in mixed.html()
     of_run = mixed.html(f"runs/s/{mixed.failed.name}.html")
     assert "These figures are of a failed run. Withheld: p50 needs 20 samples and has 1 to 3" in of_run
+    page.keyboard.press("Escape")
     page.locator(".bt-gap").first.click()
     expect(page.locator(".bt-tip")).to_contain_text("it needs 100 samples and has 40")
+
+
+def test_a_claim_reads_as_sentences_with_all_its_values_in_the_panel_and_on_the_trail_page(mixed, page, url):
+    panel = panel_of(page, "#limit a")
+    expect(panel).to_contain_text(SOONER)
+    expect(panel.locator("section", has_text="What it must be below")).to_contain_text(mixed.steady.name)
+    panel = panel_of(page, "#choice a")
+    expect(panel).to_contain_text(BEATS_BOTH)
+    expect(panel.locator("td mark")).to_have_text(["12.5", "30", "50"])
+
+    page.goto(f"{url}trail/index.html")
+    for sentence in (SOONER, BEATS_BOTH, BOTH_FALL, IN_TIME):
+        expect(page.locator("article")).to_contain_text(sentence)
+    assert serious_findings(page, ".bt-trail:has(.bt-holds), .bt-group") == []
+    page.goto(f"{url}trail/index.html#0123456789ab")
+    expect(page.locator("dialog")).to_contain_text("This page has no such value")

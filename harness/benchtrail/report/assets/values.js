@@ -7,6 +7,7 @@
   const EXPLAINED = ".bt-gap[title], .bt-mark[title]";
   const tip = Object.assign(document.createElement("div"), { className: "bt-tip", role: "status" });
   let near = null;
+  let explained = null;
 
   /**
    * @param {MouseEvent} event
@@ -57,23 +58,18 @@
     Object.assign(tip.style, { left: `${Math.max(left, 4)}px`, top: `${above > 0 ? above : box.bottom + 8}px` });
   }
 
-  /** @param {Event} event A tap or the focus shows a title, which otherwise only a mouse would. */
-  function explain({ target }) {
-    const word = target.closest?.(EXPLAINED);
+  /** @param {Element | null} word A tap or the focus shows its title, which otherwise only a mouse would. */
+  function explain(word) {
+    explained = word;
     if (word) showTip(word, word.textContent, word.title);
     else if (!near) tip.remove();
   }
 
-  /** Takes the tip away, wherever it is. */
-  function dismiss() {
+  /** @param {Element | null} word Its tip goes along with it as the page scrolls. Any other is taken away. */
+  function keepOnly(word) {
     label(null);
-    tip.remove();
-  }
-
-  /** The tip of what has the focus goes along with it. */
-  function afterScroll() {
-    dismiss();
-    explain({ target: document.activeElement ?? document.body });
+    const box = word?.getBoundingClientRect();
+    explain(box && box.bottom > 0 && box.top < window.innerHeight ? word : null);
   }
 
   /**
@@ -112,10 +108,9 @@
   }
 
   document.addEventListener("pointermove", (event) => label(event.pointerType === "touch" ? null : pointAt(event)));
-  document.addEventListener("scroll", afterScroll, { capture: true, passive: true });
-  document.addEventListener("keydown", (event) => event.key === "Escape" && dismiss());
-  document.addEventListener("focusin", explain);
-  document.addEventListener("click", explain);
+  document.addEventListener("scroll", () => keepOnly(explained), { capture: true, passive: true });
+  document.addEventListener("keydown", (event) => event.key === "Escape" && keepOnly(null));
+  for (const type of ["focusin", "click"]) document.addEventListener(type, ({ target }) => explain(target.closest?.(EXPLAINED)));
   document.addEventListener(
     "click",
     (event) => {
@@ -123,6 +118,7 @@
       const link = pointAt(event) ?? event.target.closest?.("a.bt-value");
       const element = link?.querySelector("[data-trail]") ?? (event.target.closest?.("a") ? null : event.target.closest?.("[data-trail]"));
       if (!element) return;
+      explain(null);
       event.preventDefault();
       event.stopPropagation();
       open(element.dataset.trail, element).catch(() => link && location.assign(link.getAttribute("href")));
