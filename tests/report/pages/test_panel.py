@@ -161,6 +161,8 @@ def test_a_reported_figure_has_its_citation_and_row_and_no_raw_records(url, open
     expect(panel.locator("td mark")).to_have_text("69.4")
     expect(panel).to_contain_text("There are no raw records")
     assert serious_findings(page, "dialog") == []
+    page.mouse.click(5, 100)
+    expect(panel).to_be_hidden()
 
 
 def test_the_panel_works_by_keyboard_and_can_be_linked_to(url, page, open_page):

@@ -154,8 +154,11 @@ document.addEventListener("keydown", (event) => {
 });
 // A phone's own Back gesture asks a modal dialog to close.
 dialog.addEventListener("cancel", close);
-// Only the backdrop is the dialog itself: its parts cover the rest.
-dialog.addEventListener("click", (event) => event.target === dialog && !wide.matches && event.offsetY < 0 && close());
+// A click on the backdrop is one on the dialog, outside its box.
+dialog.addEventListener("click", ({ target, clientX, clientY }) => {
+  const { top, left, right } = dialog.getBoundingClientRect();
+  if (target === dialog && (clientY < top || clientX < left || clientX > right)) close();
+});
 wide.addEventListener("change", () => dialog.open && place());
 window.addEventListener("resize", () => dialog.open && makeRoom());
 window.addEventListener("scroll", () => (lastTop = window.scrollY), { passive: true });
