@@ -46,7 +46,7 @@ export class RawFile {
     const needsRoles = view && !name.endsWith(".csv");
     const [lines, ofRun] = await Promise.all([
       linesOf(`${source.path}/${name}`, source.sizes[name]),
-      needsRoles ? downloadJson(address(source.panel)) : {},
+      needsRoles ? downloadJson(address(source.row_columns)) : {},
     ]);
     return new RawFile(source, name, view, lines, ofRun);
   }
@@ -56,7 +56,7 @@ export class RawFile {
    * @param {string} name
    * @param {object | undefined} view
    * @param {string[]} lines
-   * @param {object} ofRun The panel data of the run's own page.
+   * @param {object} ofRun The roles and the columns of the run's files.
    */
   constructor(source, name, view, lines, ofRun) {
     Object.assign(this, { source, name, view, lines });

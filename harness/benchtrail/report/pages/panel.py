@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from markupsafe import Markup
 
@@ -18,6 +18,7 @@ from benchtrail.report.trail import facts, links, sentences
 from benchtrail.report.trail.explain import Step
 from benchtrail.report.trail.page_trail import PageTrail, ShownValue
 from benchtrail.report.trail.trail_file import encode
+from benchtrail.runs.disk.stored import StoredRun
 
 RUNTIME = "assets/benchtrail/runtime.json"
 _OF_A_KIND = ("unit", "n", "origin", "display", "method", "notes", "status")
@@ -53,7 +54,6 @@ def document(context: Context, steps: Mapping[str, Step]) -> str:
             "values": values,
             "kinds": kinds.items,
             **writer.shared,
-            **_rows_of_own_run(context, writer.shared["sources"]),
         }
     )
 
@@ -85,12 +85,9 @@ def _use(shown: ShownValue, steps: Mapping[str, Step], writer: PanelSteps) -> Js
     return use
 
 
-def _rows_of_own_run(context: Context, sources: Iterable[str]) -> Json:
-    """The page of a run has what its raw rows lack. Every other page takes that from there."""
-    for path in sources:
-        if links.source_page(path) == context.trail.file and (run := context.store.stored(path)):
-            return {"rows": row_views.of_run(run), "roles": roles.WORDS}
-    return {}
+def row_columns(run: StoredRun) -> str:
+    """What a run's raw rows lack. The browser fetches it with them."""
+    return encode({"rows": row_views.of_run(run), "roles": roles.WORDS})
 
 
 def pointer(trail: PageTrail) -> str:

@@ -55,7 +55,7 @@ class PanelSources:
 def _of_run(run: StoredRun) -> Json:
     return {
         "title": run.title,
-        "panel": links.panel_data(links.source_page(run.path)),
+        "row_columns": links.row_columns(run.path),
         "remark": _remark(run),
         "superseded": run.superseded,
         "findings": [codec.encode(finding) for finding in run.manifest.findings],

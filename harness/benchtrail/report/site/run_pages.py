@@ -31,6 +31,7 @@ _MOST_WORKERS = 3
 class RunPage:
     html: str
     panel: str
+    row_columns: str
     entries: list[str]
     """Its lines of the trail."""
 
@@ -92,7 +93,8 @@ class RunPages:
         html += panel.pointer(trail)
         steps = explain_all(trail.values, StoreEvaluator(self.store))
         panel_data = panel.document(context, steps)
-        return RunPage(html, panel_data, list(trail_file.entries(trail, html, self.store)))
+        entries = list(trail_file.entries(trail, html, self.store))
+        return RunPage(html, panel_data, panel.row_columns(run), entries)
 
 
 def work(data: str, cache: str, count: str, index: str) -> None:

@@ -213,6 +213,7 @@ class Site:
                 page_of_run = run_pages.page_of(run)
                 write_framed(file, run.title, page_of_run.html)
                 _write(folder / links.panel_data(file), page_of_run.panel.encode())
+                _write(folder / links.row_columns(run.path), page_of_run.row_columns.encode())
                 yield from page_of_run.entries
             for table in study.tables:
                 file = links.source_page(table.path)

@@ -35,6 +35,11 @@ def panel_data(page_file: str) -> str:
     return f"trail/{page_file.removesuffix('.html')}.json"
 
 
+def row_columns(run_path: str) -> str:
+    """What the panel adds to the raw rows of a run."""
+    return f"trail/{source_page(run_path).removesuffix('.html')}.rows.json"
+
+
 @lru_cache(maxsize=4096)
 def between(page_file: str, path: str) -> str:
     """A link from a page to a file. It is relative, so that the site works under any path."""
