@@ -250,8 +250,7 @@ def test_a_table_sorts_by_value_and_returns_to_its_order(url, open_page):
     for order in (["1", "10", "2"], ["2", "10", "1"], ["1", "2", "10"]):
         table.get_by_role("button", name="TTFT p50").press("Enter")
         expect(levels).to_have_text(order)
-        # The change against the row above is shown only in the author's order.
-        assert table.locator("td:nth-child(3) a:visible").count() == (2 if order[1] == "2" else 0)
+        assert table.locator("td:nth-child(3) a:visible").count() == 2
     table.get_by_role("button", name="TTFT p99").click()
     expect(levels.first).to_have_text("2")
 

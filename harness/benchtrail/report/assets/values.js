@@ -102,9 +102,9 @@
     else showTip(document.querySelector("h1") ?? document.body, "This page has no such value", `The link names ${id}.`);
   }
 
-  /** Most tables have their reasons under them. The keyboard must reach the words that have none. */
+  /** A table has its reasons under it. The keyboard must reach the marks in prose, which have none. */
   function enhance() {
-    for (const word of document.querySelectorAll(".bt-verdicts .bt-gap[title], .bt-provisional")) word.tabIndex = 0;
+    for (const word of document.querySelectorAll(".bt-provisional")) word.tabIndex = 0;
   }
 
   document.addEventListener("pointermove", (event) => label(event.pointerType === "touch" ? null : pointAt(event)));

@@ -90,6 +90,10 @@ def _titles_in_bold(article: Article) -> None:
 
 def _words_apart(article: Article) -> None:
     """On the site, a margin or a line of its own sets these apart from their neighbours."""
+    for mark in article.content.select(".bt-again"):
+        mark.replace_with(str(mark["data-sign"]))
+    for mark in article.content.select(".bt-mark[data-sign]"):
+        mark.insert(0, f"{mark['data-sign']} ")
     for element in article.content.select("th .bt-unit, td small, .bt-mark"):
         element.insert(0, " (")
         element.append(")")

@@ -94,7 +94,6 @@ def publish(context: Context, figure: Figure, title: str | None) -> Markup:
         drawings=drawings,
         legend=figure.legend,
         origins=origins.of_values(values),
-        reasons=footnotes.gap_reasons(figure.rows),
         cautions=all_cautions,
         notes=notes,
         table=table,
@@ -185,5 +184,6 @@ def _notes(figure: Figure, values: Sequence[Value]) -> list[str]:
     if scopes := footnotes.interval_scopes(point.value for point in figure.points):
         notes.append(f"Whiskers: 95 % intervals {scopes}.")
     notes += figure.notes
+    notes += footnotes.gap_reasons(figure.rows)
     notes += dict.fromkeys(f"Includes a {value.status} run." for value in values if value.status != "ok")
     return notes + cautions.mixed_origins(values) + cautions.other_notes(values)

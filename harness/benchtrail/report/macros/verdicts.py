@@ -121,6 +121,9 @@ def _table(
         values += present_values(row.run.value(name) for name in compared.metrics)
     changes = present_values(change.percent for change in compared.changes)
     margins = {change.margin for change in compared.changes}
+    # The verdict has said why a failed run shows nothing.
+    of_sound_runs = [[value for value in row.values() if value.status == "ok"] for row in figures]
+    gap_reasons = footnotes.gap_reasons(of_sound_runs)
     html = render(
         "verdicts.html",
         title=context.words(title) if title else "",
@@ -133,7 +136,7 @@ def _table(
         ],
         origins=origins.of_values([*values, *changes]),
         designs=verdict_words.designs(compared.changes),
-        notes=[*verdict_words.notes(compared.changes), *footnotes.notes_of(values)],
+        notes=[*verdict_words.notes(compared.changes), *gap_reasons, *footnotes.notes_of(values)],
         margin=_margin(context, min(margins)) if len(margins) == 1 else "the margin",
         undecided=any(not change.interval and not change.span for change in changes),
         lacking=list(dict.fromkeys(missing.name for missing in compared.missing)),
