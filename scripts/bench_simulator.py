@@ -40,6 +40,8 @@ def build(folder: Path) -> Path:
     ensure_site(folder)
     (folder / "docs/manual").mkdir()
     (folder / "docs/manual/simulator.md").write_text("# Manual")
+    (folder / "docs/reports").mkdir(exist_ok=True)
+    (folder / "docs/reports/rtx-5060-ti.md").write_text("# Report\n\n## The thermal wall")
     shutil.copy(ROOT / "docs/airflow.md", folder / "docs")
     environment = os.environ | {"BENCHTRAIL_NO_PYODIDE": "1"}
     subprocess.run([sys.executable, "-m", "benchtrail", "build"], cwd=folder, env=environment, check=True)

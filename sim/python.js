@@ -1,9 +1,8 @@
-// The panel that runs the package's own Python model in a worker. Nothing is fetched before its button is pressed.
-/* exported PythonPanel */
+// The console that runs the package's own Python model in a worker. Nothing is fetched before its button is pressed.
+/* global write */
+/* exported PythonConsole */
 
-const MOST_POINTS = 20;
-
-class PythonPanel {
+class PythonConsole {
   /**
    * @param {HTMLElement} panel
    * @param {Simulator} simulator
@@ -11,20 +10,16 @@ class PythonPanel {
   constructor(panel, simulator) {
     this.simulator = simulator;
     this.find = (selector) => panel.querySelector(selector);
-    this.columns = [...panel.querySelectorAll("[data-name]")];
-    this.waiting = [];
-    const on = (selector, event, act) =>
-      this.find(selector).addEventListener(event, (happened) => {
-        happened.preventDefault();
-        act();
-      });
-    on('[data-action="load"]', "click", () => this.load());
-    on('[data-action="add"]', "click", () => this.showPoints([...this.points(), {}], true));
-    on('[data-action="restore"]', "click", () => this.restore());
-    on('[data-action="stop"]', "click", () => this.stop("Stopped. Python starts again when you next use it."));
-    on("[data-points]", "submit", () => this.recalibrate());
-    on("[data-what-if]", "submit", () => this.whatIf());
-    this.showPoints(simulator.points);
+    this.output = this.find("[data-output]");
+    this.find('[data-action="load"]').addEventListener("click", () => this.load());
+    this.find('[data-action="stop"]').addEventListener("click", () => {
+      this.stop("Stopped. Python starts again when you next use it.");
+      this.find('[type="submit"]').focus();
+    });
+    this.find("form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.run();
+    });
   }
 
   /** Starts Python, unless it is running. */
@@ -37,14 +32,15 @@ class PythonPanel {
     const { worker, ...files } = this.simulator.config.python;
     this.find("progress").hidden = false;
     this.find("[data-fallback]").hidden = true;
-    this.find("[data-python-status]").textContent = "Loading Python…";
+    write(this.find("[data-python-status]"), "Loading Python…");
     this.worker = new Worker(worker, { type: "module" });
     this.worker.onerror = (event) => this.fail(event.message || "its worker did not load");
     this.worker.onmessage = ({ data }) => {
       if (data.failure) this.fail(data.failure);
-      else if (data.answer) this.waiting.shift()(JSON.parse(data.answer));
+      else if (data.printed) this.print(data.printed);
+      else if (data.answer) this.finish(JSON.parse(data.answer).error);
       else if (data.version) this.ready(data.version);
-      else this.find("[data-loaded]").textContent = `${(data.bytes / 1e6).toFixed(1)} MB`;
+      else write(this.find("[data-loaded]"), `${(data.bytes / 1e6).toFixed(1)} MB`);
     };
     this.worker.postMessage(Object.fromEntries(Object.entries(files).map(([name, link]) => [name, new URL(link, location.href).href])));
   }
@@ -53,9 +49,9 @@ class PythonPanel {
   ready(version) {
     const hadFocus = document.activeElement === this.find('[data-action="load"]');
     this.find(".bt-air-loader").hidden = true;
-    this.find(".bt-air-bench").hidden = false;
-    this.find("[data-python-status]").textContent = `Python ${version} is running in this page.`;
-    if (hadFocus) this.find("tbody input").focus({ preventScroll: true });
+    this.find("form").hidden = false;
+    write(this.find("[data-python-status]"), `Python ${version} is running in this page.`);
+    if (hadFocus) this.find("textarea").focus({ preventScroll: true });
   }
 
   /** @param {string} cause */
@@ -66,86 +62,61 @@ class PythonPanel {
 
   /** @param {string} message Ending the worker is the only way to end an endless loop. */
   stop(message) {
+    if (this.worker) this.worker.onmessage = null;
     this.worker?.terminate();
     this.worker = null;
     this.find("progress").hidden = true;
-    this.find("[data-loaded]").textContent = "";
-    this.find("[data-python-status]").textContent = message;
-    for (const resolve of this.waiting.splice(0)) resolve({ error: message });
+    write(this.find("[data-loaded]"), "");
+    write(this.find("[data-python-status]"), message);
+    if (this.busy) this.finish(message);
   }
 
-  /**
-   * @param {Object} request For benchtrail/airflow/workbench.py.
-   * @returns {Promise<Object>}
-   */
-  ask(request) {
+  /** Runs the reader's code against the model and settings of the moment, in place of any that still runs. */
+  run() {
+    if (this.busy) this.stop("");
+    this.busy = true;
+    this.unshown = "";
+    this.output.replaceChildren();
+    this.output.hidden = true;
+    this.say("Running…", false);
+    this.find('[data-action="stop"]').disabled = false;
     this.load();
+    const { model, controls, choice } = this.simulator;
+    const request = { model: model.constants, settings: controls.settings, points: choice.fits.points, code: this.find("textarea").value };
     this.worker.postMessage({ request: JSON.stringify(request) });
-    return new Promise((resolve) => this.waiting.push(resolve));
   }
 
-  /** @returns {Object[]} The rows of the table. An empty cell is null, and one that is no number is text. */
-  points() {
-    const read = (input) => (input.value.trim() ? Number(input.value.replace(",", ".")) : null);
-    return [...this.find("tbody").rows].map((row) =>
-      Object.fromEntries(
-        [...row.querySelectorAll("input")].map((input) => [input.name, Number.isNaN(read(input)) ? input.value : read(input)]),
-      ),
-    );
+  /** @param {string} text A loop may print thousands of pieces, so they are shown together. */
+  print(text) {
+    if (!this.unshown) setTimeout(() => this.showOutput(), 50);
+    this.unshown += text;
+  }
+
+  /** Follows the end of the output, unless the reader has scrolled up. */
+  showOutput() {
+    const { output } = this;
+    if (!this.unshown) return;
+    const wasAtEnd = output.scrollHeight - output.scrollTop - output.clientHeight < 4;
+    output.hidden = false;
+    output.append(this.unshown);
+    this.unshown = "";
+    if (wasAtEnd) output.scrollTop = output.scrollHeight;
+  }
+
+  /** @param {string} error Empty if there was none. */
+  finish(error) {
+    this.busy = false;
+    this.showOutput();
+    this.find('[data-action="stop"]').disabled = true;
+    this.say(error || (this.output.hidden ? "Finished. It printed nothing." : "Finished."), Boolean(error));
   }
 
   /**
-   * @param {Object[]} points
-   * @param {boolean} [focusLast]
+   * @param {string} message It stands above the output, where no amount of that can hide it.
+   * @param {boolean} isError
    */
-  showPoints(points, focusLast = false) {
-    const body = this.find("tbody");
-    body.replaceChildren();
-    points.forEach((point, index) => {
-      const row = body.insertRow();
-      for (const column of this.columns) {
-        const { name } = column.dataset;
-        const input = row.insertCell().appendChild(document.createElement("input"));
-        Object.assign(input, { name, value: point[name] ?? "", inputMode: "decimal", autocomplete: "off" });
-        input.setAttribute("aria-label", `Point ${index + 1}: ${column.textContent}`);
-      }
-    });
-    this.find('[data-action="add"]').disabled = points.length >= MOST_POINTS;
-    if (focusLast) body.lastChild.querySelector("input").focus();
-  }
-
-  /** Fits the model to the table, and hands it to the simulator. */
-  async recalibrate() {
-    const points = this.points().filter((point) => Object.values(point).some((value) => value !== null));
-    // Empty rows go, so that the number of a point in a message is that of its row.
-    if (points.length && points.length < this.find("tbody").rows.length) this.showPoints(points);
-    const { model, worstMiss, error } = await this.ask({ model: this.simulator.config.model, points });
-    this.find("[data-fit]").toggleAttribute("data-error", Boolean(error));
-    this.find("[data-fit]").textContent =
-      error ??
-      `The simulator now runs on ${model.resistance.toFixed(3)} K/W, card fans that gain ` +
-        `${(100 * model.fan_slope).toFixed(1)} % per kelvin, and ${model.chassis_flow.toFixed(0)} W/K of air at full duty. ` +
-        `It misses your points by at most ${worstMiss.toFixed(1)} K.`;
-    if (!error) this.simulator.calibrate(model, points);
-  }
-
-  /** Goes back to the calibration that the page was built with. */
-  restore() {
-    const { model, points } = this.simulator.config;
-    this.showPoints(points);
-    this.find("[data-fit]").textContent = "";
-    this.simulator.calibrate(model, points);
-  }
-
-  /** Runs the reader's code against the model and settings of the moment. */
-  async whatIf() {
-    const { model, controls, points } = this.simulator;
-    const [shown, stop] = [this.find("[data-output]"), this.find('[data-action="stop"]')];
-    shown.textContent = "Running…";
-    stop.disabled = false;
-    const code = this.find("textarea").value;
-    const { output = "", error } = await this.ask({ model: model.constants, settings: controls.settings, points, code });
-    stop.disabled = !this.waiting.length;
-    shown.textContent = [output.trimEnd(), error].filter(Boolean).join("\n") || "It printed nothing.";
+  say(message, isError) {
+    this.find("[data-result]").toggleAttribute("data-error", isError);
+    write(this.find("[data-result]"), message);
   }
 }

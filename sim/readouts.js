@@ -1,76 +1,64 @@
 // The figures and the verdict. A screen reader hears one sentence, and only when the outcome changes.
+/* global settledFigures, spell, verdictOf, write */
 /* exported Readouts */
 
 /** A share that rounds to a whole percent. */
 const NOTICEABLE_SHARE = 0.005;
-
-const write = (element, text) => {
-  if (element.textContent !== text) element.textContent = text;
-};
-
-/**
- * @param {import("./thermal.js").State} state
- * @returns {"throttled" | "reingesting" | "clear"}
- */
-function outcomeOf(state) {
-  return state.throttled ? "throttled" : state.share >= NOTICEABLE_SHARE ? "reingesting" : "clear";
-}
+const QUIET_BEFORE_ANNOUNCING_MS = 600;
 
 class Readouts {
   /** @param {HTMLElement} root */
   constructor(root) {
     this.root = root;
     this.figures = [...root.querySelectorAll("[data-readout]")];
+    this.settledTiles = [...root.querySelectorAll("[data-settled]")];
     this.verdict = root.querySelector("[data-verdict]");
     this.raised = root.querySelector("[data-raised]");
     this.announcer = root.querySelector("[data-announce]");
   }
 
   /**
-   * @param {ThermalModel} model
-   * @param {import("./thermal.js").Settings} settings
-   * @param {import("./thermal.js").State} state
-   * @returns {string}
+   * @param {import("./bands.js").Outlook} outlook
+   * @param {import("./thermal.js").State} state At this moment.
    */
-  words(model, settings, state) {
-    return {
-      throttled: `Throttling: the card could hold only ${Math.floor(model.sustainablePower(settings))} W`,
-      reingesting: "The card is breathing its own exhaust",
-      clear: "All of the exhaust leaves the chassis",
-    }[outcomeOf(state)];
-  }
-
-  /**
-   * @param {ThermalModel} model
-   * @param {import("./thermal.js").Settings} settings
-   * @param {import("./thermal.js").State} state
-   */
-  show(model, settings, state) {
+  show(outlook, state) {
     for (const figure of this.figures) {
       const name = figure.dataset.readout;
-      write(figure, name === "share" ? (100 * state.share).toFixed(0) : state[name].toFixed(1));
+      write(figure, name === "share" ? spell(100 * state.share) : spell(state[name], 1));
     }
-    write(this.verdict, this.words(model, settings, state));
-    const byFloor = state.duty <= (100 * settings.floor) / model.constants.full_airflow;
-    const cause = byFloor ? "the floor" : "automatic control";
-    write(this.raised, state.duty > settings.duty + 0.5 ? `raised to ${state.duty.toFixed(0)} % by ${cause}` : "");
-    if (this.root.dataset.outcome !== outcomeOf(state)) this.root.dataset.outcome = outcomeOf(state);
+    const { words, outcome } = verdictOf(outlook, state.core);
+    write(this.verdict, words);
+    if (this.root.dataset.outcome !== outcome) this.root.dataset.outcome = outcome;
     this.root.toggleAttribute("data-reingesting", state.share >= NOTICEABLE_SHARE);
+
+    const { model, settings } = outlook;
+    const cause = state.duty <= model.dutyFor(settings.floor) ? "the floor" : "automatic control";
+    write(this.raised, state.duty >= settings.duty + 0.5 ? `raised to ${spell(state.duty)} % by ${cause}` : "");
+  }
+
+  /** @param {import("./bands.js").Outlook} outlook */
+  showSettled(outlook) {
+    const figures = settledFigures(outlook);
+    for (const tile of this.settledTiles) {
+      for (const [part, text] of Object.entries(figures[tile.dataset.settled])) {
+        write(tile.querySelector(`[data-part="${part}"]`), text);
+      }
+    }
+    this.announce(outlook);
   }
 
   /**
    * Says where new settings lead, once the reader has stopped changing them.
-   * @param {ThermalModel} model
-   * @param {import("./thermal.js").Settings} settings
+   * @param {import("./bands.js").Outlook} outlook
    */
-  announce(model, settings) {
-    const settled = model.settle(settings);
-    this.announced ??= outcomeOf(settled);
+  announce(outlook) {
+    const { throttling, settled } = outlook;
+    this.announced ??= throttling;
     clearTimeout(this.announcing);
-    if (outcomeOf(settled) === this.announced) return;
+    if (throttling === this.announced) return;
     this.announcing = setTimeout(() => {
-      this.announced = outcomeOf(settled);
-      write(this.announcer, `${this.words(model, settings, settled)}. The core settles at ${settled.core.toFixed(0)} °C.`);
-    }, 600);
+      this.announced = throttling;
+      write(this.announcer, `${verdictOf(outlook, settled.core).words}. The core settles at ${spell(settled.core, 1)} °C.`);
+    }, QUIET_BEFORE_ANNOUNCING_MS);
   }
 }

@@ -1,5 +1,6 @@
 // Joins the model, the views and the controls, and decides when to animate.
-/* global Controls, CurveChart, HistoryChart, Palette, PythonPanel, Readouts, ThermalModel, View */
+/* global Address, CalibrationChoice, CalibrationNotes, Controls, CurveChart, HistoryChart, Palette, PythonConsole,
+  ReadingsForm, Readouts, Sharing, View, presetsFor */
 
 /** Simulated seconds of heating for each second on screen. */
 const TIME_LAPSE = 10;
@@ -14,8 +15,6 @@ class Simulator {
     const find = (selector) => root.querySelector(selector);
     this.root = root;
     this.config = JSON.parse(root.dataset.config);
-    this.model = new ThermalModel(this.config.model);
-    this.points = this.config.points;
     root.toggleAttribute("data-live", true);
     find("[data-presets]").open = false;
     Palette.label(find("[data-scale]"));
@@ -24,8 +23,15 @@ class Simulator {
     this.curve = new CurveChart(find('[data-chart="curve"]'));
     this.history = new HistoryChart(find('[data-chart="history"]'));
     this.readouts = new Readouts(root);
-    this.controls = new Controls(root, this.config, () => this.changed());
-    if (this.config.python) this.python = new PythonPanel(find("[data-python]"), this);
+    this.controls = new Controls(root, () => this.changed());
+
+    const address = new Address(this.config.suffix);
+    const recalibrated = () => this.recalibrated();
+    this.choice = new CalibrationChoice(this.config, address);
+    this.notes = new CalibrationNotes(root, this.choice, recalibrated);
+    this.sharing = new Sharing(root, address, this.controls, this.choice);
+    if (find("[data-points]")) this.form = new ReadingsForm(find("[data-points]"), this.choice, recalibrated);
+    if (this.config.python) this.python = new PythonConsole(find("[data-console]"), this);
 
     this.runButton = find('[data-action="run"]');
     this.runButton.addEventListener("click", () => this.run(!this.running));
@@ -33,10 +39,14 @@ class Simulator {
       this.controls.change(this.controls.initial);
       if (this.running) this.settle();
     });
+    this.startControls();
+    this.notes.show([...this.choice.problems, ...this.controls.follow(address.settings)]);
     this.settleCore();
     this.fit();
-    this.readouts.announce(this.model, this.controls.settings);
     this.watch();
+    this.sharing.land();
+    // So that the address of a reader who came back can be shared as it stands.
+    if (address.isBare && this.choice.whose === "own") this.sharing.save();
   }
 
   /** Follows the reader's preferences, the size of the page, and whether anyone can see it. */
@@ -61,12 +71,39 @@ class Simulator {
     };
     watchDensity();
 
-    new MutationObserver(() => {
-      const palette = new Palette(this.root);
-      if (palette.key === this.palette.key) return;
-      this.palette = palette;
-      this.redraw();
-    }).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
+    new MutationObserver(() => this.followColors()).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
+    this.watchPrinting();
+  }
+
+  /** Paper gets light colours, drawings of its own width, and the table of presets. */
+  watchPrinting() {
+    const presets = this.root.querySelector("[data-presets]");
+    let wasOpen;
+    addEventListener("beforeprint", () => {
+      wasOpen ??= presets.open;
+      presets.open = true;
+    });
+    addEventListener("afterprint", () => {
+      presets.open = wasOpen;
+      wasOpen = undefined;
+    });
+    matchMedia("print").addEventListener("change", () => {
+      this.followColors();
+      this.fit();
+    });
+  }
+
+  /** Canvases do not follow the stylesheet by themselves. */
+  followColors() {
+    const palette = new Palette(this.root);
+    if (palette.key === this.palette.key) return;
+    this.palette = palette;
+    this.redraw();
+  }
+
+  /** @returns {ThermalModel} */
+  get model() {
+    return this.choice.fits.best;
   }
 
   /** @returns {import("./thermal.js").State} */
@@ -106,24 +143,36 @@ class Simulator {
 
   /** While it runs, the card heats or cools toward new settings. At rest it goes straight there. */
   changed() {
-    this.readouts.announce(this.model, this.controls.settings);
-    if (this.running) this.drawCharts();
-    else this.settle();
+    this.sharing.saveSoon();
+    if (!this.running) {
+      this.settle();
+      return;
+    }
+    this.lookAhead();
+    this.drawCharts();
   }
 
-  /**
-   * @param {Object<string, number>} constants
-   * @param {Object[]} points That they were fitted to. The sliders move to the first.
-   */
-  calibrate(constants, points) {
-    this.model = new ThermalModel(constants);
-    this.points = points;
-    for (const note of this.root.querySelectorAll("[data-calibration]")) {
-      note.hidden = (note.dataset.calibration === "built") !== (points === this.config.points);
-    }
-    this.controls.reach(points);
-    this.controls.change({ ...points[0], floor: 0, automatic: false });
-    if (this.running) this.settle();
+  /** Works out where the settings lead. */
+  lookAhead() {
+    this.outlook = this.choice.fits.outlook(this.controls.settings);
+    this.readouts.showSettled(this.outlook);
+  }
+
+  /** Gives the sliders, the presets and the form to the calibration in use. */
+  startControls() {
+    const { whose, fits } = this.choice;
+    const { presets, preset } = this.config;
+    if (whose === "report") this.controls.start(presets, preset, fits.points);
+    else this.controls.start(presetsFor(fits, presets.floor.floor), "baseline", fits.points);
+    this.form?.show();
+  }
+
+  /** Starts afresh with the calibration that the reader has chosen. */
+  recalibrated() {
+    this.startControls();
+    this.notes.show([]);
+    this.sharing.save();
+    this.settle();
   }
 
   /** Skips to where the settings lead. */
@@ -134,7 +183,8 @@ class Simulator {
 
   /** The same, without drawing. */
   settleCore() {
-    this.core = this.model.settle(this.controls.settings).core;
+    this.lookAhead();
+    this.core = this.outlook.settled.core;
     this.history.reset(this.core);
   }
 
@@ -153,7 +203,7 @@ class Simulator {
 
   /** Draws both charts, and the figures with them. */
   drawCharts() {
-    this.curve.draw(this.model, this.controls.settings, this.points);
+    this.curve.draw(this.choice.fits, this.outlook, this.controls.leastDuty, this.core);
     this.history.draw(this.model.constants.slowdown);
     this.showFigures();
   }
@@ -161,7 +211,7 @@ class Simulator {
   /** Updates the readouts and the point on the curve. */
   showFigures() {
     this.unread = 0;
-    this.readouts.show(this.model, this.controls.settings, this.state);
+    this.readouts.show(this.outlook, this.state);
     this.curve.mark(this.state);
   }
 }

@@ -26,6 +26,24 @@ class ThermalModel {
   /** @param {Object<string, number>} constants The fields of Python's Model. */
   constructor(constants) {
     this.constants = constants;
+    /** Below this, even spikes stay under the slowdown. */
+    this.hottestSafeCore = constants.slowdown - constants.spike - SHARED.leastMargin;
+  }
+
+  /**
+   * @param {number} airflow LFM in the slot.
+   * @returns {number} The duty that gives it.
+   */
+  dutyFor(airflow) {
+    return (100 * airflow) / this.constants.full_airflow;
+  }
+
+  /**
+   * @param {number} duty
+   * @returns {number} LFM in the slot.
+   */
+  airflowAt(duty) {
+    return (this.constants.full_airflow * duty) / 100;
   }
 
   /**
@@ -44,7 +62,7 @@ class ThermalModel {
   state(core, settings) {
     const model = this.constants;
     const asked = settings.automatic ? 100 * (1 + (core - model.slowdown) / SHARED.controlBand) : 0;
-    const floor = (100 * settings.floor) / model.full_airflow;
+    const floor = this.dutyFor(settings.floor);
     const duty = Math.min(Math.max(settings.duty, floor, asked, SHARED.leastDuty), 100);
     const speed = this.fanSpeed(core);
     const chassisFlow = (model.chassis_flow * duty) / 100;
@@ -90,7 +108,7 @@ class ThermalModel {
    */
   settle(settings) {
     let [low, high] = [-100, 2000];
-    for (let halving = 0; halving < 32; halving++) {
+    for (let halving = 0; halving < 48; halving++) {
       const middle = (low + high) / 2;
       if (this.state(middle, settings).heat < settings.power) low = middle;
       else high = middle;
@@ -104,5 +122,24 @@ class ThermalModel {
    */
   sustainablePower(settings) {
     return Math.max(this.state(this.constants.slowdown, settings).heat, 0);
+  }
+
+  /**
+   * @param {Settings} settings
+   * @returns {boolean} Whether the core settles so low that even its spikes stay below the slowdown.
+   */
+  isSafe(settings) {
+    return this.state(this.hottestSafeCore, settings).heat > settings.power;
+  }
+
+  /**
+   * @param {Settings} settings
+   * @returns {number} The least whole duty that is safe at this power and inlet; infinite if full duty is not.
+   */
+  leastSafeDuty({ power, inlet }) {
+    for (let duty = SHARED.leastDuty; duty <= 100; duty++) {
+      if (this.isSafe({ duty, power, inlet, floor: 0, automatic: false })) return duty;
+    }
+    return Infinity;
   }
 }

@@ -32,8 +32,10 @@ async function start(files) {
   return answer;
 }
 
+const print = (printed) => postMessage({ printed });
+
 let started;
 onmessage = ({ data }) => {
-  if (data.request) started.then((answer) => postMessage({ answer: answer(data.request) })).catch(failed);
+  if (data.request) started.then((answer) => postMessage({ answer: answer(data.request, print) })).catch(failed);
   else (started = start(data)).catch(failed);
 };

@@ -9,12 +9,23 @@ from support.browser import serving
 from support.needs import ROOT
 from support.project import Project
 
+POINTS = (Point(30, 180, 23, 80, 31), Point(62.5, 145, 23, 73))
+CLIPPED = """() => {
+    const frame = simulator.root.getBoundingClientRect();
+    const parts = [...simulator.root.querySelectorAll(":not(.bt-block *, svg *, .bt-air-unseen, .bt-air-layers)")];
+    return parts.filter((part) => {
+        const { left, right, width } = part.getBoundingClientRect();
+        const overflows = part.matches("textarea, dt, dd, p, [data-output]") && part.scrollWidth > part.clientWidth + 1;
+        return width && (left < frame.left - 1 || right > frame.right + 1 || overflows);
+    }).map((part) => part.outerHTML.slice(0, 80));
+}"""
+"""The parts of the simulator that reach past its sides, or hold more than their width."""
 STILL = {"reduced_motion": "reduce", "viewport": {"width": 480, "height": 700}}
 
 
 @pytest.fixture(scope="session")
 def model():
-    return calibrate([Point(30, 180, 23, 80, 31), Point(62.5, 145, 23, 73)])
+    return calibrate(POINTS)
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +35,12 @@ def build_airflow_page(tmp_path_factory):
         shutil.copytree(ROOT / "data/rtx-5060-ti", project.data / "rtx-5060-ti")
         project.write("docs/airflow.md", (ROOT / "docs/airflow.md").read_bytes())
         project.write("docs/manual/simulator.md", "# Manual")
+        project.write("docs/reports/rtx-5060-ti.md", "# Report\n\n## The thermal wall")
         shown = '{{ airflow(runs("rtx-5060-ti", table="thermal"), preset="PRESET") }}\n\n'
-        project.build(f"# Two\n\n{shown.replace('PRESET', 'baseline')}{shown.replace('PRESET', 'starved')}")
+        far_down = '<div style="height: 150vh"></div>\n\n'
+        project.build(
+            f"# Two\n\n{far_down}{shown.replace('PRESET', 'baseline')}{shown.replace('PRESET', 'starved')}"
+        )
         return project
 
     return build

@@ -1,4 +1,7 @@
-"""Fits the thermal model to steady readings of a real machine. Standard library only."""
+"""Fits the thermal model to steady readings of a real machine. Standard library only.
+
+sim/calibration.js repeats it.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,8 @@ from benchtrail.errors import UserError
 
 MOST_POINTS = 100
 STEEPEST_FAN_SLOPE = 0.08
-_LEAST_RESISTANCE_K_PER_W = 0.02
+LEAST_RESISTANCE_K_PER_W = 0.02
+LEAST_EXHAUST_RISE_K = 0.5
 LIMITS: dict[str, tuple[float, float, str]] = {
     "duty": (LEAST_DUTY, 100, "%"),
     "power": (10, 1000, "W"),
@@ -27,6 +31,7 @@ ASSUMPTIONS: dict[str, tuple[float, float, str, str]] = {
     "full_airflow": (100, 5000, "LFM", "in the slot at full duty, and in proportion below."),
     "thermal_mass": (100, 10_000, "J/K", "the thermal mass of the card."),
     "slowdown": (40, 125, "°C", "where the card starts to throttle."),
+    "spike": (0, 30, "°C", "how far brief peaks rise above the settled core."),
 }
 """The least and greatest value of each, its unit, and what it means."""
 
@@ -53,20 +58,27 @@ def calibrate(points: Sequence[Point], assumed: Model | None = None) -> Model:
         raise UserError(f"There are {len(points)} measured points.", f"Give from 1 to {MOST_POINTS}.")
     for number, point in enumerate(points, 1):
         _check(point, f"Point {number}")
-    model = replace(assumed or Model(), fan_reference=max(point.core for point in points))
-    if flows := _chassis_flows(model, points):
-        model = replace(model, chassis_flow=fmean(flows))
-    if len({point.core for point in points}) > 1:
-        model = replace(model, fan_slope=_best_slope(model, points))
+    model = fit(points, assumed or Model())
     resistances = _resistances(model, points)
     for number, (point, resistance) in enumerate(zip(points, resistances, strict=True), 1):
-        if resistance < _LEAST_RESISTANCE_K_PER_W:
+        if resistance < LEAST_RESISTANCE_K_PER_W:
             raise UserError(
                 f"A core at {point.core:g} °C is hardly warmer than the air that the model brings to the card.",
                 "Check the duty and the inlet temperature, and give the exhaust temperature if you have it.",
                 f"Point {number}",
             )
-    return replace(model, resistance=fmean(resistances))
+    return model
+
+
+def fit(points: Sequence[Point], assumed: Model) -> Model:
+    """`calibrate` without its checks. Readings just past what those allow give the nearest possible model."""
+    model = replace(assumed, fan_reference=max(point.core for point in points))
+    if flows := _chassis_flows(model, points):
+        model = replace(model, chassis_flow=fmean(flows))
+    if len({point.core for point in points}) > 1:
+        model = replace(model, fan_slope=_best_slope(model, points))
+    resistance = fmean(_resistances(model, points))
+    return replace(model, resistance=max(resistance, LEAST_RESISTANCE_K_PER_W))
 
 
 def worst_miss(model: Model, points: Sequence[Point]) -> float:
@@ -82,7 +94,7 @@ def _check(point: Point, where: str) -> None:
         if not isinstance(number, int | float) or not low <= number <= high:
             remedy = f"Give a number from {low:g} to {high:g} {unit}."
             raise UserError(f"The {name} is {_describe(number)}.", remedy, where)
-    if point.exhaust is not None and not point.inlet + 0.5 <= point.exhaust < point.core:
+    if point.exhaust is not None and not point.inlet + LEAST_EXHAUST_RISE_K <= point.exhaust < point.core:
         raise UserError(
             f"An exhaust at {point.exhaust:g} °C does not lie between the inlet and the core.",
             "Check the three temperatures, or leave the exhaust out.",
@@ -101,7 +113,8 @@ def _chassis_flows(model: Model, points: Sequence[Point]) -> list[float]:
     flows = []
     for point in points:
         if point.exhaust is not None:
-            flow = (model.host_power + point.power) / (point.exhaust - point.inlet)
+            rise = max(point.exhaust - point.inlet, LEAST_EXHAUST_RISE_K)
+            flow = (model.host_power + point.power) / rise
             flows.append(flow * 100 / point.duty)
     return flows
 

@@ -7,9 +7,9 @@ in W and duties in percent. An airflow is in W/K: the heat that it carries off p
 from __future__ import annotations
 
 import math
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchtrail.airflow.reingestion import SHARES
 
@@ -21,6 +21,8 @@ CONTROL_BAND = 8.0
 """Automatic control raises the duty from nothing to full over so many kelvin below the slowdown."""
 LEAST_DUTY = 5.0
 """Below this the model would divide by no air at all."""
+LEAST_MARGIN_K = 0.05
+"""A smaller margin would be shown as 0.0, so it counts as none."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class State:
     strain: float
     """The card's flow over the crossflow, where 1 is the onset of re-ingestion."""
     share: float
-    """Of the card's intake, the part that is its own exhaust, from 0 to 1."""
+    """Of the card's intake, the part that is its own exhaust, from 0 to 1. This is a hypothesis."""
     throttled: bool
     """A real card would now cut its power. The model holds it, to show how far short the cooling falls."""
 
@@ -77,10 +79,16 @@ class Model:
     thermal_mass: float = 300
     """J/K."""
     slowdown: float = 83
+    spike: float = 0
+    """How many kelvin brief peaks rise above the settled core. The model's own core has none."""
 
     def duty_for(self, airflow: float) -> float:
         """The duty that gives so many LFM in the slot."""
         return 100 * airflow / self.full_airflow
+
+    def airflow_at(self, duty: float) -> float:
+        """LFM in the slot."""
+        return self.full_airflow * duty / 100
 
     def fan_speed(self, core: float) -> float:
         slowest, fastest = FAN_SPEEDS
@@ -132,6 +140,18 @@ class Model:
     def sustainable_power(self, settings: Settings) -> float:
         """The most power that keeps the core below its slowdown."""
         return max(self.state(self.slowdown, settings).heat, 0)
+
+    def is_safe(self, settings: Settings) -> bool:
+        """Whether the core settles so low that even its spikes stay below the slowdown."""
+        hottest_safe_core = self.slowdown - self.spike - LEAST_MARGIN_K
+        return self.state(hottest_safe_core, settings).heat > settings.power
+
+    def least_safe_duty(self, settings: Settings) -> float:
+        """The least whole duty that is safe at this power and inlet; infinite if full duty is not."""
+        by_hand = replace(settings, floor=0, automatic=False)
+        duties = range(int(LEAST_DUTY), 101)
+        index = bisect_left(duties, True, key=lambda duty: self.is_safe(replace(by_hand, duty=duty)))
+        return duties[index] if index < len(duties) else math.inf
 
 
 def reingested(strain: float) -> float:

@@ -9,6 +9,7 @@ import pytest
 
 from benchtrail.analysis.values.evaluate import Evaluator
 from benchtrail.report.simulator import files
+from support import airflow_reference as reference
 from support.needs import ROOT
 
 MANUAL = (ROOT / "docs/manual/simulator.md").read_text(encoding="utf-8")
@@ -27,7 +28,9 @@ def lab(project):
 
 def test_every_result_of_the_model_is_simulated_and_can_be_recomputed_from_the_site(airflow_site):
     results = [
-        value for value in airflow_site.trail("airflow/index.html") if value["formula"]["op"] == "airflow"
+        value
+        for value in airflow_site.trail("airflow/index.html")
+        if value["formula"]["op"].startswith("airflow")
     ]
     evaluator = Evaluator(lambda path: (airflow_site.site / path).read_bytes())
     assert len(results) >= 15
@@ -88,6 +91,16 @@ def test_readings_may_be_labels_samples_or_in_other_units(project):
     assert "70.0 °C" in [value["text"] for value in project.trail()]
 
 
+def test_the_least_safe_duty_is_a_band_that_allows_for_the_peak_in_the_data(airflow_site):
+    shown = [
+        value["text"]
+        for value in airflow_site.trail("airflow/index.html")
+        if value["formula"].get("quantity") == "least_safe_duty"
+    ]
+    low, high = reference.least_safe_duty_band(power=180, inlet=23, spike=83 - 80)
+    assert f"{low}–{high} %" in shown
+
+
 def test_each_wrong_call_stops_the_build_at_its_line(lab):
     wrong = {
         f'airflow({LAB}, preset="starve")': 'Did you mean "starved"',
@@ -98,6 +111,9 @@ def test_each_wrong_call_stops_the_build_at_its_line(lab):
         'airflow(runs("lab", cooling="raised"))': "None of these runs can calibrate",
         f"airflow_model({LAB}).at(dutty=3).core": 'Did you mean "duty"',
         f"airflow_model({LAB}).at().cor": 'Did you mean "core"',
+        f"airflow_model({LAB}).at().band.cor": 'Did you mean "core"',
+        f"airflow_model({LAB}).at().band": "A band needs a quantity",
+        f"airflow_model({LAB}).at(power=900).least_safe_duty": "No fan duty keeps the card below",
         f"airflow_model({LAB}).at()": "Take one of: upstream",
     }
     errors = lab.build("".join(f"{{{{ {call} }}}}\n" for call in wrong), exit_code=1).stderr.split("\n\n")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import needs
+from support.browser import serious_findings
+from support.simulator import CLIPPED
 
 MOVING = {"reduced_motion": "no-preference", "viewport": {"width": 400, "height": 700}}
 COUNT_FRAMES = """window.frames_asked = 0;
@@ -95,6 +96,9 @@ def test_settings_are_kept_in_the_address_and_nonsense_there_is_tamed(open_simul
     assert page.evaluate("simulator.controls.settings") == {
         "duty": 10, "power": 250, "inlet": 23, "floor": 0, "automatic": False,
     }  # fmt: skip
+    problems = page.inner_text("[data-problems]")
+    assert "duty is not a whole number from 10 to 100, so 10 % is used" in problems
+    assert all(name in problems for name in ("power", "inlet", "automatic"))
     page.get_by_label("Chassis fan duty").press("ArrowRight")
     page.wait_for_url("**/?duty=11&power=250&from=mail#how-it-works")
     shown = page.figures()
@@ -119,7 +123,22 @@ def test_a_screen_reader_hears_one_sentence_when_the_outcome_changes(open_simula
     assert page.get_by_label("Chassis fan duty").get_attribute("aria-valuetext") == "10 %"
 
 
-def test_on_a_dense_phone_screen_it_fits_is_sharp_and_follows_a_finger(open_simulator):
+def drag(page, slider, across, down):
+    """With a finger that lands three quarters along the slider."""
+    slider.evaluate("(slider) => slider.scrollIntoView({ block: 'center' })")
+    box = slider.bounding_box()
+    x, y = box["x"] + 0.75 * box["width"], box["y"] + box["height"] / 2
+    device = page.context.new_cdp_session(page)
+    for step in range(5):
+        finger = {"x": x + across * step / 4, "y": y + down * step / 4}
+        device.send(
+            "Input.dispatchTouchEvent",
+            {"type": "touchMove" if step else "touchStart", "touchPoints": [finger]},
+        )
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def test_on_a_dense_phone_screen_it_fits_is_sharp_and_tells_a_drag_from_a_scroll(open_simulator):
     page = open_simulator(
         viewport={"width": 340, "height": 700}, device_scale_factor=2, has_touch=True, is_mobile=True
     )
@@ -129,14 +148,21 @@ def test_on_a_dense_phone_screen_it_fits_is_sharp_and_follows_a_finger(open_simu
     slider = page.get_by_label("Chassis fan duty")
     slider.tap()
     assert int(slider.input_value()) == pytest.approx(55, abs=2)
+    drag(page, slider, across=-slider.bounding_box()["width"] / 2, down=0)
+    page.wait_for_function("Math.abs(simulator.controls.settings.duty - 31) <= 2")
+
+    dragged = slider.input_value()
+    top = page.evaluate("scrollY")
+    drag(page, slider, across=6, down=-120)
+    page.wait_for_function(f"scrollY > {top} + 50")
+    assert (slider.input_value(), page.inner_text("[data-shown=duty]")) == (dragged, f"{dragged} %")
+
+    page.evaluate("for (const panel of simulator.root.querySelectorAll('details')) panel.open = true")
+    assert page.evaluate(CLIPPED) == []
 
 
 def test_both_colour_schemes_are_drawn_and_have_no_serious_accessibility_finding(open_simulator):
-    axe = needs.ROOT / "node_modules/axe-core/axe.min.js"
-    if not axe.exists():
-        needs.missing("Run npm ci to install axe-core.")
-    page = open_simulator("?duty=20")
-    page.add_script_tag(path=axe)
+    page = open_simulator("?duty=20&power=none&point=30_180_23_80")
     pictures = set()
     for scheme, duty in (("default", 20), ("slate", 20)):
         page.evaluate(
@@ -149,12 +175,7 @@ def test_both_colour_schemes_are_drawn_and_have_no_serious_accessibility_finding
         )
         page.add_style_tag(content="* { transition: none !important }")
         pictures.add(page.evaluate(PICTURE))
-        found = page.evaluate("axe.run('.bt-air', { resultTypes: ['violations'] })")["violations"]
-        assert [
-            (each["id"], each["nodes"][0]["html"])
-            for each in found
-            if each["impact"] in ("serious", "critical")
-        ] == []
+        assert serious_findings(page, ".bt-air") == []
     assert len(pictures) == 2
 
 
@@ -163,7 +184,11 @@ def test_without_javascript_there_is_a_picture_and_a_table_of_the_presets(open_p
     assert page.locator("[data-view=section] .returning").is_visible()
     assert page.get_by_role("slider").count() == 0
     rows = [row.split() for row in page.locator(".bt-air tbody tr:visible").all_inner_texts()]
-    assert [(row[0], row[-1]) for row in rows] == [("Baseline", "no"), ("Starved", "yes"), ("Airflow", "no")]
+    assert [(row[0], row[-1]) for row in rows] == [
+        ("Baseline", "spikes"),
+        ("Starved", "yes"),
+        ("Airflow", "no"),
+    ]
     assert {"80.0", "31.0"} <= set(rows[0])
 
 

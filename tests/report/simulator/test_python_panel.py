@@ -10,7 +10,8 @@ from benchtrail.airflow import workbench
 from benchtrail.airflow.calibration import Point, calibrate
 from benchtrail.airflow.thermal import Model, Settings
 from support import needs
-from support.browser import serving
+from support.browser import serious_findings, serving
+from support.simulator import CLIPPED
 
 SLOW = {"timeout": 120_000}
 
@@ -41,7 +42,7 @@ def run(page, code=None):
 
 
 def test_a_reader_loads_python_recalibrates_and_asks_what_if(open_simulator, with_python, model):
-    page = open_simulator(site=with_python.url)
+    page = open_simulator(site=with_python.url, viewport={"width": 340, "height": 700})
     assert not [
         url for url in page.requested if any(part in url for part in ("pyodide", "worker.mjs", ".zip"))
     ]
@@ -51,11 +52,6 @@ def test_a_reader_loads_python_recalibrates_and_asks_what_if(open_simulator, wit
     expect(run(page)).to_contain_text(
         f"35 °C in: core {model.settle(Settings(inlet=35)).core:.1f} °C", **SLOW
     )
-
-    page.get_by_label("Point 1: Core").fill("hot")
-    page.get_by_role("button", name="Recalibrate").click()
-    expect(page.locator("[data-fit]")).to_contain_text("Point 1: The core is text", **SLOW)
-    assert page.figures()["core"] == 80
 
     page.get_by_label("Point 1: Core").fill("76,5")
     page.get_by_label("Point 2: Core").fill("68")
@@ -72,9 +68,19 @@ def test_a_reader_loads_python_recalibrates_and_asks_what_if(open_simulator, wit
     assert (in_pyodide, in_javascript) == pytest.approx((in_cpython, in_cpython), abs=0.001)
 
     expect(run(page, "print('<img src=x>')")).to_have_text("<img src=x>", **SLOW)
-    run(page, "while True: pass")
+    result = page.locator("[data-result]")
+    run(page, "for row in range(300): print(row, 'wide' * 9)\nmodel.nothing")
+    expect(result).to_contain_text("Line 2: AttributeError", **SLOW)
+    expect(result).to_be_in_viewport()
+    assert [int(line.split()[0]) for line in output.inner_text().splitlines()] == list(range(300))
+    assert page.evaluate(CLIPPED) == []
+    assert serious_findings(page, "[data-python]") == []
+
+    run(page, "for step in range(3): print('step', step)\nwhile True: pass")
+    expect(output).to_contain_text("step 2", **SLOW)
     page.get_by_role("button", name="Stop").click()
-    expect(output).to_contain_text("Stopped", **SLOW)
+    expect(result).to_contain_text("Stopped")
+    assert output.inner_text() == "step 0\nstep 1\nstep 2\n"
     page.get_by_role("button", name="Restore").click()
     assert page.figures()["core"] == 80
 
@@ -99,6 +105,11 @@ def test_from_a_file_it_says_that_the_site_must_be_served(open_page, with_python
     expect(load(page)).to_contain_text("benchtrail serve")
 
 
+def what_if(code):
+    request = {"model": asdict(Model()), "settings": asdict(Settings()), "points": [], "code": code}
+    return json.loads(workbench.answer(json.dumps(request)))
+
+
 @pytest.mark.parametrize(
     ("code", "output", "error"),
     [
@@ -106,10 +117,20 @@ def test_from_a_file_it_says_that_the_site_must_be_served(open_page, with_python
         ("\n\nfor x in", "", "Line 3: SyntaxError"),
         ("raise SystemExit", "", "Line 1: SystemExit"),
         ("while True: print('x', end='')", "x" * 20_000, "Line 1: OverflowError: Stopped after"),
+        ("raise KeyboardInterrupt", "", "Line 1: KeyboardInterrupt"),
+        (
+            "def half(x):\n    return x / 0\nhalf(1)",
+            "",
+            "Line 2: ZeroDivisionError: division by zero\n    return x / 0\nCalled from line 3: half(1)",
+        ),
+        ("calibrate([])", "", "Line 1: UserError: There are 0 measured points."),
     ],
-    ids=["error", "syntax", "exit", "flood"],
+    ids=["error", "syntax", "exit", "flood", "interrupt", "nested", "refused"],
 )
 def test_a_what_if_that_goes_wrong_keeps_its_output_and_names_the_line(code, output, error):
-    request = {"model": asdict(Model()), "settings": asdict(Settings()), "points": [], "code": code}
-    answer = json.loads(workbench.answer(json.dumps(request)))
+    answer = what_if(code)
     assert answer["output"] == output and answer["error"].startswith(error)
+
+
+def test_the_value_of_a_closing_expression_is_printed():
+    assert what_if("print('duty')\nsettings.duty") == {"output": "duty\n30\n", "error": ""}

@@ -9,7 +9,10 @@ from dataclasses import asdict, dataclass, replace
 from markupsafe import Markup
 
 from benchtrail.airflow import scene
-from benchtrail.airflow.thermal import Settings
+from benchtrail.airflow.bands import Throttling
+from benchtrail.airflow.calibration import ASSUMPTIONS
+from benchtrail.airflow.thermal import Model, Settings
+from benchtrail.analysis.values.operations.airflow import CONSTANTS
 from benchtrail.analysis.values.value import Value, given
 from benchtrail.errors import CheckFailed, suggest
 from benchtrail.report.authoring import origins
@@ -23,18 +26,22 @@ from benchtrail.report.simulator import files
 from benchtrail.report.simulator.traced_model import Prediction, TracedModel
 
 _PRESETS = {"baseline": "Baseline", "starved": "Starved", "floor": "Airflow floor"}
-_COLUMNS = {
-    "duty": "Fan duty",
-    "intake": "Card intake",
-    "core": "Core",
-    "exhaust": "Exhaust",
-    "share": "Re-ingested",
+_THROTTLES: dict[Throttling, str] = {
+    "steady": "yes",
+    "spikes": "in spikes",
+    "possible": "too close to call",
+    "none": "no",
 }
+_TABLE_NOTES = (
+    "A band is the range of the result if one reading or sensor is 1 °C off.",
+    "That the card re-ingests its exhaust is the model's hypothesis: no reading shows it.",
+)
 _PYTHON_MODULES = (
     "errors.py",
     "airflow/thermal.py",
     "airflow/reingestion.py",
     "airflow/calibration.py",
+    "airflow/bands.py",
     "airflow/workbench.py",
 )
 _LEAST_DUTY_PERCENT = 10
@@ -75,6 +82,7 @@ def airflow(
         "points": [asdict(point) for point in model.plain_points],
         "presets": {name: asdict(_slider_settings(case)) for name, case in presets.items()},
         "preset": preset,
+        "unfitted": {name: getattr(Model, name) for name in CONSTANTS},
         "suffix": str(number) if number > 1 else "",
         "python": _python(context) if python else None,
     }
@@ -91,6 +99,10 @@ def airflow(
         ranges=_ranges(model),
         points=[_linked(context, point) for point in model.points],
         origin=origins.of_values(point["core"] for point in model.points)[-1],
+        spike=context.link(model.spike) if model.plain.spike else None,
+        slowdown=context.link(model.slowdown),
+        least_safe_duty=_least_safe_duty(context, presets["baseline"]),
+        command=_command(model),
         table=context.words(_table(context, presets)),
         scene=scene,
         still=files.solved()["still"],
@@ -101,19 +113,32 @@ def airflow(
 def _presets(model: TracedModel) -> dict[str, Prediction]:
     baseline = _slider_settings(model.at())
 
-    # The starved preset has the highest duty at which the card clearly throttles.
-    starved = _LEAST_DUTY_PERCENT
+    # The starved preset has the highest duty at which the card clearly throttles. sim/presets.js repeats this.
+    starved = min(_LEAST_DUTY_PERCENT, int(baseline.duty))
     for duty in range(_LEAST_DUTY_PERCENT, int(baseline.duty), _DUTY_STEP_PERCENT):
         if model.plain.settle(replace(baseline, duty=duty)).core >= model.plain.slowdown + 1:
             starved = duty
     floor = model.floor
     if floor is None:
         floor = given(round(model.plain.full_airflow * 0.075) * 10, "LFM", "the floor of that preset.")
-    return {
+    cases = {
         "baseline": model.at(),
         "starved": model.at(duty=given(starved, "%", "the duty of the starved preset.")),
         "floor": model.at(floor=floor),
     }
+    return {name: _on_slider_steps(case) for name, case in cases.items()}
+
+
+def _on_slider_steps(case: Prediction) -> Prediction:
+    """So that the table of presets has the figures that their buttons give."""
+    settings = dict(case.settings)
+    for name, value in case.settings.items():
+        step = round(value.require())
+        if step != value.require():
+            settings[name] = given(
+                step, value.unit, f"the slider's step nearest to the {name} that was read."
+            )
+    return Prediction(case.model, settings)
 
 
 def _slider_settings(case: Prediction) -> Settings:
@@ -142,11 +167,40 @@ def _linked(context: Context, point: dict[str, Value]) -> dict[str, Markup]:
 def _table(context: Context, presets: dict[str, Prediction]) -> Markup:
     rows: list[list[Cell]] = []
     for name, case in presets.items():
-        values = [getattr(case, quantity) for quantity in _COLUMNS]
-        throttles = "yes" if case.core >= case.model.slowdown else "no"
-        rows.append([_PRESETS[name], *values, throttles])
-    columns = [Column(heading) for heading in ("Preset", *_COLUMNS.values(), "Throttles")]
-    return captioned(context, columns, rows, None)
+        throttling = case.model.fits.throttling(_slider_settings(case))
+        cells: dict[str, Cell] = {
+            "Preset": _PRESETS[name],
+            "Fan duty": case.duty,
+            "Slot airflow": case.airflow,
+            "Card intake": case.intake,
+            "Core": case.core,
+            "Core's band": case.band.core,
+            "Headroom": case.headroom,
+            "Exhaust": case.exhaust,
+            "Re-ingested (hypothesis)": case.share,
+            "Throttles": _THROTTLES[throttling],
+        }
+        rows.append(list(cells.values()))
+    columns = [Column(heading) for heading in cells]
+    return captioned(context, columns, rows, None, notes=_TABLE_NOTES)
+
+
+def _least_safe_duty(context: Context, case: Prediction) -> Markup | None:
+    band = case.least_safe_duty
+    return None if band.missing else context.link(band)
+
+
+def _command(model: TracedModel) -> str:
+    """What gives the same model in a terminal."""
+    words = ["benchtrail airflow"]
+    for point in model.plain_points:
+        readings = [f"{name}={number:g}" for name, number in asdict(point).items() if number is not None]
+        words.append(f"--point {','.join(readings)}")
+    for name in ASSUMPTIONS:
+        number = getattr(model.plain, name)
+        if number != getattr(Model, name):
+            words.append(f"--assume {name}={number:g}")
+    return " ".join(words)
 
 
 def _python(context: Context) -> dict[str, str] | None:

@@ -12,20 +12,27 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from benchtrail.airflow import thermal
+from benchtrail.airflow import bands, calibration, thermal
 from benchtrail.airflow.reingestion import SHARES
 from benchtrail.report.authoring.context import Context
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel carries sim/ inside the package; a checkout has it beside harness/.
 SIM = _PACKAGE / "sim" if (_PACKAGE / "sim").is_dir() else _PACKAGE.parents[1] / "sim"
-PHYSICS = ("thermal.js", "flow.js", "particles.js", "heat.js")
+PHYSICS = ("thermal.js", "calibration.js", "bands.js", "flow.js", "particles.js", "heat.js")
 _INTERFACE = (
     "palette.js",
     "fans.js",
     "view.js",
     "charts.js",
+    "gestures.js",
+    "address.js",
+    "presets.js",
     "controls.js",
+    "choice.js",
+    "wording.js",
+    "readings.js",
+    "sharing.js",
     "readouts.js",
     "python.js",
     "simulator.js",
@@ -56,6 +63,14 @@ def source(*names: str) -> str:
         "fanSpeeds": thermal.FAN_SPEEDS,
         "controlBand": thermal.CONTROL_BAND,
         "leastDuty": thermal.LEAST_DUTY,
+        "leastMargin": thermal.LEAST_MARGIN_K,
+        "mostPoints": calibration.MOST_POINTS,
+        "limits": calibration.LIMITS,
+        "steepestFanSlope": calibration.STEEPEST_FAN_SLOPE,
+        "leastResistance": calibration.LEAST_RESISTANCE_K_PER_W,
+        "leastExhaustRise": calibration.LEAST_EXHAUST_RISE_K,
+        "readingError": bands.READING_ERROR_K,
+        "mostPointsOneByOne": bands.MOST_POINTS_ONE_BY_ONE,
     }
     constants = f"const SHARED = {json.dumps(shared, separators=(',', ':'))};\n"
     scripts = [(SIM / name).read_text("utf-8") for name in names]

@@ -8,7 +8,7 @@ from benchtrail.airflow.calibration import ASSUMPTIONS, LIMITS
 from benchtrail.airflow.thermal import Model
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
-from benchtrail.analysis.values.operations.airflow import CONSTANTS, RESULTS, fitted
+from benchtrail.analysis.values.operations.airflow import BANDS, CONSTANTS, RESULTS, all_fits, fitted
 from benchtrail.analysis.values.value import Value, apply, as_value, given
 from benchtrail.errors import CheckFailed, UserError, suggest
 from benchtrail.runs import Run, Selection
@@ -34,7 +34,8 @@ class TracedModel:
     """`model.resistance` is a fitted constant, `model.host_power` an assumption, `model.at(…)` a prediction."""
 
     def __init__(self, runs: object, assumptions: Mapping[str, Value | float]) -> None:
-        rows = [_readings(run) for run in Selection.coerce(runs).as_written()]
+        selected = list(Selection.coerce(runs).as_written())
+        rows = [_readings(run) for run in selected]
         self.points = _points(rows)
         self.floor = max((row["airflow"] for row in rows if "airflow" in row), default=None)
         for name in assumptions:
@@ -44,6 +45,8 @@ class TracedModel:
         for name, rule in ASSUMPTIONS.items():
             default = getattr(Model, name)
             self.assumed[name] = _within(name, assumptions.get(name, default), *rule)
+        if "spike" not in assumptions and (spikes := _spikes(selected, rows)):
+            self.assumed["spike"] = max(spikes, key=Value.require)
         self.inputs: dict[str, Value] = {}
         for number, point in enumerate(self.points, 1):
             for name, value in point.items():
@@ -55,6 +58,7 @@ class TracedModel:
         except UserError as error:
             what = f"{error.where}: {error.what}" if error.where else error.what
             raise CheckFailed(what, error.remedy) from error
+        self.fits = all_fits(numbers)
 
     def at(self, *, automatic: bool = False, **settings: Value | float) -> Prediction:
         """The settled state. What is not given is as at the first measured point."""
@@ -69,9 +73,11 @@ class TracedModel:
             chosen["automatic"] = as_value(1)
         return Prediction(self, chosen)
 
-    def trace(self, quantity: str, settings: Mapping[str, Value]) -> Value:
+    def trace(self, quantity: str, settings: Mapping[str, Value], operation: str = "airflow") -> Value:
         inputs = dict(sorted(settings.items())) | self.inputs
-        return apply("airflow", *inputs.values(), quantity=quantity, inputs=", ".join(inputs))
+        if quantity != "least_safe_duty":
+            del inputs["spike"]
+        return apply(operation, *inputs.values(), quantity=quantity, inputs=", ".join(inputs))
 
     def __getattr__(self, name: str) -> Value:
         if name in CONSTANTS:
@@ -91,14 +97,33 @@ class Prediction:
     def __init__(self, model: TracedModel, settings: dict[str, Value]) -> None:
         self.model = model
         self.settings = settings
+        self.band = PredictedBands(model, settings)
 
     def __getattr__(self, name: str) -> Value:
+        if name == "least_safe_duty":
+            return self.band.least_safe_duty
         if name not in RESULTS:
-            raise _unknown(name, list(RESULTS))
+            raise _unknown(name, [*BANDS, "band"])
         return self.model.trace(name, self.settings)
 
     def __str__(self) -> str:
-        raise CheckFailed("A whole prediction cannot be printed.", f"Take one of: {', '.join(RESULTS)}.")
+        raise CheckFailed("A whole prediction cannot be printed.", f"Take one of: {', '.join(BANDS)}.")
+
+
+class PredictedBands:
+    """Each result as the range that it covers when the readings are a little off."""
+
+    def __init__(self, model: TracedModel, settings: dict[str, Value]) -> None:
+        self.model = model
+        self.settings = settings
+
+    def __getattr__(self, name: str) -> Value:
+        if name not in BANDS:
+            raise _unknown(name, list(BANDS))
+        return self.model.trace(name, self.settings, "airflow_band")
+
+    def __str__(self) -> str:
+        raise CheckFailed("A band needs a quantity.", f"Take one of: {', '.join(BANDS)}.")
 
 
 def _unknown(name: str, known: list[str]) -> Exception:
@@ -119,6 +144,21 @@ def _readings(run: Run) -> dict[str, Value]:
         if not value.missing:
             readings[name] = _in_unit(f"{metric} of {label_rules.describe(run.labels)}", value, unit)
     return readings
+
+
+def _spikes(runs: list[Run], rows: list[dict[str, Value]]) -> list[Value]:
+    """How far the peak lay above the core, for each point that has one."""
+    spikes = []
+    for run, row in zip(runs, rows, strict=True):
+        if not _can_calibrate(row):
+            continue
+        peak = run.value(metrics.join("gpu_temp", "max"))
+        if peak.missing:
+            continue
+        spike = _in_unit("peak gpu_temp", peak, "°C") - row["core"]
+        if spike.require() > 0:
+            spikes.append(spike)
+    return spikes
 
 
 def _can_calibrate(row: dict[str, Value]) -> bool:

@@ -1,0 +1,118 @@
+"""A reader's own readings, and links to the simulator."""
+
+import re
+
+from playwright.sync_api import expect
+
+from support.simulator import STILL
+
+KEY = "benchtrail-airflow:/airflow/"
+REFUSE_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw new Error('refused'); } })"
+
+
+def recalibrate(page, **cells):
+    page.evaluate("document.querySelector('[data-python]').open = true")
+    for name, text in cells.items():
+        page.get_by_label(f"Point 1: {name}").fill(text)
+    page.get_by_role("button", name="Recalibrate").click()
+
+
+def in_use(page):
+    """Whose calibration the page names, and the core that it shows."""
+    named = page.locator("[data-calibration]:visible").inner_text().partition(" calibration")[0]
+    return named, page.figures()["core"]
+
+
+def test_own_readings_outlast_reset_and_reload_go_with_a_link_and_can_be_put_aside(open_simulator, site_url):
+    page = open_simulator(permissions=["clipboard-read", "clipboard-write"])
+    recalibrate(page, Core="hot")
+    assert page.inner_text("[data-fit]") == "Point 1: The core is text. Give a number from 0 to 125 °C."
+    assert in_use(page) == ("The report's", 80)
+
+    recalibrate(page, Duty="8", Power="300", Core="96,5", Exhaust="35")
+    own = in_use(page)
+    assert own[0] == "Your own" and page.get_by_label("Chassis fan duty").input_value() == "8"
+    page.get_by_label("Chassis fan duty").fill("60")
+    shared = page.figures()
+    page.get_by_role("button", name="Copy a link").click()
+    expect(page.locator("[data-copied]")).to_contain_text("Copied")
+    link = page.evaluate("navigator.clipboard.readText()")
+    page.get_by_role("button", name="Reset").click()
+    assert in_use(page) == own
+    page.goto(f"{site_url}airflow/")
+    assert in_use(page) == own and "point=8_300_23_96.5_35" in page.url
+
+    stranger = open_simulator(link.removeprefix(f"{site_url}airflow/"))
+    assert (in_use(stranger)[0], stranger.figures()) == ("This link's", shared)
+    assert stranger.evaluate("(key) => localStorage.getItem(key)", KEY) is None
+
+    page.get_by_role("button", name="Use the report's").click()
+    page.reload()
+    assert in_use(page) == ("The report's", 80)
+    page.get_by_role("button", name="Use your own").click()
+    assert in_use(page) == own
+
+    page.goto(f"{site_url}airflow/?duty=30")
+    assert in_use(page) == ("The report's", 80)
+    page.get_by_text("Calibrate it on your own machine").click()
+    page.get_by_role("button", name="Forget mine").click()
+    assert page.evaluate("(key) => localStorage.getItem(key)", KEY) is None
+    assert page.locator("[data-choice]").is_hidden()
+
+
+def test_bad_readings_in_a_link_or_in_storage_are_named_and_the_reports_are_used(open_simulator):
+    page = open_simulator("?point=30_180_23_<img src=x>", before=f"localStorage.setItem('{KEY}', '{{')")
+    problems = page.inner_text("[data-problems]")
+    assert "kept are damaged" in problems and "link cannot be used. Point 1: The core is text" in problems
+    assert in_use(page) == ("The report's", 80)
+
+    links = {
+        "30_180": "The inlet is missing",
+        "30_180_23_80_31_7": "The exhaust is text",
+        "0_180_23_80": "The duty is 0",
+        "30_1e999_23_80": "The power is Infinity",
+        "30_180_23_25": "hardly warmer",
+        "30_180_23_80_90": "does not lie between",
+        "&point=".join(["30_180_23_80"] * 101): "There are 101",
+    }
+    kept = {
+        "null": "There are 0",
+        '{"points": [null]}': "The duty is missing",
+        '{"points": "many"}': "There are 0",
+    }
+    cases = [(f"?point={link}", None) for link in links] + [("?", text) for text in kept]
+    outcomes = page.evaluate(
+        """([cases, key]) => cases.map(([query, kept]) => {
+            history.replaceState(null, "", query);
+            if (kept) localStorage.setItem(key, kept);
+            const address = new simulator.sharing.address.constructor("");
+            const { whose, problems } = new simulator.choice.constructor(simulator.config, address);
+            return [whose, problems.join(" ")];
+        })""",
+        [cases, KEY],
+    )
+    for (whose, problem), expected in zip(outcomes, [*links.values(), *kept.values()], strict=True):
+        assert whose == "report" and expected in problem
+
+
+def test_without_storage_the_address_keeps_the_readings(open_simulator):
+    page = open_simulator(before=REFUSE_STORAGE)
+    recalibrate(page, Core="78")
+    assert "in the address only" in page.inner_text("[data-choice]")
+    page.reload()
+    assert page.figures()["core"] == 78
+    page.errors[:] = [error for error in page.errors if error != "refused"]  # The theme needs storage too.
+
+
+def test_a_link_lands_with_the_simulator_just_below_the_header(open_page, site_url):
+    lands = """(id) => {
+        const gap = document.getElementById(id).getBoundingClientRect().top - document.querySelector("header").offsetHeight;
+        return gap >= 0 && gap < 120;
+    }"""
+    page = open_page(f"{site_url}?duty2=40", **STILL)
+    page.wait_for_function(lands, arg="bt-air2")
+    page.goto(f"{site_url}airflow/#what-it-cannot-tell")
+    page.wait_for_function(lands, arg="what-it-cannot-tell")
+    page.get_by_role("link", name="Starve it").click()
+    page.wait_for_url(re.compile("duty=10"))
+    page.wait_for_function(lands, arg="bt-air")
