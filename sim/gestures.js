@@ -22,8 +22,8 @@ class ScrollGuard {
     on("touchend", () => this.end());
     on("touchcancel", () => (this.touch = null));
     on("input", () => this.input());
-    // Some browsers turn the wheel into steps of a slider that has the focus.
-    on("wheel", () => slider.blur());
+    // Some browsers turn the wheel into steps of a slider that has the focus. A passive listener would be too late.
+    slider.addEventListener("wheel", () => slider.blur(), { passive: false });
     on("keydown", () => (this.touch = null));
   }
 

@@ -106,7 +106,8 @@ def test_without_storage_the_address_keeps_the_readings(open_simulator):
 
 def test_a_link_lands_with_the_simulator_just_below_the_header(open_page, site_url):
     lands = """(id) => {
-        const gap = document.getElementById(id).getBoundingClientRect().top - document.querySelector("header").offsetHeight;
+        const { top } = document.getElementById(id).getBoundingClientRect();
+        const gap = top - document.querySelector("header").offsetHeight;
         return gap >= 0 && gap < 120;
     }"""
     page = open_page(f"{site_url}?duty2=40", **STILL)

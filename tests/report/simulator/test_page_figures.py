@@ -22,9 +22,11 @@ SHOWN = """(cases) => cases.map((settings) => {
     const charts = [...simulator.root.querySelectorAll("[data-chart]")].map((chart) => {
         const height = (path) => Number(/ ([-\\d.]+)H/.exec(path.getAttribute("d"))[1]);
         const ticks = [...chart.querySelectorAll(".gridline")];
-        const [low, high] = [ticks[0], ticks.at(-1)].map((tick) => [height(tick), Number(tick.nextSibling.textContent)]);
+        const placed = (tick) => [height(tick), Number(tick.nextSibling.textContent)];
+        const [low, high] = [placed(ticks[0]), placed(ticks.at(-1))];
         const read = (y) => low[1] + ((y - low[0]) / (high[0] - low[0])) * (high[1] - low[1]);
-        return { limit: read(height(chart.querySelector(".limit"))), dot: read(chart.querySelector(".now").getAttribute("cy")) };
+        const limit = read(height(chart.querySelector(".limit")));
+        return { limit, dot: read(chart.querySelector(".now").getAttribute("cy")) };
     });
     const [now, share] = [text("[data-readout=core]"), text("[data-readout=share]")];
     return { ...Object.fromEntries(tiles), now, share, verdict: text("[data-verdict]"), charts };
@@ -108,7 +110,7 @@ def test_on_its_way_to_new_settings_it_says_where_it_is_heading(page):
     def verdict_between(before, after):
         shown_for(page, before)
         page.evaluate(
-            "(settings) => { simulator.running = true; simulator.controls.change(settings); simulator.running = false; }",
+            "(settings) => { simulator.run(true); simulator.controls.change(settings); simulator.run(false); }",
             asdict(after),
         )
         return page.inner_text("[data-verdict]")
@@ -170,7 +172,8 @@ def test_its_styles_reach_neither_the_page_nor_the_heading_of_the_table_in_it(pa
             const selectors = (rules) => [...rules].flatMap((rule) => rule.selectorText ?? selectors(rule.cssRules));
             const all = selectors(document.querySelector("link[href*='airflow.css']").sheet.cssRules);
             const isForeign = (element) => !simulator.root.contains(element) || element.matches(".bt-block *");
-            const matches = (selector) => [...document.querySelectorAll(selector.replace(/::[\\w-]+|:focus-visible|:hover/g, ""))];
+            const states = /::[\\w-]+|:focus-visible|:hover/g;
+            const matches = (selector) => [...document.querySelectorAll(selector.replace(states, ""))];
             const leaking = all.filter((selector) => matches(selector).some(isForeign));
             decoy.remove();
             const ids = [...simulator.root.querySelectorAll("[id]:not(.bt-block *)")].map((part) => part.id);
