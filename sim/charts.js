@@ -149,7 +149,8 @@ class CurveChart extends Chart {
     const [x, y] = [this.x(point.duty), this.y(point.core)];
     this.add("path", { class: "measured", d: `M${x} ${y - 4.5}l4.5 4.5-4.5 4.5-4.5-4.5z` });
     const hasRoomOnLeft = x > MARGIN.left + 36;
-    const place = { x: hasRoomOnLeft ? x - 6 : x + 6, y: y + 13, "text-anchor": hasRoomOnLeft ? "end" : "start" };
+    const hasRoomBelow = y + 13 < this.y(this.low);
+    const place = { x: hasRoomOnLeft ? x - 6 : x + 6, y: hasRoomBelow ? y + 13 : y - 3, "text-anchor": hasRoomOnLeft ? "end" : "start" };
     if (labelled) this.add("text", place, `${spell(point.power)} W`);
   }
 

@@ -36,7 +36,8 @@ class CalibrationChoice {
   use(whose) {
     this.whose = whose;
     this.prefersOwn = whose === "own";
-    this.save();
+    // Without readings here there is nothing to keep, and another tab may have kept some.
+    if (this.available.own) this.save();
   }
 
   /**
@@ -52,6 +53,7 @@ class CalibrationChoice {
   forget() {
     this.available.own = null;
     this.use("report");
+    this.save();
   }
 
   /**

@@ -67,7 +67,7 @@ class PythonConsole {
     this.worker = null;
     this.find("progress").hidden = true;
     write(this.find("[data-loaded]"), "");
-    write(this.find("[data-python-status]"), message);
+    write(this.find("[data-python-status]"), this.busy ? "" : message);
     if (this.busy) this.finish(message);
   }
 

@@ -82,6 +82,7 @@ class Simulator {
     addEventListener("beforeprint", () => {
       wasOpen ??= presets.open;
       presets.open = true;
+      for (const view of this.views) view.flatten();
     });
     addEventListener("afterprint", () => {
       presets.open = wasOpen;
@@ -197,7 +198,10 @@ class Simulator {
 
   /** Draws everything anew for the present core temperature. */
   redraw() {
-    for (const view of this.views) view.settle(this.state, this.palette);
+    for (const view of this.views) {
+      view.settle(this.state, this.palette);
+      if (matchMedia("print").matches) view.flatten();
+    }
     this.drawCharts();
   }
 

@@ -45,6 +45,16 @@ class View {
     return true;
   }
 
+  /** Makes each layer one picture. Chromium would print every stroke and fade, in a PDF that hangs its viewer. */
+  flatten() {
+    for (const context of [this.glow, this.trails, this.loop, this.marks]) {
+      const { width, height } = context.canvas;
+      const copy = Object.assign(document.createElement("canvas"), { width, height }).getContext("2d");
+      copy.drawImage(context.canvas, 0, 0);
+      context.putImageData(copy.getImageData(0, 0, width, height), 0, 0);
+    }
+  }
+
   /** @param {import("./thermal.js").State} state */
   follow(state) {
     this.flow.follow(state);

@@ -212,3 +212,7 @@ def test_paper_gets_the_settings_and_figures_in_light_colours_and_no_controls(pa
     page.emulate_media(media="screen")
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert not page.evaluate("document.querySelector('[data-presets]').open")
+
+    # As strokes, the canvases would hang a PDF viewer. Each is one picture, with another for its opacity.
+    page.emulate_media(media="null")
+    assert page.pdf(page_ranges="1-2").count(b"/Subtype /Image") >= 2 * page.locator("canvas").count()

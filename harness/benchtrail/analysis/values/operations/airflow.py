@@ -64,7 +64,10 @@ def _airflow_band(blank: Value, *values: Value, quantity: str, inputs: str) -> V
         gap = Gap(Missing.UNDEFINED, reason, "Ask about a lower power or a cooler inlet.")
         return replace(blank, unit=shown.unit, origin="simulated", gap=gap)
     middle = band.low if math.isinf(band.high) else (band.low + band.high) / 2
-    return replace(_simulated(blank, middle, shown), span=_span(band, shown))
+    span = _span(band, shown)
+    if span and round(span[0], shown.decimals) == round(span[1], shown.decimals):
+        shown = replace(shown, decimals=shown.decimals + 1)
+    return replace(_simulated(blank, middle, shown), span=span)
 
 
 def _named(inputs: str, values: Sequence[Value]) -> dict[str, float]:
