@@ -20,7 +20,15 @@ CLIPPED = """() => {
     }).map((part) => part.outerHTML.slice(0, 80));
 }"""
 """The parts of the simulator that reach past its sides, or hold more than their width."""
-STILL = {"reduced_motion": "reduce", "viewport": {"width": 480, "height": 700}}
+UNPAINTED = (
+    "CanvasRenderingContext2D.prototype.stroke = CanvasRenderingContext2D.prototype.fillRect = () => {}"
+)
+"""Painting the air is most of what a page costs, and few tests look at it."""
+NO_SEARCH = """window.Worker = new Proxy(Worker, {
+    construct: (Plain, [url, options]) => (/search/.test(url) ? new MessageChannel().port1 : new Plain(url, options)),
+})"""
+"""The theme would index the site at every visit."""
+STILL = {"reduced_motion": "reduce", "viewport": {"width": 400, "height": 500}}
 
 
 @pytest.fixture(scope="session")
@@ -62,10 +70,13 @@ def open_simulator(open_page, site_url):
     """Opens the page at rest, unless told otherwise. `simulator` is then a global of the page."""
     pages = []
 
-    def open_(query="", site=site_url, before="", **options):
+    def open_(query="", site=site_url, path="airflow/", before="", painted=False, **options):
         pages.append(page := open_page("about:blank", **STILL | options))
         page.add_init_script(before)
-        page.goto(f"{site}airflow/{query}")
+        page.add_init_script(NO_SEARCH)
+        if not painted:
+            page.add_init_script(UNPAINTED)
+        page.goto(f"{site}{path}{query}")
         page.evaluate("void (window.simulator = document.querySelector('.bt-air').simulator)")
         page.figures = lambda: page.evaluate(
             """Object.fromEntries([...document.querySelectorAll("[data-readout]")]

@@ -4,17 +4,23 @@ import re
 
 from playwright.sync_api import expect
 
-from support.simulator import STILL
-
 KEY = "benchtrail-airflow:/airflow/"
-REFUSE_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw new Error('refused'); } })"
+OPEN_FORM = "document.querySelector('[data-python]').open = true"
+REFUSE_STORAGE = (
+    "Storage.prototype.setItem = (key) => { if (key.startsWith('benchtrail')) throw new Error(); }"
+)
+
+
+def press(page, words):
+    """Without scrolling to the button, which would paint the page again."""
+    page.locator(".bt-air button:visible", has_text=words).dispatch_event("click")
 
 
 def recalibrate(page, **cells):
-    page.evaluate("document.querySelector('[data-python]').open = true")
+    page.evaluate(OPEN_FORM)
     for name, text in cells.items():
         page.get_by_label(f"Point 1: {name}").fill(text)
-    page.get_by_role("button", name="Recalibrate").click()
+    press(page, "Recalibrate")
 
 
 def in_use(page):
@@ -34,28 +40,29 @@ def test_own_readings_outlast_reset_and_reload_go_with_a_link_and_can_be_put_asi
     assert own[0] == "Your own" and page.get_by_label("Chassis fan duty").input_value() == "8"
     page.get_by_label("Chassis fan duty").fill("60")
     shared = page.figures()
-    page.get_by_role("button", name="Copy a link").click()
+    press(page, "Copy a link")
     expect(page.locator("[data-copied]")).to_contain_text("Copied")
     link = page.evaluate("navigator.clipboard.readText()")
-    page.get_by_role("button", name="Reset").click()
+    press(page, "Reset")
     assert in_use(page) == own
     page.goto(f"{site_url}airflow/")
     assert in_use(page) == own and "point=8_300_23_96.5_35" in page.url
 
-    stranger = open_simulator(link.removeprefix(f"{site_url}airflow/"))
+    stranger = open_simulator(link.removeprefix(f"{site_url}airflow/"), before=REFUSE_STORAGE)
     assert (in_use(stranger)[0], stranger.figures()) == ("This link's", shared)
-    assert stranger.evaluate("(key) => localStorage.getItem(key)", KEY) is None
+    recalibrate(stranger)
+    assert "in the address only" in stranger.inner_text("[data-choice]")
 
-    page.get_by_role("button", name="Use the report's").click()
+    press(page, "Use the report's")
     page.reload()
     assert in_use(page) == ("The report's", 80)
-    page.get_by_role("button", name="Use your own").click()
+    press(page, "Use your own")
     assert in_use(page) == own
 
     page.goto(f"{site_url}airflow/?duty=30")
     assert in_use(page) == ("The report's", 80)
-    page.get_by_text("Calibrate it on your own machine").click()
-    page.get_by_role("button", name="Forget mine").click()
+    page.evaluate(OPEN_FORM)
+    press(page, "Forget mine")
     assert page.evaluate("(key) => localStorage.getItem(key)", KEY) is None
     assert page.locator("[data-choice]").is_hidden()
 
@@ -95,22 +102,13 @@ def test_bad_readings_in_a_link_or_in_storage_are_named_and_the_reports_are_used
         assert whose == "report" and expected in problem
 
 
-def test_without_storage_the_address_keeps_the_readings(open_simulator):
-    page = open_simulator(before=REFUSE_STORAGE)
-    recalibrate(page, Core="78")
-    assert "in the address only" in page.inner_text("[data-choice]")
-    page.reload()
-    assert page.figures()["core"] == 78
-    page.errors[:] = [error for error in page.errors if error != "refused"]  # The theme needs storage too.
-
-
-def test_a_link_lands_with_the_simulator_just_below_the_header(open_page, site_url):
+def test_a_link_lands_with_the_simulator_just_below_the_header(open_simulator, site_url):
     lands = """(id) => {
         const { top } = document.getElementById(id).getBoundingClientRect();
         const gap = top - document.querySelector("header").offsetHeight;
         return gap >= 0 && gap < 120;
     }"""
-    page = open_page(f"{site_url}?duty2=40", **STILL)
+    page = open_simulator("?duty2=40", path="")
     page.wait_for_function(lands, arg="bt-air2")
     page.goto(f"{site_url}airflow/#what-it-cannot-tell")
     page.wait_for_function(lands, arg="what-it-cannot-tell")

@@ -37,7 +37,7 @@ def wait_until_still(page):
 
 
 def test_under_reduced_motion_no_frame_is_asked_for_and_sliders_still_redraw(open_simulator):
-    page = open_simulator(before=COUNT_FRAMES)
+    page = open_simulator(before=COUNT_FRAMES, painted=True)
     assert all(view["any"] > 10_000 for view in page.evaluate(INKED, "trails"))
     before = page.evaluate(PICTURE)
     page.get_by_label("Chassis fan duty").fill("15")
@@ -67,7 +67,7 @@ def test_it_stops_for_the_preference_the_button_a_hidden_tab_and_scrolling_away(
 
 
 def test_returning_exhaust_is_drawn_only_when_there_is_some_and_more_as_the_fans_slow(open_simulator):
-    page = open_simulator()
+    page = open_simulator(painted=True)
     drawn = {}
     for duty in (75, 30, 20):
         page.get_by_label("Chassis fan duty").fill(str(duty))
@@ -75,20 +75,6 @@ def test_returning_exhaust_is_drawn_only_when_there_is_some_and_more_as_the_fans
         assert page.evaluate("simulator.views[0].rings.length") > 0
     assert drawn[75] == [0, 0]
     assert all(0 < some < 0.7 * more for some, more in zip(drawn[30], drawn[20], strict=True))
-
-
-def test_presets_warn_of_throttling_and_reset_returns_to_the_baseline(open_simulator):
-    page = open_simulator()
-    baseline = page.figures()
-    page.get_by_role("button", name="Starved").click()
-    assert page.inner_text("[data-verdict]").startswith("Throttling")
-    page.get_by_label("Automatic control").check()
-    assert page.figures()["core"] < 83 and "automatic control" in page.inner_text("[data-raised]")
-    page.get_by_role("button", name="Airflow floor").click()
-    assert (page.get_by_label("Slot airflow floor").input_value(), page.figures()["share"]) == ("620", 0)
-    page.get_by_role("button", name="Reset").click()
-    assert page.figures() == baseline
-    assert page.get_by_role("button", pressed=True).inner_text() == "Baseline"
 
 
 def test_settings_are_kept_in_the_address_and_nonsense_there_is_tamed(open_simulator):
@@ -162,7 +148,7 @@ def test_on_a_dense_phone_screen_it_fits_is_sharp_and_tells_a_drag_from_a_scroll
 
 
 def test_both_colour_schemes_are_drawn_and_have_no_serious_accessibility_finding(open_simulator):
-    page = open_simulator("?duty=20&power=none&point=30_180_23_80")
+    page = open_simulator("?duty=20&power=none&point=30_180_23_80", painted=True)
     pictures = set()
     for scheme, duty in (("default", 20), ("slate", 20)):
         page.evaluate(

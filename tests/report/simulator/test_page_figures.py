@@ -10,7 +10,7 @@ from benchtrail.airflow.bands import Fits, predict
 from benchtrail.airflow.calibration import Point
 from benchtrail.airflow.thermal import Model, Settings
 from support import airflow_reference as reference
-from support.simulator import POINTS, STILL
+from support.simulator import NO_SEARCH, POINTS, STILL, UNPAINTED
 
 SHOWN = """(cases) => cases.map((settings) => {
     simulator.controls.put(settings);
@@ -42,6 +42,8 @@ VERDICTS = {
 @pytest.fixture(scope="module")
 def page(browser, site_url):
     page = browser.new_page(**STILL)
+    page.add_init_script(UNPAINTED)
+    page.add_init_script(NO_SEARCH)
     page.goto(f"{site_url}airflow/")
     page.evaluate("void (window.simulator = document.querySelector('.bt-air').simulator)")
     yield page

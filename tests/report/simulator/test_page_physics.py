@@ -6,12 +6,15 @@ from dataclasses import asdict
 import pytest
 
 from benchtrail.airflow.thermal import Settings
+from support.simulator import NO_SEARCH, UNPAINTED
 
 
 @pytest.fixture(scope="module")
 def shared_page(browser, site_url):
     """At rest and as narrow as a phone, since small canvases keep hundreds of frames quick."""
     page = browser.new_page(reduced_motion="reduce", viewport={"width": 320, "height": 600})
+    page.add_init_script(UNPAINTED)
+    page.add_init_script(NO_SEARCH)
     page.goto(f"{site_url}airflow/")
     page.evaluate("void (window.simulator = document.querySelector('.bt-air').simulator)")
     yield page
@@ -40,6 +43,19 @@ def test_the_page_shows_the_published_points_and_holds_them_for_an_hour(page):
     page.get_by_label("Slot airflow floor").fill("500")
     assert figures(page)[2] == 73
     assert page.inner_text("[data-raised]").endswith("% by the floor")
+
+
+def test_presets_warn_of_throttling_and_reset_returns_to_the_baseline(page):
+    baseline = figures(page)
+    page.get_by_role("button", name="Starved").click()
+    assert page.inner_text("[data-verdict]").startswith("Throttling")
+    page.get_by_label("Automatic control").check()
+    assert figures(page)[2] < 83 and "automatic control" in page.inner_text("[data-raised]")
+    page.get_by_role("button", name="Airflow floor").click()
+    assert (page.get_by_label("Slot airflow floor").input_value(), figures(page)[4]) == ("620", 0)
+    page.get_by_role("button", name="Reset").click()
+    assert figures(page) == baseline
+    assert page.get_by_role("button", pressed=True).inner_text() == "Baseline"
 
 
 def test_javascript_agrees_with_python(page, model):
