@@ -1,6 +1,6 @@
 """How long a site takes to build, beside Quarto where that is installed.
 
-    python scripts/bench_build.py [report] [quarto] [serve] [scale]
+    python scripts/bench_build.py [report] [quarto] [serve] [scale] [large]
 
 report  Ten pages with 20 numbers and 20 line figures, each figure from its own table of 60 rows. `cold` has
         no cache and no site; `unchanged` follows it at once; `table changed` follows an edit of one table.
@@ -10,6 +10,8 @@ serve   The same project under `benchtrail serve`: the time from saving a page o
         answers with the new text.
 scale   A cold build of 100 and of 1,000 runs of 100 requests, each run with its page. Memory is the peak of
         the resident memory of the build and its children together, sampled every 20 ms.
+large   Two cold builds, and the size of the first page of each: 200 pages like those of `report`, with 400
+        figures, and one page with a line of 10,000 points.
 
 Times are wall times of whole commands, start-up included. Every repeat is a row. Pyodide is published, from
 the user's cache. An untimed build comes first, so that neither tool pays for being newly installed.
@@ -28,6 +30,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -69,18 +72,20 @@ _ = alt.renderers.enable("svg")
 """
 
 
-def write_table(project: Path, table: str, best: float | None = None) -> None:
+def write_table(project: Path, table: str, best: float | None = None, rows: int = ROWS) -> None:
     noise = random.Random(table)
-    numbers = [round(900 * load / (load + 12) + noise.gauss(0, 9), 1) for load in range(1, ROWS + 1)]
+    numbers = [round(900 * load / (load + 12) + noise.gauss(0, 9), 1) for load in range(1, rows + 1)]
     numbers[-1] = best or numbers[-1]
     path = project / "data" / "bench" / "tables" / f"{table}.csv"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("load,throughput [tok/s]\n" + "".join(f"{i},{x}\n" for i, x in enumerate(numbers, 1)))
 
 
-def write_pages(project: Path, folder: Path, suffix: str, head: str, section: str) -> None:
+def write_pages(
+    project: Path, folder: Path, suffix: str, head: str, section: str, pages: int = PAGES
+) -> None:
     folder.mkdir(exist_ok=True)
-    for page in range(PAGES):
+    for page in range(pages):
         tables = [f"t{page * FIGURES + figure}" for figure in range(FIGURES)]
         for table in tables:
             write_table(project, table)
@@ -88,9 +93,16 @@ def write_pages(project: Path, folder: Path, suffix: str, head: str, section: st
         (folder / f"{f'page{page}' if page else 'index'}{suffix}").write_text(text)
 
 
-def write_report(project: Path) -> None:
-    write_pages(project, project / "docs", ".md", "# Report\n", OUR_SECTION)
+def write_report(project: Path, pages: int = PAGES) -> None:
+    write_pages(project, project / "docs", ".md", "# Report\n", OUR_SECTION, pages)
     ensure_site(project)
+
+
+def write_long_line(project: Path) -> None:
+    write_table(project, "long", rows=10_000)
+    ensure_site(project)
+    (project / "docs").mkdir(exist_ok=True)
+    (project / "docs" / "index.md").write_text("# Report\n" + OUR_SECTION.format(table="long"))
 
 
 def write_runs(project: Path, count: int) -> None:
@@ -192,5 +204,20 @@ def scale(project: Path) -> Iterator[Row]:
         yield {"runs": count, **measured(project, "build")}
 
 
+def large(project: Path) -> Iterator[Row]:
+    cases = {
+        "200 pages with 400 figures": partial(write_report, pages=200),
+        "A line of 10,000 points": write_long_line,
+    }
+    for case, write in cases.items():
+        clear(project, "data", "docs")
+        write(project)
+        for repeat in range(1, REPEATS + 1):
+            clear(project, "site", ".cache")
+            seconds = timed([*BENCHTRAIL, "build"], project)
+            page_kb = round((project / "site" / "index.html").stat().st_size / 1000)
+            yield {"case": case, "repeat": repeat, "time [s]": seconds, "page [kB]": page_kb}
+
+
 if __name__ == "__main__":
-    run_parts("build", [report, quarto, serve, scale], sys.argv[1:])
+    run_parts("build", [report, quarto, serve, scale, large], sys.argv[1:])

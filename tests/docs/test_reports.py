@@ -28,7 +28,7 @@ def test_changing_one_published_figure_changes_all_that_uses_it_or_fails_a_claim
     config.write_text(
         config.read_text().replace("  - benchtrail:\n", "  - benchtrail:\n      colors: {llama.cpp: 2}\n")
     )
-    project.write("docs/index.md", re.sub(r"\]\([./\w-]+\.md\)", "](index.md)", report))
+    project.write("docs/index.md", re.sub(r"\]\([./\w-]+\.md(#[\w-]+)?\)", "](index.md)", report))
 
     build_with("48.1")
     before = {entry["id"]: entry["value"] for entry in project.trail()}

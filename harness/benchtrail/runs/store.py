@@ -132,7 +132,7 @@ class Store:
 
     def table(self, path: str) -> Table:
         """The table that a formula's source names."""
-        return next(table for table in self.study_of(path).tables if table.path == path)
+        return self.study_of(path).tables_by_path[path]
 
     def file(self, path: str) -> Path:
         """Where a file lies that the site has under `path`."""

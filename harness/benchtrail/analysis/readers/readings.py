@@ -106,6 +106,9 @@ class WrittenNumber:
     span: tuple[float, float] | None = None
     count: int | None = None
 
+    def counting(self, count: int | None) -> WrittenNumber:
+        return WrittenNumber(self.number, self.unit, self.decimals, self.approximate, self.span, count)
+
 
 Reading = Samples | Total | WrittenNumber | Gap
 

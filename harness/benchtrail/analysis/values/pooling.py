@@ -27,7 +27,7 @@ from benchtrail.analysis.statistics.intervals import Interval
 from benchtrail.analysis.values import failed_requests, row_means, standard_errors
 from benchtrail.analysis.values.formula import STATISTICS, Formula
 from benchtrail.analysis.values.repeat_readings import as_samples, each_repeat, take
-from benchtrail.analysis.values.value import Value, common_method
+from benchtrail.analysis.values.value import Value, altered, common_method
 from benchtrail.errors import CheckFailed
 
 
@@ -37,12 +37,12 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
     metric, statistic = metrics.split(name)
     known = metrics.lookup(metric)
     unit = "" if statistic == "n" else known.unit
-    blank = replace(_blank(formula, runs), unit=unit, digits=known.digits)
+    blank = altered(_blank(formula, runs), unit=unit, digits=known.digits)
     has_error = statistic in ("", "mean") and standard_errors.are_stated(metric, runs)
     # Such a figure is an estimate of one number, so its repeats are averaged and are no distribution.
     result = _of_readings(blank, metrics.join(metric, "mean") if has_error else name, runs)
     if statistic not in ("n", "stdev", metrics.STDERR, "min", "max"):
-        result = replace(result, repeats=each_repeat(result, runs))
+        result = altered(result, repeats=each_repeat(result, runs))
     if has_error:
         result = standard_errors.with_interval(result, metric, runs)
     if statistic in ("", "mean") and _averages_rows(name, runs):
@@ -51,7 +51,7 @@ def metric_value(formula: Formula, runs: Sequence[Source]) -> Value:
         result = failed_requests.with_failures(result, metric, _error_rate(formula, runs))
     if statistic in ("n", "stdev", metrics.STDERR) or not units.convertible(result.unit, known.unit):
         return result
-    return replace(result, better=known.better)
+    return altered(result, better=known.better)
 
 
 def _averages_rows(name: str, runs: Sequence[Source]) -> bool:
@@ -100,7 +100,7 @@ def stated_value(formula: Formula, runs: Sequence[Source]) -> Value:
     if not math.isfinite(number):
         raise CheckFailed(f'"{name}" is {stated!r}, which is not a number.')
     decimals = display.decimals_in(str(stated))
-    return replace(
+    return altered(
         _blank(formula, runs),
         number=number,
         unit=units.normal(formula.get("unit", "")),
@@ -143,7 +143,7 @@ def _pooled(blank: Value, name: str, readings: list[Reading | None]) -> Value:
 
 def _from_figure(blank: Value, figure: WrittenNumber) -> Value:
     whole = figure.decimals is None and not figure.unit and figure.number.is_integer()
-    return replace(
+    return altered(
         blank,
         number=figure.number,
         unit=figure.unit,

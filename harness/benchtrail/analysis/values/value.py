@@ -162,7 +162,7 @@ class Value:
     @property
     def bare(self) -> Value:
         """The same value shown without its unit."""
-        return replace(self, unit_shown=False)
+        return altered(self, unit_shown=False)
 
     def to(self, unit: str) -> Value:
         """The same value in another unit. A rate may also be turned over, as from tok/s to ms/tok.
@@ -301,6 +301,20 @@ class Value:
 
 Limit = Value | float | str
 """What a value can be held against: another, a plain number, or text such as "1 s"."""
+
+
+_WORKED_OUT = [name for name, member in vars(Value).items() if isinstance(member, cached_property)]
+
+
+def altered(value: Value, **changes: object) -> Value:
+    """`dataclasses.replace` in a tenth of the time, for the steps that every value of a large site takes."""
+    copy = object.__new__(Value)
+    fields = copy.__dict__
+    fields.update(value.__dict__, **changes)
+    for name in _WORKED_OUT:
+        if name != "id" or "formula" in changes:
+            fields.pop(name, None)
+    return copy
 
 
 def as_limit(limit: Limit) -> Value:

@@ -72,13 +72,12 @@ def _has_summaries(context: Context, values: Iterable[Value]) -> bool:
 def citations(context: Context, values: Iterable[Value]) -> list[Citation]:
     """The publications whose figures stand behind these values."""
     study_names = []
-    for value in values:
-        for path in sources(value.formula):
-            source = paths.source(path)
-            # A study without tables can only mean its runs by its source.
-            is_cited = source.is_table or not context.store.study(source.study).tables
-            if is_cited and source.study not in study_names:
-                study_names.append(source.study)
+    for path in dict.fromkeys(path for value in values for path in sources(value.formula)):
+        source = paths.source(path)
+        # A study without tables can only mean its runs by its source.
+        is_cited = source.is_table or not context.store.study(source.study).tables_by_path
+        if is_cited and source.study not in study_names:
+            study_names.append(source.study)
     studies = [context.store.study(name) for name in study_names]
     return [study.source for study in studies if study.source]
 

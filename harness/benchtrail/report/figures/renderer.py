@@ -5,8 +5,10 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -19,16 +21,23 @@ _BACKLOG_FOR_ANOTHER_PROCESS = 24
 _SPARE_CORES = max((os.cpu_count() or 1) - 1, 1)
 _MOST_PROCESSES = min(_SPARE_CORES, 4)
 
+# The converter opens an installed font's file for every letter, which doubles its time. Its own font is in memory.
+_BUILT_IN_FONT_ONLY = {"FONTCONFIG_FILE": str(Path(__file__).with_name("no_fonts.conf"))}
+# In JSON: a font of the author's choice, or anything but Latin, Greek and Cyrillic letters and the usual signs.
+_NEEDS_INSTALLED_FONTS = re.compile(
+    r'[fF]ont(?:": "|-family=\\")(?!Liberation Sans)|\\u(?!00|01|03[9a-c]|04[0-5]|201[3489cd]|2026|2212|226[45])'
+)
+
 
 class _Process:
-    def __init__(self, job: str) -> None:
+    def __init__(self, job: str, environment: Mapping[str, str]) -> None:
         self.child = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("render_process.py")), job],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             # A time axis must not depend on where the site is built.
-            env={**os.environ, "TZ": "UTC"},
+            env={**os.environ, **environment, "TZ": "UTC"},
         )
         self._asked = 0
         self._answered = 0
@@ -76,39 +85,46 @@ class _Process:
 class _Pool:
     """The processes for one job."""
 
-    def __init__(self, job: str) -> None:
+    def __init__(self, job: str, environment: Mapping[str, str]) -> None:
         self._job = job
+        self._environment = environment
         self._processes: list[_Process] = []
 
     def start(self) -> None:
         self._processes = [process for process in self._processes if process.child.poll() is None]
         if not self._processes:
-            self._processes.append(_Process(self._job))
+            self._processes.append(_Process(self._job, self._environment))
 
     def submit(self, line: str) -> Future[Answer]:
         self.start()
         process = min(self._processes, key=lambda process: process.backlog)
         if process.backlog >= _BACKLOG_FOR_ANOTHER_PROCESS and len(self._processes) < _MOST_PROCESSES:
-            process = _Process(self._job)
+            process = _Process(self._job, self._environment)
             self._processes.append(process)
         return process.submit(line)
 
 
 # Apart, so that a picture does not wait behind the charts of all later pages.
-_CHARTS = _Pool("charts")
-_PICTURES = _Pool("pictures")
+_JOBS = ("charts", "pictures")
+_QUICK = {job: _Pool(job, _BUILT_IN_FONT_ONLY) for job in _JOBS}
+_WITH_INSTALLED_FONTS = {job: _Pool(job, {}) for job in _JOBS}
 
 
 def start() -> None:
     """Gets the processes ready, where a chart is likely to follow."""
-    _CHARTS.start()
-    _PICTURES.start()
+    for pool in _QUICK.values():
+        pool.start()
 
 
 def submit(chart: str) -> Future[Answer]:
     """`chart` is a Vega-Lite specification, as JSON on one line."""
-    return _CHARTS.submit(chart)
+    return _submit("charts", chart)
 
 
 def submit_picture(svg: str, scale: float) -> Future[Answer]:
-    return _PICTURES.submit(json.dumps([svg, scale]))
+    return _submit("pictures", json.dumps([svg, scale]))
+
+
+def _submit(job: str, line: str) -> Future[Answer]:
+    pools = _WITH_INSTALLED_FONTS if _NEEDS_INSTALLED_FONTS.search(line) else _QUICK
+    return pools[job].submit(line)

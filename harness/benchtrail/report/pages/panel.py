@@ -16,8 +16,7 @@ from benchtrail.report.pages import row_views
 from benchtrail.report.pages.panel_steps import Distinct, PanelSteps
 from benchtrail.report.trail import facts, links, sentences
 from benchtrail.report.trail.explain import Step
-from benchtrail.report.trail.page_trail import PageTrail, ShownValue
-from benchtrail.report.trail.trail_file import encode
+from benchtrail.report.trail.page_trail import PageTrail, ShownValue, encode
 from benchtrail.runs.disk.stored import StoredRun
 
 RUNTIME = "assets/benchtrail/runtime.json"

@@ -15,8 +15,8 @@ from benchtrail.analysis.values.formula import Formula
 from benchtrail.report.pages import histogram, row_views
 from benchtrail.report.pages.panel_sources import PanelSources
 from benchtrail.report.trail.explain import Step
+from benchtrail.report.trail.page_trail import encode
 from benchtrail.report.trail.places import Finder, Place
-from benchtrail.report.trail.trail_file import encode
 from benchtrail.runs import Store
 
 _MOST_ROWS = 12

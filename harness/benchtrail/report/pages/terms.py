@@ -13,6 +13,8 @@ from benchtrail.analysis.metrics.terms import TERMS, Term
 
 _MARKUP = re.compile(
     r"""(<!--.*?-->|<(?:script|style|textarea)\b.*?</(?:script|style|textarea)>"""
+    # A cell of numbers holds no term, and most of a page's tags are in such cells.
+    r"""|<td class="bt-number[ "].*?</td>"""
     r"""|<svg\b.*?</svg>|</?[a-zA-Z](?:"[^"]*"|'[^']*'|[^'"<>])*>)""",
     re.DOTALL,
 )

@@ -237,7 +237,7 @@ def _shown(context: Context) -> object:
         blocks.append((fragment.html, fragment.tabular, ids))
     return (
         blocks,
-        [shown.entry for shown in context.trail.shown.values()],
+        [shown.encoded_entry for shown in context.trail.shown.values()],
         list(map(asdict, context.let_through)),
     )
 

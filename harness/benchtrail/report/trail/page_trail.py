@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,8 @@ from benchtrail.analysis.values.entry import Display, TrailEntry
 from benchtrail.analysis.values.value import Value
 from benchtrail.report.trail import links, sentences
 from benchtrail.report.trail.explain import Step
+
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 SHOWN = re.compile(r'<[a-z]+ [^<>]*?\bdata-trail="([0-9a-f]+)"')
 """Finds the id of each traced element."""
@@ -69,6 +72,10 @@ class ShownValue:
         del fields["files"], fields["places"]
         return fields
 
+    @cached_property
+    def encoded_entry(self) -> str:
+        return encode(self.entry)
+
 
 @dataclass
 class PageTrail:
@@ -104,7 +111,8 @@ class PageTrail:
             text = value.text
         elif text != value.text and claim is None:
             claim = ClaimTest(between=value.span or (number, number))
-        self.shown.setdefault((value.id, text), ShownValue(value, text, claim, self.file))
+        if (value.id, text) not in self.shown:
+            self.shown[value.id, text] = ShownValue(value, text, claim, self.file)
         return Markup(f'<data value="{display.plain(number)}" data-trail="{value.id}">{escape(text)}</data>')
 
     def add_retest(
@@ -126,7 +134,7 @@ class PageTrail:
         # A run's own page has its status under its title.
         if value.status != "ok" and self.explained_in:
             link += f'<span class="bt-mark">{escape(value.status)} run</span>'
-        return Markup(link) + self.error_mark(value)
+        return Markup(f"{link}{self.error_mark(value)}")
 
     def error_mark(self, value: Value) -> Markup:
         """The share of failed requests, where it is high. The page of a run has it among its figures."""

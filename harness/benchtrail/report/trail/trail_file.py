@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,15 +9,13 @@ from pathlib import Path
 from benchtrail.analysis.records import codec
 from benchtrail.analysis.values.entry import HashedFile
 from benchtrail.analysis.values.formula import sources
-from benchtrail.report.trail.page_trail import SHOWN, PageTrail
+from benchtrail.report.trail.page_trail import SHOWN, PageTrail, encode
 from benchtrail.runs import Store
 from benchtrail.runs.disk import superseding
 
 FILE = "trail.json"
 FORMAT = 1
 """Covers the grammar of formulas and the definitions of the metrics."""
-
-encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
@@ -36,7 +33,7 @@ def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
         if shown.value.id not in places:
             continue
         # Joined as text, so that the files which thousands of entries share are encoded once.
-        fields = encode(shown.entry).removesuffix("}")
+        fields = shown.encoded_entry.removesuffix("}")
         files = encoded_files(*sources(shown.value.formula))
         yield f'{fields},"files":{files},"places":{places[shown.value.id]}}}'
 

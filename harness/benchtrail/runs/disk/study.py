@@ -49,7 +49,7 @@ class Study:
         self.stored: list[StoredRun] = []
         """Every finished run, oldest first, failed and superseded ones too."""
         self.in_progress: list[str] = []
-        self.tables: list[tables.Table] = []
+        self.tables_by_path: dict[str, tables.Table] = {}
         self.hashes: dict[str, str] = {}
         self.problems: list[UserError] = []
         self._declared = declared_metrics.DeclaredMetrics()
@@ -79,6 +79,10 @@ class Study:
             with self._collecting():
                 for table in self._all_tables():
                     self._declared.check_units(table)
+
+    @property
+    def tables(self) -> list[tables.Table]:
+        return list(self.tables_by_path.values())
 
     @property
     def current(self) -> list[Source]:
@@ -177,7 +181,7 @@ class Study:
         name = self._name_of(path)
         git_leftovers.refuse(data, name, kept_by_hand=True)
         digest = hashlib.sha256(data).hexdigest()
-        self.tables.append(known.get((name, digest)) or tables.parse(data, name, self.declarations))
+        self.tables_by_path[name] = known.get((name, digest)) or tables.parse(data, name, self.declarations)
         self.hashes[name] = digest
 
     def _name_of(self, table: Path) -> str:

@@ -61,7 +61,7 @@ class TableRun:
         if self.of_import and (total := self._total(name)):
             return total
         if len(figures) == 1 or statistic:
-            return replace(figures[0], count=self._count(metric, statistic))
+            return figures[0].counting(self._count(metric, statistic))
         numbers = [figure.number for figure in figures]
         approximate = any(figure.approximate for figure in figures)
         in_series = metric == "chunk_gap" or metric.startswith("gpu_")

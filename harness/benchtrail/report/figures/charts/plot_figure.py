@@ -192,6 +192,8 @@ def _y_cell(point: Point) -> Coordinate:
 
 def _within_log_axes(dots: list[Dot], rules: list[Rule], points: Points) -> tuple[list[Dot], list[str]]:
     """The dots with their whiskers cut where they reach zero, and the caution if any was."""
+    if not points.log_x and not points.log_y:
+        return dots, []
     x_ends = [dot.x_ends for dot in dots]
     y_ends = [dot.y_ends for dot in dots]
     if points.log_x:
