@@ -28,7 +28,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -205,7 +205,7 @@ def scale(project: Path) -> Iterator[Row]:
 
 
 def large(project: Path) -> Iterator[Row]:
-    cases = {
+    cases: dict[str, Callable[[Path], None]] = {
         "200 pages with 400 figures": partial(write_report, pages=200),
         "A line of 10,000 points": write_long_line,
     }

@@ -43,6 +43,8 @@ class Store:
         self._earlier_current: dict[tuple[str, bool, bool], _Current] = {}
         self.moment = ""
         """The time at which it sees the studies; empty for now."""
+        self.tables_asked_for: set[str] = set()
+        """The paths of those whose figures it has handed out, so that a build knows what a page depends on."""
         self._past: dict[str, Store] = {}
         if earlier:
             self._earlier_studies = earlier._studies
@@ -90,7 +92,9 @@ class Store:
             # A doubt may be the reason, as when a setting that was read as a metric is asked for as a label.
             checked.state_doubts(checked.current)
             raise
-        checked.state_doubts(chain.from_iterable(run.sources for run in selection))
+        selected = list(chain.from_iterable(run.sources for run in selection))
+        checked.state_doubts(selected)
+        self.tables_asked_for.update(each.path for each in selected if not isinstance(each, StoredRun))
         selection.must_name_machines = checked.knows_machines and MACHINE not in labels
         return selection
 
@@ -153,6 +157,7 @@ class _PastStore(Store):
     def __init__(self, present: Store, moment: str) -> None:
         super().__init__(present.folder)
         self.moment = moment
+        self.tables_asked_for = present.tables_asked_for
         self._present = present
 
     def as_of(self, when: object) -> Store:

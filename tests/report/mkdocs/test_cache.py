@@ -12,7 +12,7 @@ from benchtrail.analysis.readers.recorded import RecordedRun
 from benchtrail.report.draft.starter import ensure_site
 from benchtrail.report.figures import renderer
 from benchtrail.report.files import fingerprint, pyodide
-from benchtrail.report.site import run_pages
+from benchtrail.report.site import run_pages, site
 from support.project import Project, contents
 
 TABLE = "data/t/tables/t.csv"
@@ -212,3 +212,52 @@ def test_serve_shows_an_edit_of_a_table_a_page_or_a_run(small):
         finally:
             server.terminate()
     assert contents(small.site) == {"CNAME": b"mine"}
+
+
+@pytest.fixture
+def expanded(small, monkeypatch):
+    """Builds, holds the result against a build without a cache, and gives the pages whose Jinja ran."""
+    names, real = [], site.expand
+    monkeypatch.setattr(
+        site, "expand", lambda page, *rest: names.append(page.source.name) or real(page, *rest)
+    )
+
+    def build():
+        small.cli("build", "--no-cache", "--site-dir", "afresh")
+        names.clear()
+        small.build()
+        assert contents(small.site) == contents(small.folder / "afresh")
+        return {name.removeprefix("docs/").removesuffix(".md") for name in names} - {"runs/index"}
+
+    return build
+
+
+def test_a_page_is_made_again_only_when_something_that_it_could_read_has_changed(small, expanded):
+    small.write("data/t/tables/u.csv", "x,y [W]\n7,77\n8,88\n")
+    small.write("docs/part.txt", "A part")
+    pages = {
+        "index": '# {{ run("t", x=2).y }}\n\n{{ line(runs("t", table="t"), x="x", y="y") }} {{ plain("No. 5") }}',
+        "other": '# B\n\n{{ table(runs("t", table="u")) }} [A](index.md)',
+        "unseen": '# C\n\n{% if run("t", x=7).y > given(70, "W", "a limit") %}High{% endif %}',
+        "history": '# D\n\n{{ history("t", "y", by="x", table="t") }}',
+        "included": '# E\n\n{% include "part.txt" %}',
+    }
+    for name, text in pages.items():
+        small.write(f"docs/{name}.md", text)
+    assert expanded() == set(pages)
+    for path, old, new, due in [
+        (TABLE, "22", "33", {"index", "history"}),
+        ("data/t/tables/u.csv", "77", "66", {"other", "unseen", "history"}),
+        ("docs/other.md", "# B", "# F", {"other", "included"}),
+        ("docs/part.txt", "A part", "Another", {"included"}),
+        ("data/t/tables/u.csv", "8,88", "9,88", set(pages)),
+    ]:
+        edit(small, path, old, new)
+        assert expanded() == due
+
+
+def test_a_page_with_a_warning_gives_it_in_every_build(small):
+    small.write("docs/other.md", "# B\n\nIt takes twenty seconds.")
+    first = small.build(PAGE).stderr
+    assert "Warning" in first
+    assert small.build(PAGE.replace("x=2", "x=1")).stderr == first

@@ -15,6 +15,7 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.report.authoring.open_questions import OpenQuestions
 from benchtrail.report.authoring.placeholders import PLACEHOLDER, Fragment, Placeholders, TypedText, as_typed
 from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.downloads import DownloadNames
 from benchtrail.report.files.output import Output
 from benchtrail.report.trail.page_trail import PageTrail
 from benchtrail.runs import Store
@@ -63,11 +64,16 @@ class Context:
     """The tags that the page needs, each once."""
     pictures: list[Picture] = field(default_factory=list)
     """Those of the finished page, from the top."""
+    downloads: list[str] = field(default_factory=list)
+    """The paths of the text files that it has published."""
+    png_keys: dict[str, str] = field(default_factory=dict)
+    """By their path, where its PNG files are in the cache."""
     open_questions: OpenQuestions = field(default_factory=OpenQuestions)
     where: Callable[[], str] = lambda: ""
     """The file and line of the expression being evaluated."""
     speaks_of_machines: bool = False
     """Whether the page's Jinja has the word."""
+    _download_names: DownloadNames = field(default_factory=DownloadNames)
     _counts: Counter[str] = field(default_factory=Counter)
 
     def href(self, path: str) -> str:
@@ -97,7 +103,11 @@ class Context:
 
     def download_path(self, title: str) -> str:
         """Where the files of a figure or a table are published, less their suffix."""
-        return self.output.download_names.reserve(self.trail.file, title)
+        return self._download_names.reserve(self.trail.file, title)
+
+    def publish_download(self, path: str, text: str) -> None:
+        self.output.files[path] = text.encode(errors="replace")
+        self.downloads.append(path)
 
     def next_number(self, kind: str) -> int:
         """Counts the page's figures or simulators from 1, so that each gets ids of its own."""

@@ -51,7 +51,8 @@ class Page:
     @property
     def reads_surroundings(self) -> bool:
         """Whether its Jinja may print what no file of the project decides, such as the time or the commit."""
-        for source in self.sources:
-            if any(_SURROUNDINGS.search(tag) for tag in _JINJA_CODE.findall(source.text)):
-                return True
-        return False
+        return self.has_in_its_jinja(_SURROUNDINGS)
+
+    def has_in_its_jinja(self, words: re.Pattern[str]) -> bool:
+        tags = [tag for source in self.sources for tag in _JINJA_CODE.findall(source.text)]
+        return any(map(words.search, tags))

@@ -63,6 +63,8 @@ class _Deferred:
 class Placeholders:
     def __init__(self) -> None:
         self.fragments: dict[str, Fragment] = {}
+        self.made: dict[str, str] = {}
+        """What was deferred, once it has been made."""
         self._deferred: dict[str, _Deferred] = {}
 
     def add(self, fragment: Fragment) -> Markup:
@@ -88,8 +90,10 @@ class Placeholders:
         """`html` with everything that was deferred."""
 
         def make(match: re.Match[str]) -> str:
-            deferred = self._deferred.get(match[0])
-            return str(deferred.make()) if deferred else ""
+            token = match[0]
+            if token not in self.made and token in self._deferred:
+                self.made[token] = str(self._deferred[token].make())
+            return self.made.get(token, "")
 
         return _DEFERRED.sub(make, str(html))
 

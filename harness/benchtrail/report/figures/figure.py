@@ -136,7 +136,7 @@ def _embedded(
 
 
 def _downloads(
-    context: Context, wait_for_svg: Callable[[], str], caption: picture.Caption, csv: bytes
+    context: Context, wait_for_svg: Callable[[], str], caption: picture.Caption, csv: str
 ) -> Markup:
     """The links to its files. These are published only if the figure comes to stand in the page."""
     path = context.download_path(caption.title)
@@ -147,9 +147,9 @@ def _downloads(
         if not drawing:
             return ""
         composed = picture.compose(drawing, caption)
-        context.output.files[f"{path}.svg"] = composed.encode()
-        context.output.files[f"{path}.csv"] = csv
-        context.output.pending[f"{path}.png"] = png.begin(composed, context.cache, where)
+        context.publish_download(f"{path}.svg", composed)
+        context.publish_download(f"{path}.csv", csv)
+        png.publish(context, f"{path}.png", composed, where)
         href = context.href(path)
         context.pictures.append(Picture(f"{href}.png", f"{caption.title}. {caption.description}"))
         return render("downloads.html", href=href, suffixes=["svg", "png", "csv"])
@@ -157,7 +157,7 @@ def _downloads(
     return context.placeholders.defer(publish_files)
 
 
-def _csv(context: Context, figure: Figure, values: Sequence[Value]) -> bytes:
+def _csv(context: Context, figure: Figure, values: Sequence[Value]) -> str:
     if figure.csv_rows:
         return csv_file.of_samples(figure.csv_rows, values)
     return csv_file.of_table(context, figure.columns, figure.unthinned_rows or figure.rows)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import gzip
 import hashlib
 import json
 import re
 import secrets
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +21,43 @@ FOLDER = Path(".cache", "benchtrail")
 _ENTRY = re.compile(r"[a-z]+-[0-9a-f]{64}(\.[0-9a-f]{8})?")
 
 
+@dataclass
+class _State:
+    used: set[str] = field(default_factory=set)
+    found_disk_full: bool = False
+
+
 class Cache:
     """An entry that is missing, damaged or cannot be written is simply made again. No folder, no cache."""
 
     def __init__(self, folder: Path | None = None, *, keeps_unused: bool = False) -> None:
         self.folder = folder
         self._keeps_unused = keeps_unused
-        self.found_disk_full = False
-        self._used: set[str] = set()
+        self.own_keys: set[str] = set()
+        """Those that were asked for through this object."""
+        self._state = _State()
+
+    @property
+    def found_disk_full(self) -> bool:
+        return self._state.found_disk_full
+
+    def part(self) -> Cache:
+        """The same cache, with `own_keys` of its own."""
+        part = copy.copy(self)
+        part.own_keys = set()
+        return part
 
     def key(self, kind: str, *inputs: object) -> str:
         made_from = json.dumps([fingerprint.of_code(), *inputs])
         key = f"{kind}-{hashlib.sha256(made_from.encode()).hexdigest()}"
-        self._used.add(key)
+        self.keep([key])
         return key
+
+    def keep(self, keys: Iterable[str]) -> None:
+        """Spares these from `prune`."""
+        for key in keys:
+            self.own_keys.add(key)
+            self._state.used.add(key)
 
     def get(self, key: str) -> Any:
         """What was put there, or None. The checksum of gzip and the key inside guard against damage."""
@@ -56,7 +82,7 @@ class Cache:
             temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), compresslevel=1))
             temporary.replace(self.folder / key)
         except OSError as error:
-            self.found_disk_full |= bool(full_disk.cause_of(error))
+            self._state.found_disk_full |= bool(full_disk.cause_of(error))
             with suppress(OSError):
                 temporary.unlink()
 
@@ -71,6 +97,6 @@ class Cache:
         if not self.folder or self._keeps_unused:
             return
         for path in self.folder.glob("*-*"):
-            if _ENTRY.fullmatch(path.name) and path.name not in self._used:
+            if _ENTRY.fullmatch(path.name) and path.name not in self._state.used:
                 with suppress(OSError):
                     path.unlink()

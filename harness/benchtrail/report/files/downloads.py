@@ -13,11 +13,14 @@ _NOT_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 @dataclass
 class DownloadNames:
+    """Of one page."""
+
     _taken: set[str] = field(default_factory=set)
 
     def reserve(self, page_file: str, title: str) -> str:
         """A path without a suffix, in a folder named after the page. A title that recurs there is numbered."""
-        folder = f"{FOLDER}/{page_file}".removesuffix(".html").removesuffix("/index")
+        # The pages a.html and a/index.html must not share one.
+        folder = f"{FOLDER}/{page_file}".removesuffix("/index.html").replace(".html", ".page")
         first = f"{folder}/{_slug(title)}"
         path = first
         count = 1

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
 from benchtrail.report.files import full_disk
-from benchtrail.report.files.downloads import DownloadNames
 
 FIRST_RULES = 1
 NEWEST_RULES = 2
@@ -23,7 +22,6 @@ class Output:
     """By their path in the site."""
     pending: dict[str, Callable[[], bytes]] = field(default_factory=dict)
     """Files that are still being made, each with what waits for its content."""
-    download_names: DownloadNames = field(default_factory=DownloadNames)
     notices: dict[str, str] = field(default_factory=dict)
     """What the author should know of a build that passes, by topic, so that each is said once."""
     problems: list[UserError] = field(default_factory=list)
@@ -42,6 +40,10 @@ class Output:
             self.warnings.append(error)
         else:
             self.problems.append(error)
+
+    @property
+    def message_count(self) -> int:
+        return len(self.problems) + len(self.warnings) + len(self.notices)
 
     def warning_messages(self) -> list[str]:
         """What to tell the author, each thing once."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import errno
+import gzip
 import hashlib
 import io
 import os
@@ -12,6 +13,7 @@ import subprocess
 import tarfile
 import tempfile
 import zipfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from benchtrail.report.files.output import Output
 
 VERSION = "314.0.8"
 INTEGRITY = "sha512-74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46AdnGo0oq7YHSVUpHsoarLQ=="
+_UNPACKED_SHA256 = "81c75cb6d84bbfe9c8151cef867d2a3a37877f833132cf730e0870d8cee800bd"
 FOLDER = f"assets/benchtrail/pyodide-{VERSION}"
 NOTICE = "pyodide"
 """The topic of the notice that a site was built without it."""
@@ -98,17 +101,27 @@ def _module_files(paths: tuple[str, ...]) -> list[str]:
 
 @cache
 def _runtime(cache_folder: Path) -> dict[str, bytes]:
-    tarball = cache_folder / f"pyodide-{VERSION}.tgz"
-    data = tarball.read_bytes() if tarball.is_file() else b""
-    if not _intact(data):
-        data = _fetch(tarball)
     files = {f"{FOLDER}/NOTICE.txt": _LICENCES.encode()}
-    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+    with tarfile.open(fileobj=io.BytesIO(_unpacked(cache_folder))) as archive:
         for member in archive:
             name = member.name.removeprefix("package/")
             if name in _RUNTIME and (file := archive.extractfile(member)):
                 files[f"{FOLDER}/{name}"] = file.read()
     return files
+
+
+def _unpacked(cache_folder: Path) -> bytes:
+    """The package as a plain tar file, which is kept too, so that no build need wait for gzip."""
+    plain = cache_folder / f"pyodide-{VERSION}.tar"
+    data = plain.read_bytes() if plain.is_file() else b""
+    if hashlib.sha256(data).hexdigest() == _UNPACKED_SHA256:
+        return data
+    tarball = cache_folder / f"pyodide-{VERSION}.tgz"
+    packed = tarball.read_bytes() if tarball.is_file() else b""
+    data = gzip.decompress(packed if _intact(packed) else _fetch(tarball))
+    with suppress(OSError):
+        plain.write_bytes(data)
+    return data
 
 
 def _intact(data: bytes) -> bool:

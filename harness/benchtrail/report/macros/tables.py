@@ -85,7 +85,7 @@ def captioned(
         remarks.append(f"Small figures: 95 % intervals {scopes}.")
     remarks += [*footnotes.gap_reasons(rows), *footnotes.notes_of(values), *notes]
     body = grid(context, columns, rows, intervals=intervals)
-    caption = context.words(title) if title else ""
+    caption = context.words(title) if title else Markup()
     stated_units.check_title(context.placeholders.plain(str(title or "")), values)
     download = _download(context, columns, rows, caption.striptags() if caption else "table")
     found = origins.of_values(values)
@@ -100,7 +100,7 @@ def _download(
     path = context.download_path(title)
 
     def publish_file() -> str:
-        context.output.files[f"{path}.csv"] = csv_file.of_table(context, columns, rows)
+        context.publish_download(f"{path}.csv", csv_file.of_table(context, columns, rows))
         return render("downloads.html", href=context.href(path), suffixes=["csv"])
 
     return context.placeholders.defer(publish_file)

@@ -34,13 +34,13 @@ class _LastBuild:
     inputs: list[str]
     inputs_digest: str
     site: str
-    site_digest: str
+    site_seal: str
     message: str
 
     @property
     def is_current(self) -> bool:
         same_inputs = fingerprint.of_paths(map(Path, self.inputs)) == self.inputs_digest
-        return same_inputs and site_folder.digest(Path(self.site)) == self.site_digest
+        return same_inputs and site_folder.is_as_built(Path(self.site), self.site_seal)
 
 
 def build(project: Path, site_dir: Path | None = None, site_url: str = "", *, cached: bool = True) -> str:
@@ -92,13 +92,14 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
     if cache.found_disk_full:
         remarks.append(f"{cache.folder}: the disk is full, so the next build cannot reuse this one's work.")
 
-    values = sum(len(page.context.trail.shown) for page in site.pages.values())
-    summary = f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {values:,} traced values."
+    summary = (
+        f"Built {os.path.relpath(target)}/: {len(site.pages)} pages with {site.value_count:,} traced values."
+    )
     message = "\n".join([*site.output.warning_messages(), *site.output.notices.values(), summary])
     reusable = None
     if inputs is not None and _is_settled(site) and fingerprint.of_paths(inputs) == inputs_digest:
         names = [str(path) for path in inputs]
-        reusable = _LastBuild(names, inputs_digest, str(target), site_folder.digest(target), message)
+        reusable = _LastBuild(names, inputs_digest, str(target), site_folder.seal_of(target), message)
     return "\n".join([*remarks, message]), reusable
 
 

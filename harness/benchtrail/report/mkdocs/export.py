@@ -49,6 +49,5 @@ def _name_of(page: Path, config: MkDocsConfig) -> str:
 def _keep_languages_of_code(config: MkDocsConfig) -> None:
     """Once a block of code is coloured, its HTML no longer says which language it is in."""
     if "pymdownx.superfences" in config.markdown_extensions:
-        if _HIGHLIGHT not in config.markdown_extensions:
-            config.markdown_extensions.append(_HIGHLIGHT)
+        config.markdown_extensions.append(_HIGHLIGHT)
         config.mdx_configs[_HIGHLIGHT] = {"use_pygments": False}

@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import unescape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import Abort, MkDocsException, PluginError
-from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
@@ -31,12 +30,15 @@ from benchtrail.report.files import cache as caching
 from benchtrail.report.files import fingerprint, full_disk
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.files.output import FIRST_RULES, Output
-from benchtrail.report.mkdocs import own_code, theme, theme_files
+from benchtrail.report.mkdocs import own_code, purity, theme, theme_files
 from benchtrail.report.mkdocs.settings import PluginKeys, VisibleWords
 from benchtrail.report.site import assets, search
 from benchtrail.report.site.site import Site
 from benchtrail.report.trail import checksums, links
 from benchtrail.runs import Store
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
 
 # Material prints a notice about MkDocs 2, which this package's requirements rule out.
 os.environ.setdefault("NO_MKDOCS_2_WARNING", "true")
@@ -77,6 +79,10 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         module = _folder_of(config) / self.config.module_name
         hooks: Any = config.hooks
         return [module, Path(f"{module}.py"), *(Path(hook.__file__) for hook in hooks.values())]
+
+    def reads_only_the_project(self, config: MkDocsConfig) -> bool:
+        has_own_code = self.config.modules or any(path.exists() for path in self.own_code(config))
+        return not has_own_code and purity.are_pure(config)
 
     def on_shutdown(self) -> None:
         """Having this event makes MkDocs keep the plugin between the builds of `serve`."""
@@ -127,6 +133,8 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
     def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
         self._macros.on_nav(nav, config, files)
+        if self.reads_only_the_project(config):
+            self.site.allow_reuse(_settings_of(config, files), self._includes(config))
         self._words = VisibleWords(config, nav)
         self.site.check_settings(self._words.of_site)
 
@@ -146,8 +154,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         own = own_code.with_faults_placed({**self._macros.variables, **self._macros.macros}, ours.context)
         filters = own_code.with_faults_placed(self._macros.filters, ours.context)
         variables = {**own, **page.meta, "page": page}
-        includes = Path(self.config.include_dir or config.docs_dir)
-        return self.site.expand(ours, includes, variables, filters)
+        return self.site.expand(ours, self._includes(config), variables, filters)
 
     def on_page_content(self, html: str, *, page: Page, **_: Any) -> str:
         ours = self.site.pages[page.file.dest_uri]
@@ -215,6 +222,9 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         if self.site.cache.holds("figure"):
             renderer.start()
 
+    def _includes(self, config: MkDocsConfig) -> Path:
+        return Path(self.config.include_dir or config.docs_dir)
+
     def _log_warnings(self) -> None:
         # A strict build may still fail after its last step, and comes here a second time.
         if not self._has_warned and (messages := self.output.warning_messages()):
@@ -238,3 +248,9 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
 def _folder_of(config: MkDocsConfig) -> Path:
     return Path(config.config_file_path).absolute().parent
+
+
+def _settings_of(config: MkDocsConfig, files: Files) -> object:
+    """With what a command may override, and the files that a page's links can lead to."""
+    written = fingerprint.of_paths([Path(config.config_file_path)])
+    return written, config.site_url, list(map(str, config.markdown_extensions)), sorted(files.src_uris)

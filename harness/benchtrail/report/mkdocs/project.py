@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from mkdocs.commands import build as mkdocs_build
-from mkdocs.commands import serve as mkdocs_serve
 from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
@@ -20,13 +18,6 @@ from benchtrail.report.files.cache import Cache
 from benchtrail.report.mkdocs import own_code
 from benchtrail.report.mkdocs.plugin import BenchtrailPlugin, Stopped
 from benchtrail.report.site.site import Site
-
-_PURE_PLUGINS = {"benchtrail", "search", "material/search"}
-_PURE_EXTENSION = re.compile(
-    r"(markdown\.extensions\.)?(abbr|admonition|attr_list|codehilite|def_list|extra|fenced_code|footnotes"
-    r"|md_in_html|meta|nl2br|sane_lists|smarty|tables|toc)|pymdownx\.(?!snippets|b64).*"
-)
-_IMPURE_SETTING = re.compile(rb"!ENV|INHERIT|!!python/\S*:(?!material\.|pymdownx\.)")
 
 
 def load(project: Path, site_url: str = "") -> MkDocsConfig:
@@ -60,13 +51,7 @@ def inputs(config: MkDocsConfig) -> list[Path] | None:
     plugin = _plugin_of(config)
     settings = Path(config.config_file_path)
     code = plugin.own_code(config)
-    if (
-        any(path.exists() for path in code)
-        or plugin.config.modules
-        or not set(config.plugins) <= _PURE_PLUGINS
-        or not all(_PURE_EXTENSION.fullmatch(str(name)) for name in config.markdown_extensions)
-        or _IMPURE_SETTING.search(settings.read_bytes())
-    ):
+    if not plugin.reads_only_the_project(config):
         return None
     data = settings.parent / plugin.config.data_dir
     folders: list[Path | str | None] = [
@@ -112,6 +97,8 @@ def warnings_noted_on_failure(config: MkDocsConfig) -> Iterator[None]:
 
 
 def serve(project: Path, port: int) -> None:
+    from mkdocs.commands import serve as mkdocs_serve
+
     load(project)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("mkdocs").setLevel(logging.INFO)

@@ -13,8 +13,8 @@ from benchtrail.analysis.metrics.terms import TERMS, Term
 
 _MARKUP = re.compile(
     r"""(<!--.*?-->|<(?:script|style|textarea)\b.*?</(?:script|style|textarea)>"""
-    # A cell of numbers holds no term, and most of a page's tags are in such cells.
-    r"""|<td class="bt-number[ "].*?</td>"""
+    # Cells of numbers hold no term, and most of a page's tags are in such cells.
+    r"""|(?:<td class="bt-number[ "][^<]*(?:<(?!/td>)[^<]*)*</td>)+"""
     r"""|<svg\b.*?</svg>|</?[a-zA-Z](?:"[^"]*"|'[^']*'|[^'"<>])*>)""",
     re.DOTALL,
 )
@@ -41,8 +41,6 @@ _TERM = re.compile(rf"(?<![\w&])(?<!\w\.)(?:{'|'.join(map(re.escape, _LONGEST_FI
 
 
 def explained(html: str) -> str:
-    if not _TERM.search(html):
-        return html
     marker = _Marker()
     pieces = _MARKUP.split(str(html))
     # The split gives text and markup by turns.
@@ -63,7 +61,7 @@ class _Marker:
         self._depth = 0
 
     def marked(self, text: str) -> str:
-        return text if self._left_alone else _TERM.sub(self._mark, text)
+        return text if self._left_alone or not text else _TERM.sub(self._mark, text)
 
     def follow(self, markup: str) -> None:
         tag = _TAG.match(markup)

@@ -39,10 +39,15 @@ def check_apart(folder: Path, sources: Iterable[Path]) -> None:
             raise UserError(what, "Name another folder with --site-dir.", os.path.relpath(folder))
 
 
-def digest(folder: Path) -> str:
-    """Changes with any file that a build wrote there, and with none of the user's."""
-    paths = sorted({*_LISTS, *checksums.written_to(folder)})
-    return fingerprint.of_paths(folder / path for path in paths)
+def seal_of(folder: Path) -> str:
+    """Changes with the lists of what a build wrote there."""
+    return fingerprint.of_paths(folder / path for path in _LISTS)
+
+
+def is_as_built(folder: Path, seal: str) -> bool:
+    """Whether every file that a build wrote there is unchanged. The user's own files do not count."""
+    listed = checksums.written_to(folder)
+    return seal_of(folder) == seal and all(_has_hash(folder / path, listed[path]) for path in listed)
 
 
 def install(built: Path, folder: Path) -> list[str]:

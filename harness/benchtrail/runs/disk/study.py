@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Source
 from benchtrail.analysis.readers.tables import tables
 from benchtrail.analysis.readers.tables.declarations import NO_DECLARATIONS, Declarations
+from benchtrail.analysis.readers.tables.tables import Table
 from benchtrail.analysis.records import git_leftovers
 from benchtrail.analysis.values.evaluate import without_repeat
 from benchtrail.doubts import Doubt
@@ -49,7 +51,7 @@ class Study:
         self.stored: list[StoredRun] = []
         """Every finished run, oldest first, failed and superseded ones too."""
         self.in_progress: list[str] = []
-        self.tables_by_path: dict[str, tables.Table] = {}
+        self.tables_by_path: dict[str, Table] = {}
         self.hashes: dict[str, str] = {}
         self.problems: list[UserError] = []
         self._declared = declared_metrics.DeclaredMetrics()
@@ -81,7 +83,7 @@ class Study:
                     self._declared.check_units(table)
 
     @property
-    def tables(self) -> list[tables.Table]:
+    def tables(self) -> list[Table]:
         return list(self.tables_by_path.values())
 
     @property
@@ -112,7 +114,16 @@ class Study:
         superseding.mark(then.stored)
         return then
 
-    def check_units(self, table: tables.Table) -> None:
+    def outline(self) -> object:
+        """All that its runs and tables hold but the tables' figures, as JSON for a hash."""
+        of_tables = []
+        for table in self.tables:
+            rows = [(run.labels, run.notes) for run in table.runs]
+            of_tables.append((table.path, repr(table.columns), rows))
+        found = [*self._own_doubts, *chain.from_iterable(self._table_doubts.values())]
+        return self.name, [run.hashes for run in self.stored], of_tables, list(map(str, found))
+
+    def check_units(self, table: Table) -> None:
         """Of a table that is about to be added."""
         self._declared.check_units(table)
 
@@ -154,7 +165,7 @@ class Study:
             found[path].append(doubt)
         return {path: of_table for path, of_table in found.items() if of_table}
 
-    def _all_tables(self) -> list[tables.Table]:
+    def _all_tables(self) -> list[Table]:
         """With those in which its current imports keep their values."""
         imported = [run.values_table for run in self.stored if not run.superseded]
         return [*self.tables, *filter(None, imported)]
@@ -175,7 +186,7 @@ class Study:
             self.stored.append(run)
             self.hashes.update(run.hashes)
 
-    def _add_table(self, path: Path, known: Mapping[tuple[str, str], tables.Table]) -> None:
+    def _add_table(self, path: Path, known: Mapping[tuple[str, str], Table]) -> None:
         with path.open("rb") as file:
             data = file.read(tables.MAX_BYTES + 1)
         name = self._name_of(path)

@@ -23,6 +23,7 @@ from benchtrail.runs.store import Store
 
 def follow(store: Store, query: Query) -> History:
     study = store.study(query.study).check()
+    store.tables_asked_for.update(study.tables_by_path)
     timeline = timeline_of(study, query)
     readers = [TrackReader(track) for track in timeline.tracks]
     samples = Selection(run for reader in readers for run in reader.samples)

@@ -39,7 +39,7 @@ class _CsvColumn:
     fields: Sequence[object]
 
 
-def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequence[CsvCell]]) -> bytes:
+def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequence[CsvCell]]) -> str:
     headings = [context.placeholders.plain(column.heading) for column in columns]
     written: list[_CsvColumn] = []
     for index, column in enumerate(columns):
@@ -54,17 +54,17 @@ def of_table(context: Context, columns: Sequence[Column], rows: Sequence[Sequenc
     if any(notes):
         written.append(_CsvColumn("note", notes))
     header = [column.heading for column in written]
-    return _encoded([header, *zip(*(column.fields for column in written), strict=True)])
+    return _joined([header, *zip(*(column.fields for column in written), strict=True)])
 
 
-def of_samples(rows: Iterable[Sequence[object]], values: Sequence[Value]) -> bytes:
+def of_samples(rows: Iterable[Sequence[object]], values: Sequence[Value]) -> str:
     """`rows` begin with the header. Unless they name their origin, it is that of the figure's `values`."""
     header, *body = rows
     if ORIGIN in header:
-        return _encoded([header, *body])
+        return _joined([header, *body])
     results = [value for value in values if not value.exact]
     origin = " or ".join(map(origins.word, origins.of_values(results or values)))
-    return _encoded([[*header, ORIGIN], *([*row, origin] for row in body)])
+    return _joined([[*header, ORIGIN], *([*row, origin] for row in body)])
 
 
 def _written(value: Value) -> float | str:
@@ -159,12 +159,12 @@ def _note(headings: Sequence[str], row: Sequence[CsvCell]) -> str:
     return "; ".join(dict.fromkeys(chain(faults, gaps)))
 
 
-def _encoded(rows: Iterable[Sequence[object]]) -> bytes:
+def _joined(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for row in rows:
         writer.writerow([_field(item) for item in row])
-    return text.getvalue().encode(errors="replace")
+    return text.getvalue()
 
 
 def _field(item: object) -> object:

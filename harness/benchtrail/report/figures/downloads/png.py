@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 
 from benchtrail.errors import CheckFailed
+from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures import renderer
 from benchtrail.report.figures.downloads.picture import size_of
 from benchtrail.report.files.cache import Cache
@@ -16,9 +17,14 @@ _SCALE = 1.65
 _MOST_PIXELS = 16e6
 
 
-def begin(picture: str, cache: Cache, where: str) -> Callable[[], bytes]:
-    """Starts to convert an SVG. What it gives waits for the PNG."""
-    key = cache.key("png", picture)
+def publish(context: Context, path: str, picture: str, where: str) -> None:
+    """Starts to convert an SVG, and leaves it to the end of the build to wait for that."""
+    key = context.cache.key("png", picture)
+    context.png_keys[path] = key
+    context.output.pending[path] = _begin(picture, context.cache, key, where)
+
+
+def _begin(picture: str, cache: Cache, key: str, where: str) -> Callable[[], bytes]:
     if cached := cache.get(key):
         return lambda: base64.b64decode(cached)
     future = renderer.submit_picture(picture, _scale(picture))
