@@ -15,7 +15,7 @@ _MARKUP = re.compile(
     r"""(<!--.*?-->|<(?:script|style|textarea)\b.*?</(?:script|style|textarea)>"""
     # Cells of numbers hold no term, and most of a page's tags are in such cells.
     r"""|(?:<td class="bt-number[ "][^<]*(?:<(?!/td>)[^<]*)*</td>)+"""
-    r"""|<svg\b.*?</svg>|</?[a-zA-Z](?:"[^"]*"|'[^']*'|[^'"<>])*>)""",
+    r"""|<svg\b[^<]*(?:<(?!/svg>)[^<]*)*</svg>|</?[a-zA-Z](?:"[^"]*"|'[^']*'|[^'"<>])*>)""",
     re.DOTALL,
 )
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w-]*)")
