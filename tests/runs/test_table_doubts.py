@@ -27,7 +27,7 @@ def heard(project, text):
 
 
 def footer(project):
-    return re.search(r'<p class="bt-foot">(.*?)</p>', project.html(), re.S)[1]
+    return re.search(r'<p class="bt-foot">(.*?) <span class="bt-downloads">', project.html(), re.S)[1]
 
 
 @pytest.mark.parametrize(

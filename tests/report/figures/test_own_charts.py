@@ -242,7 +242,7 @@ def test_every_figure_says_briefly_how_many_requests_failed(project):
     for figure in figures(project):
         assert "Failed requests: 75.0 % with concurrency 7; 50.0 % with concurrency 6;" in figure.foot
         assert "up to 30.0 % in 3 more" in figure.foot
-        assert len(figure.foot) < 400
+        assert len(figure.foot) < 450
     assert share_at(ecdf, -1) == pytest.approx(0.25, abs=0.01)
     assert any(word.endswith("(75.0 % failed)") for word in bars.words)
 

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from markupsafe import Markup
 from playwright.sync_api import expect
 
 from support import mixed_site
@@ -139,10 +140,13 @@ def test_a_failed_run_is_named_once_and_each_of_its_numbers_has_a_sign(page):
 
 
 def test_why_a_cell_is_empty_stands_under_its_table_and_comes_on_a_click(mixed, page):
-    assert "Withheld: p99 needs 100 samples and has 3 to 40." in mixed.html()
+    assert "Withheld: p99 needs 100 samples and has 3 to 40." in Markup(mixed.html()).striptags()
     assert "Not given: its source does not give it." in mixed.html()
     of_run = mixed.html(f"runs/s/{mixed.failed.name}.html")
-    assert "These figures are of a failed run. Withheld: p50 needs 20 samples and has 1 to 3" in of_run
+    assert (
+        "These figures are of a failed run. Withheld: p50 needs 20 samples and has 1 to 3"
+        in Markup(of_run).striptags()
+    )
     page.keyboard.press("Escape")
     page.locator(".bt-gap").first.click()
     expect(page.locator(".bt-tip")).to_contain_text("it needs 100 samples and has 40")

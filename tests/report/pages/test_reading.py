@@ -150,7 +150,8 @@ def test_arrow_keys_move_through_a_table_and_a_figure(report):
     report.locator("figure", has_text="Loads").locator(".bt-scroll").focus()
     expect(report.locator(".bt-keys")).to_contain_text("Arrow keys")
     expect(press(report, "Home", "ArrowRight", "ArrowDown", "ArrowDown")).to_have_text("330")
-    expect(press(report, "End")).to_have_text("230")
+    expect(press(report, "End")).to_have_text("CSV")
+    expect(press(report, "ArrowLeft")).to_have_text("230")
 
     press(report, "Tab", "Home", "ArrowRight")
     expect(report.get_by_role("tooltip")).to_contain_text("Concurrency 2: 330 ms")

@@ -76,7 +76,7 @@ def test_sha256sum_reads_the_checksums(copy):
         ('<data value="136.1"', '<data value="126.1"', "has value='126.1'"),
         (">about twice<", ">about ten times<", 'the page shows "about ten times"'),
         ('"bt-value" data-origin="simulated"', '"bt-value" data-origin="measured"', "is shown as measured"),
-        ("The tail is", "<DATA value=9 DATA-TRAIL='abc123'>9 ms</DATA>", "abc123, which has no entry"),
+        (">The tail is", "><DATA value=9 DATA-TRAIL='abc123'>9 ms</DATA>", "abc123, which has no entry"),
         ("Concurrency 10: 171 ms", "Concurrency 10: 141 ms", "should say 171 ms"),
     ],
 )
@@ -98,7 +98,8 @@ def test_two_values_cannot_change_places(copy):
     )
     renew_checksums(copy)
     assert re.search(
-        rf'index.html:{line_of(copy, "The tail")}: "69.4 tok/s" .* where the trail has "{P90}"', refused(copy)
+        rf'index.html:{line_of(copy, ">The tail")}: "69.4 tok/s" .* where the trail has "{P90}"',
+        refused(copy),
     )
 
 

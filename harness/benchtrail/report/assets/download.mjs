@@ -51,9 +51,10 @@ const documents = new Map();
  */
 export function downloadJson(url) {
   const parse = async () => {
-    const text = await (await download(url, { afresh: documents.has(url) })).text();
+    const file = await download(url, { afresh: documents.has(url) });
+    const stream = url.endsWith(".gz") ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
     try {
-      return JSON.parse(text);
+      return await new Response(stream).json();
     } catch (cause) {
       throw new Error(`${fileName(new URL(url).pathname)} did not arrive whole.`, { cause });
     }

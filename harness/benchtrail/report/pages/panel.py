@@ -93,5 +93,6 @@ def pointer(trail: PageTrail) -> str:
     """Tells a page's script where its panel's data is."""
     if not trail.shown:
         return ""
-    href = trail.href(links.panel_data(trail.file))
+    place = links.panel_data if trail.explained_in else links.run_panel_data
+    href = trail.href(place(trail.file))
     return str(Markup('<span hidden data-panel="{}"></span>').format(href))

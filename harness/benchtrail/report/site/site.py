@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -206,13 +207,17 @@ class Site:
                 file = links.source_page(run.path)
                 page_of_run = run_pages.page_of(run)
                 write_framed(file, run.title, page_of_run.html)
-                _write(folder / links.panel_data(file), page_of_run.panel.encode())
-                _write(folder / links.row_columns(run.path), page_of_run.row_columns.encode())
+                _write(folder / links.run_panel_data(file), _packed(page_of_run.panel))
+                _write(folder / links.row_columns(run.path), _packed(page_of_run.row_columns))
                 yield from page_of_run.entries
             for table in study.tables:
                 file = links.source_page(table.path)
                 html = str(run_page.table_html(Context(self.store, PageTrail(file)), study, table))
                 write_framed(file, paths.source(table.path).name, html)
+
+
+def _packed(text: str) -> bytes:
+    return gzip.compress(text.encode(), compresslevel=3, mtime=0)
 
 
 def _write(path: Path, data: bytes) -> None:

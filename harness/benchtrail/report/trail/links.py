@@ -35,9 +35,14 @@ def panel_data(page_file: str) -> str:
     return f"trail/{page_file.removesuffix('.html')}.json"
 
 
+def run_panel_data(page_file: str) -> str:
+    """The same for a run's page. It is packed, since those of all runs would be an eighth of a site."""
+    return f"{panel_data(page_file)}.gz"
+
+
 def row_columns(run_path: str) -> str:
     """What the panel adds to the raw rows of a run."""
-    return f"trail/{source_page(run_path).removesuffix('.html')}.rows.json"
+    return f"trail/{source_page(run_path).removesuffix('.html')}.rows.json.gz"
 
 
 @lru_cache(maxsize=4096)
