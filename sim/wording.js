@@ -42,7 +42,7 @@ function spellRange(low, high, decimals = 0) {
 function settledVerdict({ model, settings, throttling }) {
   const { slowdown, spike } = model.constants;
   if (throttling === "none") return { words: "Does not throttle", outcome: "clear" };
-  if (throttling === "spikes") return { words: `Throttles in brief spikes, which reach ${slowdown} °C`, outcome: "marginal" };
+  if (throttling === "spikes") return { words: `Throttles in brief spikes, which reach the limit of ${slowdown} °C`, outcome: "marginal" };
   if (throttling === "possible") {
     return { words: `Too close to call: ${spike ? "spikes" : "the core"} may reach ${slowdown} °C`, outcome: "marginal" };
   }

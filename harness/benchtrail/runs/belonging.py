@@ -12,7 +12,7 @@ from benchtrail.runs.identity import LOAD_LABELS
 
 _OF_THE_STORE = ("study", "table")
 # These say how a profile was tried or where its figures are kept, and not what was tried.
-_NOT_OF_THE_SUBJECT = (*LOAD_LABELS, *_OF_THE_STORE, "model", "file", "trial", "repeat", "machine")
+_NOT_OF_THE_SUBJECT = (*LOAD_LABELS, *_OF_THE_STORE, "file", "trial", "repeat", "machine")
 
 _Labels = Mapping[str, str]
 _Names = tuple[str, ...]
@@ -20,7 +20,11 @@ _Names = tuple[str, ...]
 
 def values_for(rows: Sequence[_Labels], heading: str, values: Sequence[Value]) -> list[Value | None]:
     """For each set of labels, the value that belongs to it. None where there is none."""
-    index = _Index(values)
+    # Two tools spell one model differently, so it counts only where a profile alone does not say which is meant.
+    has_several_models = _has_several_models(rows) or _has_several_models(list(map(labels_of, values)))
+    index = _Index(
+        values, ignored=_NOT_OF_THE_SUBJECT if has_several_models else (*_NOT_OF_THE_SUBJECT, "model")
+    )
     found = [_belonging_to(row, heading, index) for row in rows]
     if all(value is None for value in found):
         profiles = [labels_of(value).get("profile", "none") for value in values]
@@ -35,6 +39,12 @@ def values_for(rows: Sequence[_Labels], heading: str, values: Sequence[Value]) -
 def labels_of(value: Value) -> dict[str, str]:
     """Those of the first run that it was computed from."""
     return next((leaf["labels"] for leaf in leaves(value.formula) if "labels" in leaf), {})
+
+
+def _has_several_models(label_sets: Sequence[_Labels]) -> bool:
+    """Under any one profile."""
+    pairs = {(labels.get("profile"), labels["model"]) for labels in label_sets if "model" in labels}
+    return len(pairs) > len({profile for profile, _ in pairs})
 
 
 def _belonging_to(row: _Labels, heading: str, index: _Index) -> Value | None:
@@ -56,7 +66,8 @@ def _belonging_to(row: _Labels, heading: str, index: _Index) -> Value | None:
 
 
 class _Index:
-    def __init__(self, values: Sequence[Value]) -> None:
+    def __init__(self, values: Sequence[Value], ignored: _Names) -> None:
+        self._ignored = ignored
         self._by_their_names: dict[_Names, list[Value]] = {}
         for value in values:
             self._by_their_names.setdefault(tuple(labels_of(value)), []).append(value)
@@ -66,7 +77,7 @@ class _Index:
         """Groups of the values that agree with the row in what was tried, and in the labels `also`."""
         groups = []
         for their_names in self._by_their_names:
-            if deciding := _deciding_names(row, their_names):
+            if deciding := _deciding_names(row, their_names, self._ignored):
                 names = (*deciding, *also)
                 groups.append(self._table(their_names, names).get(tuple(map(row.get, names)), []))
         return [group for group in groups if group]
@@ -79,11 +90,11 @@ class _Index:
         return self._tables[their_names, names]
 
 
-def _deciding_names(row: _Labels, their_names: _Names) -> _Names:
+def _deciding_names(row: _Labels, their_names: _Names, ignored: _Names) -> _Names:
     """Tables need not have profiles. Where neither side has one, all the labels that they share decide."""
     shared = [name for name in row if name in their_names]
     if "profile" in shared:
-        return tuple(name for name in shared if name not in _NOT_OF_THE_SUBJECT)
+        return tuple(name for name in shared if name not in ignored)
     if "profile" in row or "profile" in their_names:
         return ()
     return tuple(name for name in shared if name not in _OF_THE_STORE)

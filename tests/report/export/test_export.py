@@ -154,3 +154,26 @@ def test_any_text_comes_back_as_the_same_text(pieces):
     article = Article(None, "index.html", "", "", document, document.div)
     page = rendered(as_markdown.convert(article, "", "files").text)
     assert [element.get_text() for element in page.select("p, td")] == ([words, words] if words else [""])
+
+
+def test_markdown_keeps_assumptions_formulas_tasks_and_links_within_the_page(project):
+    extensions = "[attr_list, pymdownx.tasklist, pymdownx.arithmatex: {generic: true}]"
+    project.write("mkdocs.yml", f"site_name: A\nplugins: [benchtrail]\nmarkdown_extensions: {extensions}")
+    project.write("data/t/tables/t.csv", "card,speed [tok/s]\na,100\n")
+    page = """
+        # A
+
+        It costs {{ runs("t").assign(price=given(3.6, "$/h", "a rented card"), cost="price / speed")[0].cost }}.
+
+        So $c = p / t$, as [below](#more) shows.
+
+        - [x] done
+
+        ## Cost & speed {#more}
+        """
+    project.write("docs/index.md", page)
+    project.cli("export", "docs/index.md", "-o", "a.md")
+    text = (project.folder / "a.md").read_text(encoding="utf-8")
+    assert "10.0 $/Mtok. Assumes 3.6 $/h: a rented card." in rendered(text).get_text()
+    for part in ("So $c = p / t$, as [below](#more)", "- [x] done", '<a id="more"></a>\n\n## Cost & speed'):
+        assert part in text

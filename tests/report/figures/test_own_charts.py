@@ -190,7 +190,7 @@ def test_a_rule_takes_its_unit_and_a_plain_one_is_doubted(swept):
     page = '{{ line(runs("t"), x="concurrency", y="wait", rules={"target": %s}) }}'
     assert_doubted(swept, page % "1000", "plain number 1000", '"1000 ms"')
     assert_sound(swept, page % '"1 s"')
-    assert figures(swept)[0].csv[-1] == ["target", "", "1000", "assumed"]
+    assert figures(swept)[0].csv[-1][:4] == ["target", "", "1000", "assumed"]
     assert_refused(swept, page % '"1 GB"', "cannot be converted")
 
 

@@ -304,3 +304,11 @@ def test_each_mistake_is_reported_on_its_line_with_what_to_do(project):
     reports = project.build(page, exit_code=1).stderr.split("docs/index.md:")
     for line, words in enumerate(MISTAKES.values(), 2):
         assert any(report.startswith(f"{line}:") and words in report for report in reports), (line, reports)
+
+
+def test_an_accuracy_goes_only_to_the_model_that_it_was_measured_on(project):
+    project.write("data/fast/tables/t.csv", "profile,model,speed [tok/s]\nq4,small,90\nq4,large,30\n")
+    project.write("data/right/tables/t.csv", "profile,model,score [%]\nq4,small,60\n")
+    store = Store(project.data)
+    joined = store.runs("fast").assign(score=store.runs("right").values("score"))
+    assert {run.labels["model"]: run.value("score").number for run in joined} == {"small": 60, "large": None}

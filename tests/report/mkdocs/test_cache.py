@@ -240,6 +240,7 @@ def test_a_page_is_made_again_only_when_something_that_it_could_read_has_changed
         "other": '# B\n\n{{ table(runs("t", table="u")) }} [A](index.md)',
         "unseen": '# C\n\n{% if run("t", x=7).y > given(70, "W", "a limit") %}High{% endif %}',
         "history": '# D\n\n{{ history("t", "y", by="x", table="t") }}',
+        "listing": "# G\n\n{% for each in navigation %}{{ each.is_page }} {% endfor %}",
         "included": '# E\n\n{% include "part.txt" %}',
     }
     for name, text in pages.items():
@@ -253,7 +254,7 @@ def test_a_page_is_made_again_only_when_something_that_it_could_read_has_changed
         ("data/t/tables/u.csv", "8,88", "9,88", set(pages)),
     ]:
         edit(small, path, old, new)
-        assert expanded() == due
+        assert expanded() == {*due, "listing"}
 
 
 def test_a_page_with_a_warning_gives_it_in_every_build(small):

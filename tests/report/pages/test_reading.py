@@ -35,6 +35,12 @@ PAGE = """
     |---|---|---|---|
     | one that holds a reply back | sends it all in a single chunk | no pace is told from it | `stream_buffered` |
 
+    <details open id="fold" markdown><summary>More</summary>
+
+    {{ bars({"low": fast[0].ttft.p50, "high": fast[1].ttft.p50, "middle": fast[2].ttft.p50}) }}
+
+    </details>
+
     ## End
 
     Importing a chart takes a warm-up, and the card is throttled for lack of airflow.
@@ -134,7 +140,7 @@ def test_each_block_is_one_tab_stop_and_the_focus_is_always_in_sight(report):
             press(report, key)
             stops.append(report.evaluate(describe))
             assert stops[-1][1] and len(stops) < 12, stops[-1]
-        assert sorted(block for block, *_ in stops if block >= 0) == [0, 1, 2]
+        assert sorted(block for block, *_ in stops if block >= 0) == [0, 1, 2, 3]
 
 
 def test_the_drawer_takes_the_focus_only_while_it_is_open(report):
@@ -162,6 +168,16 @@ def test_arrow_keys_move_through_a_table_and_a_figure(report):
     expect(report.locator("dialog[open] h2")).to_contain_text("110 ms")
     press(report, "Escape")
     expect(report.locator("dialog[open]")).to_have_count(0)
+
+
+def test_down_visits_each_bar_and_tab_leaves_a_figure_that_ends_a_fold(report):
+    report.locator("#fold > summary").focus()
+    press(report, "Tab")
+    for name in ("low", "high", "middle"):
+        press(report, "ArrowDown")
+        expect(report.get_by_role("tooltip")).to_contain_text(name)
+    press(report, "Tab")
+    expect(report.locator("#fold :focus")).to_have_count(0)
 
 
 def test_a_sorted_change_names_the_row_that_it_is_against(report):

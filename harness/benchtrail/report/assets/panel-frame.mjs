@@ -46,7 +46,12 @@ export function close() {
   hide(true);
   if (history.state?.panel) {
     const top = window.scrollY;
-    wentBack = new Promise((resolve) => window.addEventListener("popstate", () => resolve(stayAt(top)), { once: true }));
+    const { search } = location;
+    wentBack = new Promise((resolve) => window.addEventListener("popstate", resolve, { once: true })).then(() => {
+      // The simulator may have put its settings into the address meanwhile.
+      history.replaceState(history.state, "", location.pathname + search + location.hash);
+      stayAt(top);
+    });
     history.back();
   } else history.replaceState(history.state, "", location.pathname + location.search);
 }

@@ -94,7 +94,7 @@ function tables(runs, showsAll) {
     if (made) sections.push(made);
     else if (title !== "Figures") alike.push(title.toLowerCase());
   }
-  return [alike.length ? make("p.bt-remark", `No difference in: ${alike.join(", ")}.`) : "", ...sections];
+  return [alike.length ? make("p.bt-remark", `These parts of the two pages are alike: ${alike.join(", ")}.`) : "", ...sections];
 }
 
 function card(run, side) {

@@ -73,6 +73,17 @@
     history.replaceState(history.state, "", address);
   }
 
+  /** Back brings the folds as the reader left them. */
+  function keepFolds() {
+    const folds = [...document.querySelectorAll(".bt-fold")];
+    for (const index of history.state?.openFolds ?? []) folds[index]?.toggleAttribute("open", true);
+    const save = () => {
+      const openFolds = folds.flatMap((fold, index) => (fold.open ? [index] : []));
+      history.replaceState({ ...history.state, openFolds }, "");
+    };
+    for (const fold of folds) fold.addEventListener("click", ({ target }) => target.closest("a") && save());
+  }
+
   /** Shows the field, which would do nothing without this script. */
   function addFilter() {
     const box = document.querySelector(".bt-filter[hidden]");
@@ -81,6 +92,7 @@
     box.hidden = false;
     field.value = new URLSearchParams(location.search).get("filter") ?? "";
     if (field.value) filter(box);
+    keepFolds();
     field.addEventListener("input", () => {
       filter(box);
       remember(field.value);

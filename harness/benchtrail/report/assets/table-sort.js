@@ -117,7 +117,7 @@
 
   /** Adds the buttons, which would do nothing without this script. */
   function addButtons() {
-    for (const table of document.querySelectorAll("table.bt-table:not(dialog *, .bt-unsorted)")) {
+    for (const table of document.querySelectorAll("table.bt-table:not(dialog *, .bt-unsorted, :has(.bt-soak-status))")) {
       if (table.tBodies[0]?.rows.length < 2 || table.querySelector("th button")) continue;
       for (const heading of table.querySelectorAll("thead th")) {
         if (heading.querySelector("a") || !heading.textContent.trim()) continue;

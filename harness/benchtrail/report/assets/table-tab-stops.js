@@ -35,15 +35,29 @@
    */
   function linesOf(block) {
     const lines = new Map();
-    const drawings = [...block.querySelectorAll(".bt-drawing")];
     for (const item of itemsOf(block)) {
-      const mark = item.closest(".bt-drawing") && item.firstElementChild;
-      const series = mark && `${drawings.indexOf(item.closest(".bt-drawing"))} ${mark.getAttribute("fill")}`;
-      const key = series ?? item.closest("tr, .bt-headline, p, li, summary, figcaption") ?? item;
+      const drawing = item.closest(".bt-drawing");
+      const key = drawing ?? item.closest("tr, .bt-headline, p, li, summary, figcaption") ?? item;
       if (!lines.has(key)) lines.set(key, []);
       lines.get(key).push(item);
     }
-    return [...lines.values()];
+    return [...lines].flatMap(([key, items]) => (key.matches(".bt-drawing") ? linesOfChart(key, items) : [items]));
+  }
+
+  /**
+   * @param {Element} drawing
+   * @param {Element[]} marks
+   * @returns {Element[][]} A line for each bar, or for each series of a line chart. Other points make one line.
+   */
+  function linesOfChart(drawing, marks) {
+    const description = drawing.querySelector("svg").getAttribute("aria-label");
+    const boxes = new Map(marks.map((mark) => [mark, mark.getBoundingClientRect()]));
+    const sortedBy = (side) => [...marks].sort((a, b) => boxes.get(a)[side] - boxes.get(b)[side]);
+    if (/\. (Bar chart|Forest plot)\b/.test(description)) return sortedBy("top").map((mark) => [mark]);
+    if (!/\. (Line chart|Cumulative distribution)\b/.test(description)) return [sortedBy("left")];
+    const colorOf = (mark) => mark.firstElementChild.getAttribute("fill");
+    const colors = [...new Set(marks.map(colorOf))];
+    return colors.map((color) => marks.filter((mark) => colorOf(mark) === color));
   }
 
   /**
@@ -121,6 +135,8 @@
   /** @param {HTMLElement} block Lets Tab pass over its stop, which would hand the focus back. */
   function leave(block) {
     for (const frame of [block, ...block.querySelectorAll(".bt-scroll")]) frame.tabIndex = -1;
+    // From an item that is no stop, Chromium would go back to the first stop of a fold that has none after it.
+    document.activeElement.setAttribute("tabindex", "0");
     setTimeout(placeStop, 0, block);
   }
 

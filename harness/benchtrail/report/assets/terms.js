@@ -27,7 +27,7 @@
   function entriesOf(element) {
     const terms = element.matches(".bt-term") ? [element] : [...element.querySelectorAll(".bt-term")];
     const entries = terms.map((term) => ({ title: term.textContent, text: term.getAttribute("aria-description") }));
-    if (element.title && !entries.some(({ text }) => text === element.title)) {
+    if (element.title && !entries.some(({ text }) => text.startsWith(element.title))) {
       entries.unshift({ title: "", text: element.title });
     }
     return entries;

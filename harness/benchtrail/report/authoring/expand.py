@@ -193,6 +193,9 @@ class _Environment(SandboxedEnvironment):
             return CheckFailed(
                 f'A selection of runs has no "{name}".', "Take one run with run(…) or .one(…)."
             )
+        if name in self.known_names and not isinstance(owner, Mapping):
+            remedy = "Set it above this line, and outside any loop or block."
+            return CheckFailed(f'"{name}" is not defined here.', remedy)
         known = map(str, owner) if isinstance(owner, Mapping) else self.known_names
         return CheckFailed(f'"{name}" is not defined.', suggest(name, known))
 

@@ -6,10 +6,11 @@ import posixpath
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from bs4 import Tag
 from markdownify import ATX, MarkdownConverter
+from markupsafe import escape
 
 from benchtrail.report.export import simplifying
 from benchtrail.report.export.article import Article
@@ -41,6 +42,8 @@ def convert(article: Article, marker: str, folder_name: str) -> MarkdownExport:
                 names[path] = _free_name(path, set(names.values()))
             element[attribute] = quote(f"{folder_name}/{names[path]}")
     converter = _Converter(heading_style=ATX, bullets="-", wrap=True, wrap_width=None)
+    links = article.content.select('a[href^="#"]:not(.footnote-ref)')
+    converter.link_targets = frozenset(unquote(str(link["href"])[1:]) for link in links)
     text = converter.convert_soup(article.content).strip()
     return MarkdownExport(f"{text}\n\n{marker}\n", {name: article.read(path) for path, name in names.items()})
 
@@ -62,6 +65,8 @@ def _address(reference: object) -> str:
 class _Converter(MarkdownConverter):
     """Where the library would let text from data be read as markup, this does not."""
 
+    link_targets: frozenset[str] = frozenset()
+
     def escape(self, text: str, parent_tags: Any) -> str:
         escaped = _MARKUP.sub(r"\\\g<0>", text)
         return _START_OF_BLOCK.sub(r"\g<0>\\", escaped)
@@ -73,6 +78,23 @@ class _Converter(MarkdownConverter):
         if not href or not text.strip() or "_noformat" in parent_tags:
             return text
         return f"[{text.strip()}]({_address(href)})"
+
+    def process_tag(self, node: Tag, parent_tags: Any = None) -> str:
+        if "arithmatex" in node.get_attribute_list("class"):
+            # MkDocs leaves the formula between \( and \), or \[ and \].
+            formula = node.get_text().strip()[2:-2].strip()
+            return f"${formula}$" if node.name == "span" else f"\n\n$$\n{formula}\n$$\n\n"
+        text: str = super().process_tag(node, parent_tags)  # type: ignore[misc]
+        anchor = node.get("id")
+        if anchor not in self.link_targets:
+            return text
+        # Each host makes other anchors of headings, so a target gets one of its own.
+        return f'\n\n<a id="{escape(anchor)}"></a>\n\n{text.lstrip()}' if text.startswith("\n") else text
+
+    def convert_input(self, el: Tag, text: str, parent_tags: Any) -> str:
+        if el.get("type") != "checkbox":
+            return ""
+        return "[x]" if el.has_attr("checked") else "[ ]"
 
     def convert_img(self, el: Tag, text: str, parent_tags: Any) -> str:
         description = " ".join(str(el.get("alt", "")).split())

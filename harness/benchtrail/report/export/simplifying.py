@@ -13,6 +13,7 @@ from benchtrail.report.export.article import Article, origin_legend
 def simplify(article: Article) -> None:
     _figures_as_images(article)
     _origins_in_words(article)
+    _assumptions_in_words(article)
     _cards_as_lists(article)
     _asides_as_quotes(article)
     _titles_in_bold(article)
@@ -61,6 +62,20 @@ def _table_says(number: Tag, origin: str) -> bool:
     """Whether the number is in a table whose foot names this origin alone."""
     block = number.find_parent("figure")
     return block is not None and [tag["data-origin"] for tag in block.select(".bt-origin")] == [origin]
+
+
+def _assumptions_in_words(article: Article) -> None:
+    """On the site, a number in prose names them in its tooltip. A table has them under it already."""
+    said: set[str] = set()
+    for block in article.content.select(".bt-headline, p:not(figure p, .bt-headline p), li:not(:has(p))"):
+        tooltips = [str(number["title"]) for number in block.select("a.bt-value[title]")]
+        parts = dict.fromkeys(part for tooltip in tooltips for part in tooltip.split(" · "))
+        assumptions = [part for part in parts if part.startswith("Assumes ") and part not in said]
+        said.update(assumptions)
+        if assumptions and block.name == "div":
+            block.insert_after(article.new("p", article.new("em", " ".join(assumptions))))
+        elif assumptions:
+            block.extend([" ", article.new("em", " ".join(assumptions))])
 
 
 def _cards_as_lists(article: Article) -> None:

@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 from markupsafe import Markup
 
 from benchtrail.analysis.records.provenance import GIVEN
+from benchtrail.analysis.values.formula import leaves
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.page import Page
@@ -22,14 +23,16 @@ _FOOTNOTE_MARK = re.compile(r'<sup id="fnref.*?</sup>')
 
 def summary(context: Context, content: str) -> str:
     """The first paragraph. A preview has no underlines, so it says in words what was not measured."""
-    paragraph = _PARAGRAPH.search(_ASIDE.sub("", content))
-    if not paragraph:
-        return ""
-    words = Markup(_FOOTNOTE_MARK.sub("", paragraph[0])).striptags()
+    paragraphs = _PARAGRAPH.findall(_ASIDE.sub("", content))
+    paragraph = next((each for each in paragraphs if Markup(each).striptags()), "")
+    words = Markup(_FOOTNOTE_MARK.sub("", paragraph)).striptags()
     text = textwrap.shorten(words, _MOST_CHARACTERS, placeholder=" …")
-    shown = context.placeholders.shown_in(paragraph[0])
-    found = origins.of_values(value for value in context.trail.values if value.id in shown)
-    if unmeasured := [origin for origin in found if origin not in ("measured", GIVEN)]:
+    shown = context.placeholders.shown_in(paragraph)
+    values = [value for value in context.trail.values if value.id in shown]
+    unmeasured = [origin for origin in origins.of_values(values) if origin not in ("measured", GIVEN)]
+    if any(leaf["op"] == "given" for value in values for leaf in leaves(value.formula)):
+        unmeasured.append(origins.word(GIVEN))
+    if unmeasured:
         text += f" (With {' and '.join(unmeasured)} figures.)"
     return text
 

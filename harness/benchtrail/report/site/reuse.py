@@ -23,7 +23,8 @@ from benchtrail.report.files import fingerprint
 from benchtrail.report.files.cache import Cache
 from benchtrail.runs import Store
 
-_READS_OTHER_PAGES = re.compile(r"\b(page|navigation|files|config|plugin|context)\s*[.\[|()}]")
+# As a variable: not as an attribute, a keyword argument or the whole of a quoted name.
+_READS_OTHER_PAGES = re.compile(r"""(?<![\w."'])(page|navigation|files|config|plugin|context)\b(?!=[^=])""")
 _READS_OTHER_FILES = re.compile(r"\b(include|import|extends)\b")
 
 

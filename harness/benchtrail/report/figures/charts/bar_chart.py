@@ -18,7 +18,7 @@ from benchtrail.report.figures.facets import Facet
 from benchtrail.report.figures.fields import Field
 from benchtrail.report.figures.figure import Figure, NamedValue
 from benchtrail.runs import Selection, frames
-from benchtrail.runs.labels import MACHINE, Text
+from benchtrail.runs.labels import MACHINE, Text, is_number
 
 _MOST_BARS = 200
 _KEPT_BARS = 100
@@ -210,9 +210,15 @@ def _panels(bars: list[_Bar], marks: dict[_Bar, bar_drawing.Bar]) -> dict[str, b
     return panels
 
 
+def _without_label(name: str, label: str) -> str:
+    """Under the heading "GPUs", the bar that is named "gpus 2" is 2."""
+    rest = name.removeprefix(f"{label.replace('_', ' ')} ")
+    return Text(rest) if rest != name and is_number(rest) else name
+
+
 def _fields(bars: list[_Bar], title: series.AxisTitle, facet: Facet, named_by: str) -> list[Field[_Bar]]:
     columns: list[Field[_Bar]] = [Field(metrics.words(name), lambda bar: bar.panel) for name in facet.labels]
-    columns.append(Field(metrics.words(named_by), lambda bar: bar.name))
+    columns.append(Field(metrics.words(named_by), lambda bar: _without_label(bar.name, named_by)))
     if len({(bar.panel, bar.name) for bar in bars}) < len(bars):
         columns.append(Field("Series", lambda bar: bar.series))
     return [*columns, Field(title.words, lambda bar: bar.length)]

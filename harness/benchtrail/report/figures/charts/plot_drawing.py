@@ -100,7 +100,7 @@ class Plot:
     def notes(self) -> list[str]:
         notes = self.facet.notes(len(self.panels))
         if self._lacks_labels(style.WIDE_PX):
-            notes.append("Some labels are left out for lack of room; each point opens its trail.")
+            notes.append("Some labels are left out for lack of room.")
         elif self._lacks_labels(style.NARROW_PX):
             notes.append("On a narrow screen, some labels are left out.")
         return notes

@@ -260,9 +260,14 @@ def _are_plain(rows: Sequence[Sequence[Cell]]) -> bool:
     values = present_values(chain(*rows))
     if len({value.origin for value in values}) > 1:
         return False
-    return not any(value.approximate or value.span or value.status != "ok" for value in values)
+    return not any(value.approximate or value.span or value.notes or value.status != "ok" for value in values)
 
 
 def _csv_rows(frame: pd.DataFrame) -> list[list[object]]:
     with_none_for_nan = frame.astype(object).where(frame.notna(), None)
-    return [list(frame.columns), *with_none_for_nan.to_numpy().tolist()]
+    provenance = frames.provenance_of(frame)
+    units = provenance.units if provenance else {}
+    header = [
+        f"{name} [{units[name]}]" if units.get(name) and "[" not in name else name for name in frame.columns
+    ]
+    return [list(header), *with_none_for_nan.to_numpy().tolist()]

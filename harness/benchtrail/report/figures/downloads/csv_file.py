@@ -118,7 +118,10 @@ def _as_text(context: Context, cell: CsvCell) -> str | float | None:
     if isinstance(cell, PlainNumber):
         return cell.number
     if isinstance(cell, Value):
-        return None if cell.missing else cell.text
+        # A label such as the version 1.10 is no quantity.
+        if cell.exact and not cell.missing:
+            return cell.text
+        return None if cell.missing else display.with_unit(str(_written(cell)), cell.unit)
     if not cell:
         return None
     if isinstance(cell, Markup):
@@ -143,20 +146,21 @@ def _origin_columns(headings: Sequence[str], rows: Sequence[Sequence[CsvCell]]) 
 
 
 def _note(headings: Sequence[str], row: Sequence[CsvCell]) -> str:
-    """Why a field is empty, and what went wrong in the runs behind the others."""
+    """Why a field is empty, and what the page says of the others, such as a failure or an assumption."""
     gaps = []
-    faults = []
+    remarks = []
     for heading, cell in zip(headings, row, strict=True):
         if not isinstance(cell, Value):
             continue
         if cell.gap:
             gaps.append(f"{heading}: {cell.gap.word}")
             continue
+        remarks += [note.rstrip(".") for note in cell.notes]
         if cell.status != "ok":
-            faults.append(f"{cell.status} run")
+            remarks.append(f"{cell.status} run")
         if (rate := cell.high_error_rate) is not None:
-            faults.append(f"{rate.text} of the requests failed")
-    return "; ".join(dict.fromkeys(chain(faults, gaps)))
+            remarks.append(f"{rate.text} of the requests failed")
+    return "; ".join(dict.fromkeys(chain(remarks, gaps)))
 
 
 def _joined(rows: Iterable[Sequence[object]]) -> str:
