@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import shlex
 import textwrap
 from typing import Any
 
 import click
+from click.testing import CliRunner
 from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
@@ -28,21 +30,25 @@ def define_env(env: Any) -> None:
         difference_reference,
         macro_reference,
         command_reference,
+        printed,
     ):
         env.macro(function)
 
 
 @pass_context
 def example(context: Context, source: str) -> Markup:
-    """Shows Jinja source and then what it renders as. What it sets stays set for the page's later examples."""
+    """Shows Jinja source and then what it renders as. It knows nothing that the page around it has set."""
     text = textwrap.dedent(str(source)).strip("\n")
-    module = context.environment.from_string(text).make_module(context.get_all())
-    context.environment.globals.update(
-        {name: x for name, x in vars(module).items() if not name.startswith("_")}
-    )
+    module = context.environment.from_string(text).make_module()
     result = str(module).strip()
     shown = f'\n\n<div class="bt-example" markdown>\n\n{result}\n\n</div>' if result else ""
     return Markup(f"```jinja\n{text}\n```{shown}\n")
+
+
+def printed(command: str) -> Markup:
+    """What a command prints about this project's data, such as the example study that a new project has too."""
+    result = CliRunner().invoke(main, shlex.split(command)[1:], catch_exceptions=False, env={"COLUMNS": "90"})
+    return Markup(f"```text\n{result.output.strip()}\n```")
 
 
 def metric_reference(kind: str) -> Markup:

@@ -1,46 +1,14 @@
 """The README and the manual's first page, followed as they are written."""
 
-import contextlib
 import re
-import shlex
 
 import pytest
 
 from benchtrail.runs import Store
+from support.manual import follow
 from support.needs import ROOT
-from support.project import Project
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-
-
-def blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
-
-
-def follow(page, project):
-    """Gives the project that the page's commands end in. The mock stands in for any server that it names."""
-    with contextlib.ExitStack() as stack:
-        url = None
-        for language, text in blocks(page):
-            if language == "jinja" and (draft := project.folder / "docs/reports/gzip.md").exists():
-                draft.write_text(f"{draft.read_text(encoding='utf-8')}\n{text}", encoding="utf-8")
-            for line in text.splitlines() if language == "sh" else ():
-                for command in line.split("&&"):
-                    match shlex.split(command, comments=True):
-                        case ["cd", folder]:
-                            project = Project(project.folder / folder)
-                        case ["benchtrail", "mock", *flags]:
-                            url = stack.enter_context(project.mock(*flags))
-                        case ["benchtrail", "serve"]:
-                            project.cli("build")
-                        case ["benchtrail", *words]:
-                            if "--url" in words:
-                                url = url or stack.enter_context(
-                                    project.mock("--ttft", 1, "--token-gap", 0.2)
-                                )
-                                words[words.index("--url") + 1] = url
-                            project.cli(*words)
-    return project
 
 
 def test_the_first_report_works_as_written(project):
