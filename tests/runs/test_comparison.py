@@ -7,7 +7,6 @@ import pytest
 
 from benchtrail.runs.writer import RunWriter
 from support import rules
-from support.needs import ROOT
 
 
 def noisy(project, noise, profile, *, ttft=100.0, gap=10.0, repeats=3, drift=0.03, **labels):
@@ -195,12 +194,15 @@ def test_of_profiles_measured_from_flags_the_first_is_the_baseline(project, serv
     assert [(row["baseline"], row["profile"]) for row in verdicts(project)] == [("old", "new")]
 
 
-def test_the_manuals_page_builds(project):
+def test_a_page_shows_verdicts_against_either_baseline_and_what_failed(project):
     for profile, ttft in (("baseline", 100), ("speculation", 50)):
         project.add_run([ttft] * 24, study="options", profile=profile)
     project.add_run([1], study="options", profile="broken", status="stopped")
-    manual = (ROOT / "docs" / "manual" / "verdicts.md").read_text()
-    project.build(re.search(r"```jinja\n(.*?)```", manual, re.DOTALL)[1])
+    project.build(
+        '{{ verdicts(runs("options")) }}\n\n'
+        '{{ verdicts(runs("options"), baseline="speculation", metrics="ttft.mean", margin=5) }}\n\n'
+        '{{ failures("options") }}'
+    )
     found = re.findall(r'data-verdict="(.*?)"', project.html())
     assert found == ["baseline", "gain", "stopped", "baseline", "loss", "stopped", "stopped"]
 

@@ -119,7 +119,8 @@ def test_a_draft_is_not_written_over(site):
 
 
 def examples(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/manual" / name).read_text("utf-8"), re.S)
+    page = (ROOT / "docs/manual" / name).read_text("utf-8")
+    return re.findall(rf"```{language}[^\n]*\n(.*?)```", page, re.S)
 
 
 def test_the_manuals_table_builds_with_its_source(project):

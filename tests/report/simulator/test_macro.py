@@ -17,7 +17,7 @@ LAB = 'runs("lab", table="thermal")'
 
 
 def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+    return re.findall(rf"```{language}[^\n]*\n(.*?)```", MANUAL, re.DOTALL)
 
 
 @pytest.fixture
