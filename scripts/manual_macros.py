@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import runpy
 import shlex
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import click
@@ -20,6 +22,11 @@ from benchtrail.report.macros import MACROS, summary, usage
 from benchtrail.runs import findings
 from benchtrail.runs.identity import FACTS, TOPICS, Use
 
+# The site loads this file by its path, so its folder is not searched for imports.
+study_key_reference = runpy.run_path(str(Path(__file__).with_name("study_key_reference.py")))[
+    "study_key_reference"
+]
+
 
 def define_env(env: Any) -> None:
     env.filter(example)
@@ -30,6 +37,7 @@ def define_env(env: Any) -> None:
         difference_reference,
         macro_reference,
         command_reference,
+        study_key_reference,
         printed,
     ):
         env.macro(function)

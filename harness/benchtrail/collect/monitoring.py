@@ -40,9 +40,9 @@ class Monitoring(Spec):
     telemetry: TelemetrySpec = TelemetrySpec()
     """What is sampled, and how often."""
     gate: GateSpec = GateSpec()
-    """What stops a run that has become too hot."""
+    """The thermal gate, which stops a run when a GPU gets too hot."""
     cooldown: CooldownSpec | None = None
-    """A wait before each run."""
+    """Makes each run wait until the GPUs have cooled down."""
     bmc: BmcSpec | None = None
     """The server's management controller, for the chassis sensors and for `airflow`."""
     airflow: AirflowSpec | None = None

@@ -1,5 +1,4 @@
 import re
-import shlex
 
 import numpy as np
 import pytest
@@ -7,9 +6,7 @@ import pytest
 from benchtrail.errors import CheckFailed
 from benchtrail.runs import Store
 from benchtrail.runs.queries import sweeps
-from support.needs import ROOT
 
-MANUAL = (ROOT / "docs/manual/measuring.md").read_text(encoding="utf-8")
 SLOS = {"slo": ["ttft.p50 < 500 ms", "ttft.p95 < 1 s"]}
 
 
@@ -55,15 +52,11 @@ def test_the_highest_level_is_the_last_before_one_fails(project):
         sweeps.highest_passing(sweep, "ttft.p99 < 1 s").require()
 
 
-def test_the_manuals_commands_run_and_each_level_is_judged_by_its_records(project, serve):
+def test_each_level_is_judged_by_its_records(project, serve):
     url = serve(slots=4, ttft=5, gap=2).url
-    commands = re.findall(r"^benchtrail run --url \$URL (.*)$", MANUAL, re.MULTILINE)
-    [with_slos] = [command for command in commands if "--slo" in command]
-    for command in commands:
-        quick = ["--output-tokens", 4, "--requests", 100] if command == with_slos else ["--dry-run"]
-        result = project.cli("run", "--url", url, *shlex.split(command), "--no-guards", *quick)
-        if command == with_slos:
-            printed = result.stdout
+    load = ["--concurrency", "1,4,16,32", "--output-tokens", 4, "--requests", 100]
+    slos = ["--slo", "ttft.p50 < 500 ms", "--slo", "ttft.p99 < 1 s"]
+    printed = project.cli("run", "--url", url, *load, *slos, "--no-guards").stdout
 
     sweep = Store(project.data).runs("quick")
     assert [run.concurrency for run in sweep] == [1, 4, 16, 32]
@@ -74,12 +67,21 @@ def test_the_manuals_commands_run_and_each_level_is_judged_by_its_records(projec
         assert re.search(rf"SLOs by concurrency:[^.]* {run.concurrency} {verdict}", printed)
 
 
-def test_the_manuals_page_names_the_knee_and_the_highest_level_and_verifies(project):
+def test_a_page_names_the_knee_and_the_highest_level_and_verifies(project):
     # A measured sweep's knee would move with the load on this machine. These give 55, 110, 100 and 18 tok/s.
     for level, (ttft, tokens) in {1: (100, 11), 4: (100, 22), 16: (100, 20), 32: (1100, 22)}.items():
         keys = {"study": "quick", "concurrency": level, "settings": SLOS}
         project.add_run([ttft] * 20, tokens=tokens, gap=100 / (tokens - 1), **keys)
-    project.build("# Load\n\n" + re.search(r"```jinja\n(.*?)```", MANUAL, re.DOTALL)[1])
+    project.build("""
+        # Load
+
+        {% set sweep = runs("quick") %}
+        The knee is at {{ knee(sweep) }} streams, and the SLOs hold up to {{ highest_level(sweep) }}.
+        One user {{ claim("is served well", meets_slo(sweep[0]), above=0) }}.
+
+        {{ slo_table(sweep) }}
+        {{ throughput_over_time(sweep) }}
+    """)
     shown = {value["formula"]["op"]: value["text"] for value in project.trail()}
     assert (shown["knee"], shown["highest_passing"]) == ("4", "16")
     project.cli("verify", "site")

@@ -244,14 +244,19 @@ def test_every_ready_made_study_passes_a_dry_run_and_the_schema(project):
     assert "exists already" in project.cli("init", ".", "--example", "ttft", exit_code=2).stderr
 
 
-def test_the_manuals_studies_pass_a_dry_run_and_it_names_every_key(project, plan):
+def test_the_manuals_studies_pass_a_dry_run(plan):
     pages = "".join(
         (MANUAL / f"{name}.md").read_text() for name in ("studies", "engines", "guards", "verdicts")
     )
-    examples = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
+    examples = re.findall(r"```yaml[^\n]*\n(.*?)```", pages, re.DOTALL)
     assert len(examples) >= 4
     for example in examples:
         assert "Order:" in plan(example, workloads=None)
+
+
+def test_every_key_has_a_description_for_the_manual_and_for_editors(project):
     schema = json.loads(project.cli("schema").stdout)
-    parts = [schema, *(schema["$defs"][name] for name in ("Profile", "Guards", "Golden"))]
-    assert [key for part in parts for key in part["properties"] if f"`{key}`" not in pages] == []
+    fields = [
+        field for part in (schema, *schema["$defs"].values()) for field in part.get("properties", {}).items()
+    ]
+    assert [key for key, field in fields if not field.get("description")] == []

@@ -18,6 +18,7 @@ class Golden(Spec):
     """A fixed prompt. With nothing to expect, its answer is compared with the reference profile's."""
 
     prompt: Words = Field(min_length=1)
+    """The question to ask."""
     expect: WordList = Field(default=[])
     """The answer must hold one of these, in any letter case."""
     pattern: Words | None = None
@@ -25,7 +26,7 @@ class Golden(Spec):
     valid_json: bool = Field(default=False, alias="json")
     """The answer must be JSON."""
     max_tokens: PositiveInt = 64
-    """The budget for the answer."""
+    """The most tokens that the answer may have."""
 
     @field_validator("pattern")
     @classmethod
@@ -45,21 +46,23 @@ class Guards(Spec):
     """What is checked before and after the load of each launch."""
 
     enabled: bool = True
-    """`guards: false` is short for `enabled: false`."""
+    """Whether the guards run. `guards: false` is short for `enabled: false`."""
     sentinels: Count = Field(default=6, le=100)
-    """Prompts near the context limit, each with a key to recall. Half come before the load, half after."""
+    """How many prompts test recall near the context limit. Half come before the load, and half after. Each
+    costs one prefill of the whole context."""
     sentinel_tokens: Tokens | None = Field(default=None, ge=LEAST_CONTEXT_TOKENS)
-    """Tests at this length where the context is longer, to save prefill time."""
+    """A length for the sentinels that is shorter than the context, to save prefill time."""
     goldens: list[Golden] = Field(default=[])
     """Your own prompts. Unlike the built-in ones, each must be answered correctly."""
     builtin: bool = True
     """Whether the built-in goldens and the check of constrained JSON are asked too."""
     reference: Words | None = None
-    """The profile whose answers to open-ended goldens the others must resemble."""
+    """A profile that runs first, and whose answers the others must resemble. This applies to your goldens
+    that expect nothing, or else to three built-in ones."""
     similarity: Share = 0.5
     """The least share of words, in order, that answers have in common with the reference's on average."""
     reasoning_tokens: PositiveInt = 1024
-    """The further budget of a model that reasons although it is asked not to."""
+    """Extra tokens for a model that reasons although it is asked not to; at most a quarter of the context."""
     timeout: Seconds = 900
     """How long to wait for one reply."""
 

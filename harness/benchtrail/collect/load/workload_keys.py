@@ -53,8 +53,8 @@ class WorkloadKeys(Spec):
     """Length of each reply: a number, a range, or a list with a run for each. Without it, a prompt file's
     own max_tokens counts."""
     fixed_length: bool | None = None
-    """Make the model go on to the full output length. By default it must for synthetic prompts, and may
-    stop by itself for conversations and JSON."""
+    """Make the model write the full output length, by sending ignore_eos to llama.cpp, vLLM or SGLang. By
+    default this is on for synthetic prompts, and off for conversations and JSON."""
     depth: Levels[Tokens] | None = None
     """Tokens of context in front of each prompt, cached by the warm-up; one run for each depth."""
     prefix_tokens: Tokens = 0
@@ -62,47 +62,52 @@ class WorkloadKeys(Spec):
     prefix_hit_rate: Levels[Share] | None = None
     """The share of requests that have the same prefix, as 0.8 or 80%; one run for each. By default all."""
     prompts: str | None = None
-    """A ShareGPT or OpenAI-style JSON Lines file of conversations, or "multilingual" for the built-in set."""
+    """A ShareGPT or OpenAI-style file of conversations, or "multilingual" for a built-in, model-written
+    set."""
     turns: Streams | None = None
     """The most turns to play of each conversation. By default all."""
     history: Literal["file", "model"] = "file"
-    """Whose replies the later turns carry: the file's, where it has them, or the model's own."""
+    """Which earlier replies a later turn includes: those in the file, where it has them, or the model's
+    own."""
     json_schema: str | dict[str, JsonValue] | None = None
-    """Ask for JSON that fits this schema: the schema itself, a file, or "example" for a built-in one."""
+    """Ask for JSON that fits this schema: the schema itself, a file, or "example" for a built-in one. The
+    schema is added to each prompt, and valid_json counts the replies that fit."""
     constrained: Levels[bool] | None = None
     """Whether the server is made to follow json_schema. By default one run with, and one without."""
     tools: Streams | None = Field(default=None, le=512)
     """How many synthetic tools each request offers. By default 4 with tool_calls, and otherwise none."""
     tool_calls: Streams | None = Field(default=None, le=1000)
-    """Play a synthetic agent that calls tools so many times. Each result is sent in a further request."""
+    """Play a synthetic agent that makes this many tool calls. Each result is sent in a further request."""
     tool_result_tokens: Tokens | None = Field(default=None, ge=1)
-    """Length of each of those results, 256 by default."""
+    """Length of each synthetic tool result, 256 by default."""
     images: Streams | None = Field(default=None, le=64)
     """How many synthetic images each prompt has. By default 1 with image_size, and otherwise none."""
     image_size: Levels[ImageSize] | None = None
-    """Their width and height in pixels, 512x512 by default; one run for each size."""
+    """Width and height of the synthetic images in pixels, 512x512 by default; one run for each size."""
     batch_size: Levels[BatchSize] | None = None
     """With api: embeddings, the texts in each request, 1 by default; one run for each size."""
 
     trace: str | None = None
     """A JSON Lines or CSV file with the time and the lengths of each request, which are replayed."""
     trace_time_unit: Literal["s", "ms", "us", "ns"] | None = None
-    """The unit of the trace's times, where its layout does not tell."""
+    """The unit of the trace's times, where neither its layout nor a heading such as time_ms gives it."""
     speed: Levels[Rate] | None = None
     """How many times faster than it was recorded the trace is replayed, 1 by default; one run for each."""
     search: Literal["concurrency", "rate"] | None = None
-    """Find the highest level of this key that meets the SLOs. If that key is given too, the search begins at
-    its first value and goes no higher than its second."""
+    """Search for the highest concurrency or rate that meets the SLOs. If you also give that key, the search
+    begins at its first value and goes no higher than its second."""
     concurrency: Levels[Streams] | None = None
     """Requests kept in flight, 1 by default; one run for each level. With a rate it is only a cap."""
     rate: Levels[Rate] | None = None
     """Requests a second, sent whether or not the earlier ones have ended; one run for each level."""
     arrivals: Literal["poisson", "constant"] = "poisson"
-    """How the requests of a rate are spaced."""
+    """With a rate, whether requests arrive at random times or evenly."""
     requests: Count | None = Field(default=None, ge=1)
-    """Measured requests in each run. By default 24, or three a stream or ten seconds' worth if more."""
+    """Measured requests in each run. By default the largest of 24, three for each stream, and ten seconds of
+    the rate."""
     duration: Seconds | None = None
-    """How long to go on sending, as 90s or 10m. With requests too, whichever comes first ends the run."""
+    """How long to go on sending, as 90s or 10m. Requests in flight may then finish. If requests is given too,
+    whichever comes first ends the run."""
     warmup: Count = 2
     """Requests sent first, recorded and left out of the figures."""
     slo: Slos = Field(default=[])
@@ -113,23 +118,25 @@ class WorkloadKeys(Spec):
     api: ApiName = kinds.DEFAULT
     """Chat completions, plain completions, Ollama's native chat, or embeddings."""
     stream: bool = True
-    """Without streaming there is no TTFT, only the end-to-end time."""
+    """Whether replies are streamed. Without streaming there is no TTFT, only the end-to-end time."""
     temperature: float = Field(default=0, ge=0)
     """The sampling temperature."""
     body: dict[str, JsonValue] = Field(default={})
-    """Further fields of each request's body. A null takes a field out."""
+    """Further fields of each request's body. It cannot set max_tokens, stream or the prompt. A null removes a
+    field; with max_tokens: null, max_completion_tokens is sent instead."""
     seed: int | None = Field(default=None, ge=0, lt=2**53)
     """Repeats the prompts and arrivals of the run that recorded this seed. By default each run draws its own."""
     connect_timeout: Seconds = 10
-    """How long a connection may take."""
+    """How long it may take to connect."""
     first_token_timeout: Seconds = 600
     """How long a request may wait for its first token, the server's queue included."""
     stall_timeout: Seconds = 60
-    """How long a reply may go without a token once it has begun."""
+    """How long a reply may go without a token once it has begun. Keep-alive comments do not count."""
     workers: Streams = Field(default=1, le=256)
-    """Processes that share the load."""
+    """How many processes share the sending of the load."""
     transport: Literal["tuned", "httpx"] = "tuned"
-    """What carries the requests: the tuned transport, or httpx's own, which is exact only at low load."""
+    """The HTTP client: benchtrail's tuned one, or httpx's own, which is exact only at low load. Proxies and
+    Windows always use httpx."""
 
     @field_validator("prompts")
     @classmethod

@@ -39,15 +39,15 @@ Arguments = Annotated[list[Words], BeforeValidator(_split, json_schema_input_typ
 
 class ServerSpec(Spec):
     engine: Annotated[EngineName | None, BeforeValidator(_engine)] = None
-    """By default it is recognised from the command, or from what answers at the URL."""
+    """The kind of server. By default it is recognised from the command, or from what answers at the URL."""
     url: Words | None = None
     """A running server's base URL. With a command, the address at which that will listen. In its query,
     ${NAME} takes a value from the environment."""
     command: Arguments = Field(default=[])
-    """What starts the engine, without a shell. Unless it has {port}, the engine's own flags for the model,
-    context, slots and port are added."""
+    """The command that starts the engine, as a list or a line. No shell runs it. Unless it has {port}, the
+    engine's own flags for the model, context, slots and port are added."""
     args: Arguments = Field(default=[])
-    """Further arguments. A profile adds its own to those that it inherits."""
+    """More arguments for the command. A profile adds its own to those that it inherits."""
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], Words] = Field(default={})
     """Variables for the engine. ${NAME} takes a value from the environment, and keeps it out of the record."""
     model: Words | None = None
@@ -57,9 +57,9 @@ class ServerSpec(Spec):
     revision: Words | None = None
     """The commit of the model's repository."""
     context: Tokens | None = Field(default=None, ge=1)
-    """Tokens that one request may hold."""
+    """The context length: how many tokens one request may hold. The guards test the engine at this length."""
     slots: Streams | None = None
-    """Requests served at once."""
+    """How many requests the engine serves at once."""
     parameters: dict[str, JsonValue] = Field(default={})
     """For Ollama: the parameters of the model that is made from a GGUF file, such as num_thread."""
     template: Words | None = None

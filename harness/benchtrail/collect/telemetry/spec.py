@@ -21,7 +21,7 @@ class TelemetrySpec(Spec):
     same_host: bool | None = None
     """Whether the server uses this machine's GPUs. By default its address decides."""
     hosts: WordList | None = None
-    """With a cluster: the names of the workers on this server's machines. By default all that are so marked."""
+    """With a cluster: the names of the workers on this server's machines. By default all with `gpu_host`."""
     engine_metrics: bool = True
     """Whether to read the engine's Prometheus metrics."""
 

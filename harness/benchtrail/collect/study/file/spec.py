@@ -27,21 +27,27 @@ class Shared(ServerSpec, Monitoring):
     time: TimingKey | None = None
     """A shell command to time, in place of a server."""
     labels: dict[str, _Label] = Field(default={})
-    """Your own labels for its runs. Each is also a {placeholder}."""
+    """Your own labels for the runs. Each is also a {placeholder}. They keep their spelling: 1.10 is not
+    1.1."""
     machine: _Label | None = None
     """What to call the machine. By default its name is made from its hardware."""
     commit: _Label | None = None
-    """The commit of the project under test: as it is, or HEAD, or the folder of its clone."""
+    """The commit of the project under test. Give the commit itself, HEAD, or the folder of a clone."""
     matrix: dict[str, WordList | dict[str, Profile | None]] = Field(default={})
-    """One profile for each combination. An option lists values, or gives each value the keys that it adds."""
+    """Options from which one profile is made for each combination. An option is a list of values, or maps
+    each value to the keys that it adds. Every option becomes a label. An option named engine, model, context,
+    slots or revision also sets that key."""
     guards: GuardsKey = Guards()
     """Checks of what the model says; false turns them off."""
     repeats: Repeats = 1
-    """How often it is measured: by default once, or 10 times for a command. With auto, until precise enough."""
+    """How many times the profile is launched and measured: by default once, or 10 times for a timed command.
+    With auto, rounds are added until `precision` is reached. With two or more, intervals are across
+    repeats."""
     cluster: ClusterAddress | None = None
     """A Dask scheduler, such as tcp://scheduler:8786, whose workers send the load. With local, one is started here."""
     gpu_reserve_mib: Count | None = None
-    """GPU memory that must stay free once the model is loaded, and after each run."""
+    """GPU memory in MiB, summed over the GPUs, that must be free once the model is loaded and after each
+    run."""
 
     @field_validator("labels")
     @classmethod
@@ -78,11 +84,12 @@ class Profile(Shared):
     """One way of serving a model, or one command."""
 
     extends: Words | None = None
-    """The profile whose keys this one starts from."""
+    """The profile to inherit keys from. Mappings merge key by key, `args` add up, other keys are replaced,
+    and null removes a key."""
     abstract: bool = False
-    """It is only there to be extended, and is not run."""
+    """With true, the profile is not run, and only serves to be extended."""
     workloads: WordList | None = None
-    """The workloads that it runs. By default all."""
+    """The workloads that this profile runs. By default all."""
 
 
 class Thresholds(Spec):
@@ -103,23 +110,23 @@ class DeclaredMetric(MetricTerms):
     """A metric of the study's own, such as a column of its tables, or terms for a built-in one."""
 
     unit: Words | None = None
-    """Such as ms or tok/s."""
+    """The metric's unit, such as ms or tok/s."""
 
 
 class StudyWorkload(Workload, Thresholds):
     """What to send, and at which load levels."""
 
     profiles: WordList | None = None
-    """The profiles that run it. By default all."""
+    """The profiles that run this workload. By default all."""
     metrics: dict[str, MetricTerms | None] = Field(default={})
-    """Terms that hold for this workload alone, by metric."""
+    """By metric name: margins and thresholds that apply to this workload alone."""
 
 
 class Goal(Spec):
     """When `repeats: auto` stops."""
 
     precision: Percent = 2.0
-    """With repeats: auto, how far each interval may reach to either side."""
+    """With repeats: auto, how far each confidence interval may reach to either side, such as 2%."""
     budget: Seconds = 1200.0
     """With repeats: auto, the time to spend at most, such as 20m."""
 
@@ -137,21 +144,24 @@ class StudyFile(Shared, Goal, Thresholds):
     title: Words | None = None
     """What the site calls this study."""
     source: Words | dict[str, WordList] | None = None
-    """Whose figures the study's tables hold: a title, or title, authors, date, url and note."""
+    """Where the figures in the study's tables come from: a title, or title, authors, date, url and note."""
     setup: Words | None = None
-    """How to get its programs and models, for whoever repeats it."""
+    """Instructions for whoever repeats the study, on how to get its programs and models."""
     inputs: WordList = Field(default=[])
     """Further small files beside this one, such as a script, to publish with it as they are."""
     baseline: Words | None = None
-    """The profile that verdicts set the others against. By default the first."""
+    """The profile that the others are compared with. By default the first."""
     slo: Slos = Field(default=[])
     """Objectives for every workload that has none of its own, such as "ttft.p99 < 1 s"."""
     metrics: dict[str, DeclaredMetric | None] = Field(default={})
-    """The study's own metrics, and how any metric is judged, by name."""
+    """By metric name: the units of your own metrics, and the margins and thresholds of any metric."""
     paired: bool | None = None
-    """True if repeats with one number in its tables and imports were measured together. False pairs nothing."""
+    """Set true if, in tables and imports, repeats with the same number were measured together. They are then
+    compared in pairs. With false, no repeats are paired."""
     profiles: dict[str, Profile | None] = Field(default={})
+    """The server configurations or commands to compare, by name."""
     workloads: dict[str, StudyWorkload | None] = Field(default={})
+    """What to send and at which load, by name."""
 
 
 def json_schema() -> dict[str, Any]:
