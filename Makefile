@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help site serve test test-engines test-sglang test-gpu lint engines sglang measure bench clean
+.PHONY: help site serve test test-engines test-sglang test-gpu lint engines llama-builds sglang measure screenshot bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,11 +42,19 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 engines: $(VENV)/.engines ## Install llama.cpp, Ollama and a small model into .engines/ (needs micromamba)
 	$(BIN)/python scripts/install_engines.py
 
+llama-builds: $(VENV)/.engines ## Build llama.cpp for this CPU and for any, into .engines/ (needs CMake)
+	$(BIN)/python scripts/build_llama_cpp.py
+
 sglang: $(VENV)/.engines ## Install SGLang for a CPU and a small model into .engines/ (needs micromamba)
 	$(BIN)/python scripts/install_sglang.py
 
-measure: engines ## Repeat the "Measured here" study on this machine's CPU (about half an hour)
+measure: engines llama-builds sglang ## Measure this CPU again for the reports (about half an hour, once all is built)
 	$(BIN)/benchtrail run data/measured-here/study.yml || test $$? = 1  # two profiles are broken on purpose
+	$(BIN)/python scripts/measure_accuracy.py
+	$(BIN)/benchtrail run data/compressors/study.yml
+
+screenshot: site $(VENV)/.dev ## Take the README's picture from the built site (needs Chromium)
+	$(BIN)/python scripts/screenshot.py
 
 bench: $(VENV)/.dev ## Measure benchtrail itself into data/performance/ (one part: BENCH=client)
 	@for part in $(or $(BENCH),$(basename $(notdir $(wildcard scripts/bench_*.py)))); do \

@@ -24,57 +24,64 @@ extra_css: [assets/site.css]
 nav:
   - Home: index.md
   - Reports:
+      - Measured here: reports/measured-here.md
+      - Compressors: reports/compressors.md
+      - Number formats on an H200: reports/gpu-matmul.md
       - RTX 5060 Ti: reports/rtx-5060-ti.md
       - Tuning TTFT: reports/ttft-tuning.md
       - RTX 6000 Ada: reports/rtx-6000-ada.md
-      - Measured here: reports/measured-here.md
-      - Number formats on an H200: reports/gpu-matmul.md
       - A simulated soak: reports/simulated-soak.md
   - Airflow: airflow.md
   - Manual:
       - A first report: manual/index.md
-      - Get data:
+      - manual/glossary.md
+      - Measure a program:
           - manual/timing.md
           - manual/recording.md
+      - Measure an LLM server:
           - manual/measuring.md
           - manual/workloads.md
-          - manual/streams.md
           - manual/studies.md
           - manual/engines.md
           - manual/guards.md
           - manual/telemetry.md
           - manual/cluster.md
-          - manual/noise.md
-          - manual/tables.md
-      - Import data:
+      - Use results that you have:
           - manual/importing.md
           - manual/import-programs.md
           - manual/import-llm.md
           - manual/import-sheets.md
           - manual/import-gpu-logs.md
-      - Report it:
+          - manual/tables.md
+      - Write:
           - manual/writing.md
           - manual/figures.md
-          - manual/typed-numbers.md
-          - manual/rules.md
           - manual/verdicts.md
+          - manual/history.md
           - manual/simulator.md
-          - manual/reading.md
-          - manual/reviewing.md
+      - Share:
           - manual/publishing.md
           - manual/sharing.md
-      - Repeat and follow it:
-          - manual/machines.md
+      - Read and check:
+          - manual/reading.md
+          - manual/reviewing.md
           - manual/repeating.md
-          - manual/history.md
+          - manual/machines.md
       - Reference:
+          - manual/commands.md
+          - manual/macros.md
+          - manual/study-keys.md
           - manual/metrics.md
-          - manual/statistics.md
           - manual/findings.md
           - manual/data.md
-          - manual/commands.md
-          - manual/performance.md
           - manual/limits.md
+      - Why it works this way:
+          - manual/typed-numbers.md
+          - manual/rules.md
+          - manual/statistics.md
+          - manual/noise.md
+          - manual/streams.md
+          - manual/performance.md
           - manual/architecture.md
   - All runs: runs/index.md
 
@@ -83,7 +90,7 @@ plugins:
   - benchtrail:
       rules: 2
       module_name: scripts/manual_macros
-      colors: { vLLM: 1, llama.cpp: 2, eight slots: 2, Ollama: 3 }
+      colors: { vLLM: 1, llama.cpp: 2, Ollama: 3 }
       unchecked: ["manual/*"]
 
 markdown_extensions:

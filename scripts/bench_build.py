@@ -10,7 +10,7 @@ serve   The same project under `benchtrail serve`: the time from saving a page o
         answers with the new text.
 scale   A cold build of 100 and of 1,000 runs of 100 requests, each run with its page. Memory is the peak of
         the resident memory of the build and its children together, sampled every 20 ms.
-large   Two cold builds, and the size of the first page of each: 200 pages like those of `report`, with 400
+large   Two sites, and the size of the first page of each: 200 pages like those of `report`, with 400
         figures, and one page with a line of 10,000 points.
 
 Times are wall times of whole commands, start-up included. Every repeat is a row. Pyodide is published, from
@@ -205,18 +205,26 @@ def scale(project: Path) -> Iterator[Row]:
 
 
 def large(project: Path) -> Iterator[Row]:
-    cases: dict[str, Callable[[Path], None]] = {
+    sites: dict[str, Callable[[Path], None]] = {
         "200 pages with 400 figures": partial(write_report, pages=200),
         "A line of 10,000 points": write_long_line,
     }
-    for case, write in cases.items():
+    for name, write in sites.items():
         clear(project, "data", "docs")
         write(project)
         for repeat in range(1, REPEATS + 1):
             clear(project, "site", ".cache")
-            seconds = timed([*BENCHTRAIL, "build"], project)
-            page_kb = round((project / "site" / "index.html").stat().st_size / 1000)
-            yield {"case": case, "repeat": repeat, "time [s]": seconds, "page [kB]": page_kb}
+            for case in ("cold", "table changed") if "pages" in name else ("cold",):
+                write_table(project, "t0", best=987.6 if case == "table changed" else None)
+                seconds = timed([*BENCHTRAIL, "build"], project)
+                page_kb = round((project / "site" / "index.html").stat().st_size / 1000)
+                yield {
+                    "site": name,
+                    "case": case,
+                    "repeat": repeat,
+                    "time [s]": seconds,
+                    "page [kB]": page_kb,
+                }
 
 
 if __name__ == "__main__":

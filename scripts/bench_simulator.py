@@ -59,7 +59,15 @@ def gzipped_kilobytes(site: Path) -> float:
 def frame_costs(site: Path) -> list[Row]:
     rows: list[Row] = []
     with sync_playwright() as playwright:
-        path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+        path = next(
+            filter(
+                None,
+                map(
+                    shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+                ),
+            ),
+            None,
+        )
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         page = browser.new_page(viewport={"width": 1280, "height": 1100})
         page.add_init_script(TIME_FRAMES)

@@ -52,6 +52,10 @@ def main() -> None:
         do_without_kernels()
         shutil.copyfile(REQUIREMENTS, INSTALLED)
     snapshot_download(MODEL, allow_patterns=MODEL_FILES, local_dir=ENGINES / "models/smollm2-135m")
+    (ENGINES / "bin").mkdir(exist_ok=True)
+    link = ENGINES / "bin/sglang"
+    link.unlink(missing_ok=True)
+    link.symlink_to(Path("..", PREFIX.name, "bin/sglang"))
     print("SGLang and SmolLM2-135M are in .engines/.")
 
 

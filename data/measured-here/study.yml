@@ -1,34 +1,37 @@
 # `make measure` installs the engines and runs this. Let nothing else run meanwhile.
-title: SmolLM2-135M on two CPU cores
+title: SmolLM2-135M on one CPU core
 setup: |
-  In a clone of benchtrail, "make engines" installs both engines and makes the three model files from
+  In a clone of benchtrail, "make engines llama-builds sglang" installs every engine and makes the model files from
   HuggingFaceTB/SmolLM2-135M-Instruct. Then add: --program CLONE/.engines/bin --model CLONE/.engines/models
 baseline: llama.cpp
-repeats: 3
-context: 512
+repeats: auto
+precision: 5%
+budget: 20m
+context: 256
 slots: 1
 model: .engines/models/smollm2-135m-q8_0.gguf
 
-# Prefill is slow on a CPU, so the guards are fewer than the default.
+# A sentinel fills the whole context, which is slow on a CPU, so the guards are fewer than the default.
 guards:
   builtin: false
   sentinels: 1
   goldens:
     - { prompt: "What is the capital of France?", expect: Paris, max_tokens: 12 }
 
+# Each engine gets one thread, so that the other core is free for the client that times it.
 profiles:
-  base:
-    abstract: true
-    command: .engines/bin/llama-server
-    args: --threads 2 --offline -lv 4
-    workloads: [short]
   llama.cpp:
-    extends: base
-    args: --flash-attn off
-    workloads: [short, prefill, depth, prefix, json, chat]
+    engine: llama.cpp
+    command: .engines/bin/llama-server-native
+    args: --threads 1 --offline --flash-attn on -lv 4
+    workloads: [chat, four users]
+  generic build:
+    extends: llama.cpp
+    command: .engines/bin/llama-server-generic
+    workloads: [chat]
   Ollama:
     command: .engines/bin/ollama
-    parameters: { num_thread: 2 }
+    parameters: { num_thread: 1 }
     # The model's own chat template, which Ollama would otherwise replace with another.
     template: |
       <|im_start|>system
@@ -36,45 +39,54 @@ profiles:
       {{ range .Messages }}<|im_start|>{{ .Role }}
       {{ .Content }}<|im_end|>
       {{ end }}<|im_start|>assistant
-    workloads: [short]
-  F16:
-    extends: base
+    workloads: [chat]
+  SGLang:
+    command: .engines/bin/sglang serve
+    model: .engines/models/smollm2-135m
+    args: --device cpu --attention-backend torch_native --max-total-tokens 2048 --skip-server-warmup
+    env: { TORCHDYNAMO_DISABLE: "1", OMP_NUM_THREADS: "1" }
+    workloads: [chat]
+    repeats: 4
+
+  F16 weights:
+    extends: llama.cpp
     model: .engines/models/smollm2-135m-f16.gguf
-    args: --flash-attn off
-  Q4_0:
-    extends: base
+    workloads: [chat]
+  Q4_0 weights:
+    extends: llama.cpp
     model: .engines/models/smollm2-135m-q4_0.gguf
-    args: --flash-attn off
-  flash attention:
-    extends: base
-    args: --flash-attn on
-  quantised KV:
-    extends: flash attention
+    workloads: [chat]
+
+  four slots:
+    extends: llama.cpp
+    slots: 4
+    workloads: [chat, four users]
+
+  f16 KV cache:
+    extends: llama.cpp
+    context: 1024
+    workloads: [long context]
+  q8_0 KV cache:
+    extends: f16 KV cache
     args: --cache-type-k q8_0 --cache-type-v q8_0
-  F16 with a draft:
-    extends: F16
-    args: --spec-type draft-simple --model-draft .engines/models/smollm2-135m-q8_0.gguf --spec-draft-n-max 4
-  eight slots:
-    extends: base
-    args: --flash-attn off
-    slots: 8
-    workloads: [sweep]
-  # These two are broken on purpose.
+  q4_0 KV cache:
+    extends: f16 KV cache
+    args: --cache-type-k q4_0 --cache-type-v q4_0
+
+  # These two are broken on purpose, to show what a report makes of that.
   wrong RoPE base:
-    extends: base
-    args: --flash-attn off --rope-freq-base 1000
+    extends: llama.cpp
+    context: 1024
+    args: --rope-freq-base 1000
     guards: { sentinels: 2 }
+    workloads: [chat]
     repeats: 1
-  quantised KV alone:
-    extends: base
-    args: --flash-attn off --cache-type-k q8_0 --cache-type-v q8_0
+  q8_0 KV cache without flash attention:
+    extends: q8_0 KV cache
+    args: --flash-attn off
     repeats: 1
 
 workloads:
-  short: { prompt_tokens: 72, output_tokens: 16, requests: 7, warmup: 1 }
-  sweep: { prompt_tokens: 72, output_tokens: 16, requests: 8, warmup: 1, concurrency: [1, 2, 4, 8] }
-  prefill: { prompt_tokens: [64, 128, 256], output_tokens: 1, requests: 7, warmup: 1 }
-  depth: { prompt_tokens: 48, depth: [32, 384], output_tokens: 12, requests: 7, warmup: 1 }
-  prefix: { prompt_tokens: 64, prefix_tokens: 160, prefix_hit_rate: [0, 1], output_tokens: 1, requests: 7, warmup: 1 }
-  json: { json_schema: example, output_tokens: 64, requests: 7, warmup: 0 }
-  chat: { prompts: multilingual, turns: 2, output_tokens: 8, requests: 14, warmup: 0 }
+  chat: { prompt_tokens: 96, output_tokens: 32, requests: 5, warmup: 1 }
+  four users: { prompt_tokens: 96, output_tokens: 32, requests: 8, warmup: 1, concurrency: 4 }
+  long context: { prompt_tokens: 48, depth: 896, output_tokens: 32, requests: 5, warmup: 1 }

@@ -1,6 +1,8 @@
 """Every example in the manual, pasted into a new project."""
 
+import os
 import shlex
+import sys
 
 import click
 import pytest
@@ -23,7 +25,9 @@ RUNNABLE = [
 
 
 @pytest.mark.parametrize("name", RUNNABLE)
-def test_the_examples_of_a_page_work_in_a_new_project(name, project):
+def test_the_examples_of_a_page_work_in_a_new_project(name, project, monkeypatch):
+    # A study file may launch `benchtrail mock`.
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
     project.cli("init", ".")
     manual.follow(PAGES[name], project)
 

@@ -1,11 +1,12 @@
 """The README and the manual's first page, followed as they are written."""
 
+import contextlib
 import re
 
 import pytest
 
 from benchtrail.runs import Store
-from support.manual import follow
+from support.manual import blocks, follow
 from support.needs import ROOT
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -13,8 +14,8 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 def test_the_first_report_works_as_written(project):
     project = follow((ROOT / "docs/manual/index.md").read_text(encoding="utf-8"), project)
-    assert "longer" in [entry["text"] for entry in project.trail("reports/gzip/index.html")]
-    assert (project.folder / "docs/reports/quick.md").exists()
+    assert "longer" in [entry["text"] for entry in project.trail("example-1/index.html")]
+    assert project.trail("reports/gzip/index.html")
 
 
 def test_the_readmes_four_commands_give_a_report(project):
@@ -56,5 +57,5 @@ def test_the_readmes_figures_are_those_in_the_data(words, value):
 def test_the_python_example_runs(capsys):
     page = (ROOT / "docs/manual/data.md").read_text(encoding="utf-8")
     with contextlib.chdir(ROOT):
-        exec(dict(blocks(page))["python"])
+        exec(next(block.text for block in blocks(page) if block.language == "python"))
     assert re.match(r"[\d,.]+ ms\n +concurrency +output_throughput\n", capsys.readouterr().out)

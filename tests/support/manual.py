@@ -4,7 +4,6 @@ import contextlib
 import re
 import shlex
 import subprocess
-import sys
 import textwrap
 from dataclasses import dataclass
 
@@ -95,8 +94,7 @@ class _Reader:
                     words[words.index("--url") + 1] = self._server()
                 self.project.cli(*words, exit_code=int(expected[1]) if expected else 0)
             case _:
-                with_our_python = f'PATH="{sys.prefix}/bin:$PATH"; {command}'
-                subprocess.run(with_our_python, shell=True, check=True, cwd=self.project.folder)
+                subprocess.run(command, shell=True, check=True, cwd=self.project.folder)
 
     def _server(self):
         self._url = self._url or self._stack.enter_context(self.project.mock("--ttft", 1, "--token-gap", 0.2))
