@@ -80,8 +80,8 @@ class _Reader:
         """The mock stands in for any server that a command names. "# exits with 1" after one expects that."""
         expected = re.search(r"# exits with (\d)", command)
         match shlex.split(command, comments=True):
-            case []:
-                pass
+            case [] | ["make" | "pip" | ".", *_] | [_, "-m", "venv", *_]:
+                pass  # benchtrail is installed already.
             case ["cd", folder]:
                 self.project = Project(self.project.folder / folder)
             case ["benchtrail", "mock", *flags]:

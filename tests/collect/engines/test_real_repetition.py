@@ -21,7 +21,7 @@ PAGE = "reports/measured-here/index.html"
 def published(tmp_path_factory):
     """The report and its data, without the rest of the site."""
     project = Project(tmp_path_factory.mktemp("published"))
-    for study in ("measured-here", "rtx-5060-ti"):
+    for study in ("measured-here", "measured-accuracy"):
         shutil.copytree(ROOT / "data" / study, project.data / study)
     page = (ROOT / "docs/reports/measured-here.md").read_text()
     project.write("docs/reports/measured-here.md", re.sub(r"\]\([^)]*\.md[^)]*\)", "](../index.md)", page))
@@ -32,13 +32,9 @@ def published(tmp_path_factory):
 
 
 def test_a_stranger_measures_two_profiles_and_hears_of_every_claim(project, published):
-    # Two threads that wait for each other crawl while other tests run.
-    program = project.write(
-        "bin/llama-server", f'#!/bin/sh\nexec {engine_file("bin/llama-server")} "$@" --threads 1'
-    )
-    program.chmod(0o755)
+    program = f"llama-server-native={engine_file('bin/llama-server')}"
     models = engine_file("models/smollm2-135m-q8_0.gguf").parent
-    short = ("--only", "flash attention,quantised KV", "--repeats", 1, "--no-guards")
+    short = ("--only", "f16 KV cache,q8_0 KV cache", "--repeats", 1, "--no-guards")
     with serving(published.site) as url:
         flags = ("--program", program, "--model", models, *short, "--yes", "--json")
         result = json.loads(project.cli("repeat", url, "--study", "measured-here", *flags).stdout)
@@ -47,7 +43,7 @@ def test_a_stranger_measures_two_profiles_and_hears_of_every_claim(project, publ
         entry["text"] for entry in published.trail(PAGE) if "claim" in entry
     ]
     # A block of q8_0 takes 34 bytes for 32 numbers, where 16 bits take 64.
-    assert claims["nearly halve the cache"]["here"] == pytest.approx(34 / 64, rel=0.01)
-    assert claims["nearly halve the cache"]["holds"] is True
-    assert claims["buys little"]["holds"] is None
-    assert [run["origin"] for run in project.show("measured-here")].count("measured") == 65 + 2
+    assert claims["about half the memory"]["here"] == pytest.approx(34 / 64, rel=0.01)
+    assert claims["about half the memory"]["holds"] is True
+    assert claims["over twice as fast"]["holds"] is None
+    assert len(project.show("measured-here")) == len(published.show("measured-here")) + 2

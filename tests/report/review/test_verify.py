@@ -269,3 +269,13 @@ def test_an_unsealed_run_in_a_renamed_study_verifies(project):
     assert (project.trail()[0]["value"], project.trail()[0]["status"]) == (114.5, "stopped")
     project.cli("verify", "site")
     assert "never sealed" in project.cli("verify").stderr
+
+
+def test_a_value_on_a_runs_page_lists_only_its_manifest_and_still_rests_on_every_file(built, copy):
+    folder = f"data/s/runs/{built.superseded.name}"
+    entry = copy.trail(f"runs/s/{built.superseded.name}.html")[0]
+    assert [file["path"] for file in entry["files"]] == [f"{folder}/run.json"]
+    with (copy.site / folder / "requests.jsonl").open("a") as records:
+        records.write("\n")
+    assert f"{folder}/requests.jsonl: this raw file has changed" in refused(copy)
+    assert "requests.jsonl does not have the hash" in copy.cli("trace", entry["id"], exit_code=1).stderr

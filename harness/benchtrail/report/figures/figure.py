@@ -41,6 +41,8 @@ class Figure:
     """Every value that the figure shows."""
     points: Sequence[NamedValue] = ()
     """What the mark described as `svg.point(index)` stands for."""
+    x_whiskers: Sequence[Value] = ()
+    """The values along x, where those have whiskers too."""
     legend: Mapping[str, int] = field(default_factory=dict)
     """Series and their places in the palette."""
     notes: list[str] = field(default_factory=list)
@@ -181,7 +183,7 @@ def _table(context: Context, figure: Figure) -> Markup:
 
 def _notes(figure: Figure, values: Sequence[Value]) -> list[str]:
     notes = []
-    if scopes := footnotes.interval_scopes(point.value for point in figure.points):
+    if scopes := footnotes.interval_scopes([*figure.x_whiskers, *(point.value for point in figure.points)]):
         notes.append(f"Whiskers: 95 % intervals {scopes}.")
     notes += figure.notes
     notes += footnotes.gap_reasons(figure.rows)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from benchtrail.analysis.readers.recorded import RecordedRun
+from benchtrail.analysis.readers.recorded import MANIFEST, RecordedRun
 from benchtrail.analysis.records import codec, git_leftovers
 from benchtrail.analysis.records.codec import BadField
-from benchtrail.analysis.values.entry import TrailEntry
+from benchtrail.analysis.values.entry import HashedFile, TrailEntry
 from benchtrail.analysis.values.evaluate import DeclaredUnits, Evaluator
 from benchtrail.errors import CheckFailed, UserError
 from benchtrail.hashing import sha256
@@ -94,7 +95,22 @@ class Published:
                 what = "there is no such folder."
             raise UserError(what, "Build one with benchtrail build, or name its folder.", self.name)
         self.check_no_links([trail_file.FILE, checksums.FILE])
-        return read_trail(self._file(trail_file.FILE), self.where(trail_file.FILE))
+        trail = read_trail(self._file(trail_file.FILE), self.where(trail_file.FILE))
+        files_of_run = cache(self._files_of_run)
+        for entry in trail.entries:
+            # A value on a run's own page lists only the manifest.
+            if len(entry.files) == 1 and entry.page.startswith("runs/"):
+                entry.files = files_of_run(entry.files[0])
+        return trail
+
+    def _files_of_run(self, manifest: HashedFile) -> list[HashedFile]:
+        """Only the manifest itself, where that is missing or has changed."""
+        folder, _, name = manifest.path.rpartition("/")
+        listed = {}
+        if name == MANIFEST and self.sha256(manifest.path) == manifest.sha256:
+            with suppress(ValueError, RecursionError, TypeError, LookupError):
+                listed = dict(json.loads(self.read(manifest.path))["files"])
+        return [manifest, *(HashedFile(f"{folder}/{file}", str(digest)) for file, digest in listed.items())]
 
     @cached_property
     def evaluator(self) -> Evaluator:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from benchtrail.analysis.readers.recorded import MANIFEST
 from benchtrail.analysis.records import codec
 from benchtrail.analysis.values.entry import HashedFile
 from benchtrail.analysis.values.formula import sources
@@ -26,7 +27,12 @@ def entries(trail: PageTrail, html: str, store: Store) -> Iterator[str]:
 
     @cache
     def encoded_files(*paths: str) -> str:
-        hashed = [HashedFile(path, digest) for path, digest in store.hashes(paths).items()]
+        files = store.hashes(paths)
+        run = None if trail.explained_in or not paths else store.stored(paths[0])
+        if run and run.manifest.seal:
+            # A sealed manifest has the other hashes. On every run's page they would be a sixth of a site.
+            files = {path: digest for path, digest in files.items() if path.endswith(f"/{MANIFEST}")}
+        hashed = [HashedFile(path, digest) for path, digest in files.items()]
         return encode([codec.encode(file) for file in hashed])
 
     for shown in trail.shown.values():

@@ -24,7 +24,7 @@ class ChunkRows:
         self.shortest_ms: list[float | None] = []
         self.longest_ms: list[float | None] = []
         self._roles: list[str] = []
-        self._first_by_us: dict[int, GapPlace] = {}
+        self._first_by_us: dict[int, tuple[int, int | None, int]] = {}
         for role, chunks in rows:
             self._add(role, chunks)
 
@@ -36,12 +36,15 @@ class ChunkRows:
         self.longest_ms.append(max(gaps_us) / US_PER_MS if gaps_us else None)
         if role != roles.MEASURED:
             return
+        # Backwards, so that of equal gaps the first is kept.
+        chunk_before = dict(zip(reversed(gaps_us), range(len(gaps_us), 0, -1), strict=True))
         for gap_us in set(gaps_us).difference(self._first_by_us):
-            self._first_by_us[gap_us] = GapPlace(row, chunks.id, gaps_us.index(gap_us) + 1)
+            self._first_by_us[gap_us] = (row, chunks.id, chunk_before[gap_us])
 
     @property
     def roles(self) -> str:
         return "".join(self._roles)
 
     def first_with(self, gap_ms: float) -> GapPlace | None:
-        return self._first_by_us.get(round(gap_ms * US_PER_MS))
+        place = self._first_by_us.get(round(gap_ms * US_PER_MS))
+        return GapPlace(*place) if place else None

@@ -81,6 +81,7 @@ class PlotFigure:
             *points.series_labels,
             *points.own_labels,
         ]
+        xs = [point.x for point in shown] if look.has_x_whiskers else []
         return Figure(
             title=title,
             description=f"{description} {extremes}",
@@ -88,6 +89,7 @@ class PlotFigure:
             columns=[each.column for each in all_fields],
             rows=fields.table_rows(all_fields, listed) + self._rule_rows(all_fields),
             points=named,
+            x_whiskers=[x.value for x in xs if isinstance(x, Coordinate) and x.ends],
             legend=self.slots,
             notes=[*notes, *plot.notes, *series.left_out(gaps)],
             cautions=[*points.cautions, *cautions, *series.unnamed_loads(points.runs, labels_shown)],
