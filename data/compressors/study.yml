@@ -7,14 +7,14 @@ repeats: 5
 metrics:
   ratio: { unit: ×, better: higher }
 time:
-  samples: 4
+  samples: 8
 profiles:
   base:
     abstract: true
     time:
       command: sh data/compressors/compress.sh {tool} -{level}
-  gzip: { extends: base, labels: { tool: gzip }, matrix: { level: [1, 6, 9] } }
+  gzip: { extends: base, labels: { tool: gzip }, matrix: { level: [1, 6] } }
   bzip2: { extends: base, labels: { tool: bzip2 }, matrix: { level: [9] } }
   xz: { extends: base, labels: { tool: xz }, matrix: { level: [1, 6] } }
   lz4: { extends: base, labels: { tool: lz4 }, matrix: { level: [1] } }
-  zstd: { extends: base, labels: { tool: zstd }, matrix: { level: [1, 9, 19] } }
+  zstd: { extends: base, labels: { tool: zstd }, matrix: { level: [1, 3, 9, 19] } }

@@ -206,3 +206,14 @@ def test_failed_requests_refute_only_a_claim_about_them(project, tmp_path_factor
 def test_a_study_file_that_was_edited_after_its_runs_is_warned_of(project, forged):
     site = forged("command: 'true {port} --other-flag'\nprofiles: {a: }")
     assert "starts a otherwise than it was measured" in project.cli("repeat", site, "--dry-run").stderr
+
+
+def test_the_address_of_a_page_chooses_its_study(project, tmp_path_factory):
+    author = Project(tmp_path_factory.mktemp("two-studies"))
+    for study in ("first", "second"):
+        author.cli("time", f"echo {study}", "--study", study, "--repeats", 2)
+        author.write(f"docs/{study}.md", f'# A\n\n{{{{ run("{study}").wall_time.mean }}}}')
+    author.build("# Home")
+    with serving(author.folder) as url:
+        assert "--study" in project.cli("repeat", f"{url}site/", "--dry-run", exit_code=2).stderr
+        assert "echo second" in project.cli("repeat", f"{url}site/second/", "--dry-run").output

@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from benchtrail.analysis.records import paths
 from benchtrail.analysis.values.entry import TrailEntry
@@ -141,6 +142,19 @@ class Folder:
                 if settings.get(key) == Path(name).name:
                     return f" Its SHA-256 hash is {settings.get(f'{key}_sha256')}."
         return ""
+
+
+def study_of_page(site: Published, address: str) -> str | None:
+    """Where the address is that of a page, and the page reads the runs of a single study."""
+    if not download.is_address(address):
+        return None
+    path = unquote(urlsplit(address).path).removeprefix(unquote(urlsplit(site.name).path)).strip("/")
+    studies = set()
+    for entry in site.entries:
+        if path and entry.page in (path, f"{path}/index.html"):
+            read = map(paths.source, sources(entry.formula))
+            studies.update(source.study for source in read if not source.is_table)
+    return studies.pop() if len(studies) == 1 else None
 
 
 def _chosen_study(site: Published, asked: str | None) -> str:

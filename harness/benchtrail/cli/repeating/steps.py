@@ -14,7 +14,7 @@ from benchtrail.cli.output.plan_table import headline
 from benchtrail.cli.output.terminal import DATA, say
 from benchtrail.cli.output.verified import verified
 from benchtrail.cli.repeating import consent
-from benchtrail.cli.repeating.folder import Folder, MissingInput, earlier_mark
+from benchtrail.cli.repeating.folder import Folder, MissingInput, earlier_mark, study_of_page
 from benchtrail.cli.repeating.planning import Choices, Planned, plan_for
 from benchtrail.collect.repeating import readiness
 from benchtrail.collect.repeating.exposure import Exposure
@@ -71,7 +71,10 @@ def _prepare(name: str, options: Options) -> tuple[Planned, Original] | None:
     earlier = earlier_mark()
     with download.opened(name, within=Path()) as site:
         say(verified(verify_site(site)))
-        folder = Folder(site, options.study, earlier)
+        asked = options.study
+        if not asked and not earlier:
+            asked = study_of_page(site, name)
+        folder = Folder(site, asked, earlier)
         try:
             from_the_site = folder.take_study_file()
         except MissingInput as error:
@@ -139,6 +142,12 @@ def _report(plan: Plan, original: Original, as_json: bool) -> bool:
         click.echo(json.dumps(repetition_table.to_json(claims, values), indent=2))
     else:
         repetition_table.print_claims(claims, retester)
+    if claims and all(claim.outcome is Outcome.NOT_TESTED for claim in claims):
+        say("Warning: no claim could be tested.")
+    if any("is withheld" in claim.why for claim in claims):
+        say(
+            "Some claims need more samples. Run the same command again, with --resume and a higher --repeats."
+        )
     for sentence in retester.substitution.differences():
         say(f"Note: {sentence}")
     try:

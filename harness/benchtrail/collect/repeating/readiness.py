@@ -76,7 +76,9 @@ def _absent(need: Need, named: NamedProfile, original: Manifest | None) -> UserE
         engine = compose(named.profile).engine if named.profile.launches else None
         if original and original.engine.version:
             advice.append(f"The original ran {original.engine.name} {original.engine.version}.")
-        if engine and engine.how_to_get:
+        # A program under a name of the author's is probably a special build, which no package has.
+        is_renamed = engine and any(name.startswith(f"{usual}-") for usual in engine.program[:1])
+        if engine and engine.how_to_get and not is_renamed:
             advice.append(engine.how_to_get)
         advice.append(f"Put it on your PATH, or give --program {name}=PATH.")
     elif need.kind == "model":
