@@ -34,16 +34,17 @@ def published(tmp_path_factory):
 def test_a_stranger_measures_two_profiles_and_hears_of_every_claim(project, published):
     program = f"llama-server-native={engine_file('bin/llama-server')}"
     models = engine_file("models/smollm2-135m-q8_0.gguf").parent
-    short = ("--only", "f16 KV cache,q8_0 KV cache", "--repeats", 1, "--no-guards")
+    short = ("--only", "llama.cpp,Ollama", "--repeats", 1, "--no-guards")
     with serving(published.site) as url:
-        flags = ("--program", program, "--model", models, *short, "--yes", "--json")
+        programs = ("--program", program, "--program", f"ollama={engine_file('bin/ollama')}")
+        flags = (*programs, "--model", models, *short, "--yes", "--json")
         result = json.loads(project.cli("repeat", url, "--study", "measured-here", *flags).stdout)
     claims = {claim["text"]: claim for claim in result["claims"]}
     assert [claim["text"] for claim in result["claims"]] == [
         entry["text"] for entry in published.trail(PAGE) if "claim" in entry
     ]
-    # A block of q8_0 takes 34 bytes for 32 numbers, where 16 bits take 64.
-    assert claims["about half the memory"]["here"] == pytest.approx(34 / 64, rel=0.01)
-    assert claims["about half the memory"]["holds"] is True
+    # Both engines read one file with one template.
+    assert claims["the same prompt length"]["here"] == pytest.approx(1, rel=0.02)
+    assert claims["the same prompt length"]["holds"] is True
     assert claims["over twice as fast"]["holds"] is None
-    assert len(project.show("measured-here")) == len(published.show("measured-here")) + 2
+    assert len(project.show("measured-here")) == len(published.show("measured-here")) + 3

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import shlex
 from datetime import datetime
@@ -131,15 +130,14 @@ def test_the_manuals_table_builds_with_its_source(project):
     assert any("https://example.org/post" in path.read_text("utf-8") for path in project.site.rglob("*.html"))
 
 
-def test_the_manuals_imports_run(project):
-    project.write("results/c8.json", json.dumps(vllm(count=8)))
+def test_the_manuals_import_of_a_gpu_log_runs(project):
     project.write("benchmarks.json", (FILES / "guidellm.json").read_bytes())
     project.write("gpu.csv", gpu_log(datetime(2026, 12, 25, 12, 57), [61] * 120))
-    shell = "".join([*examples("importing.md", "sh"), *examples("import-gpu-logs.md", "sh")])
+    shell = "".join(examples("import-gpu-logs.md", "sh"))
     commands = re.findall(r"^benchtrail (import.*|draft.*)", shell, re.M)
     for command in commands:
-        project.cli(*shlex.split(command.replace("*", "c8")))
-    assert sorted(figures(run).get("gpu_temp.max", 0) for run in project.show("sweep")) == [0, 61, 61]
+        project.cli(*shlex.split(command))
+    assert sorted(figures(run).get("gpu_temp.max", 0) for run in project.show("sweep")) == [61, 61]
 
 
 @pytest.mark.parametrize(

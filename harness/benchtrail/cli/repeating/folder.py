@@ -149,7 +149,7 @@ def study_of_page(site: Published, address: str) -> str | None:
     if not download.is_address(address):
         return None
     path = unquote(urlsplit(address).path).removeprefix(unquote(urlsplit(site.name).path)).strip("/")
-    studies = set()
+    studies: set[str] = set()
     for entry in site.entries:
         if path and entry.page in (path, f"{path}/index.html"):
             read = map(paths.source, sources(entry.formula))
