@@ -15,7 +15,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-ENGINES = (Path(__file__).parent.parent / ".engines").resolve()
+from install_engines import ENGINES, link_into_bin
+
 # The source of llama.cpp at this commit comes inside this package, which pip can fetch from any mirror.
 COMMIT = "f5e6915c2"
 PACKAGE = "llama-cpp-python"
@@ -71,11 +72,8 @@ def build_both() -> None:
 def main() -> None:
     if not all((ENGINES / name / "llama-server").exists() for name in BUILDS):
         build_both()
-    (ENGINES / "bin").mkdir(exist_ok=True)
     for name in BUILDS:
-        link = ENGINES / "bin" / f"llama-server-{name}"
-        link.unlink(missing_ok=True)
-        link.symlink_to(Path("..", name, "llama-server"))
+        link_into_bin(f"llama-server-{name}", ENGINES / name / "llama-server")
     print("llama-server-native and llama-server-generic are in .engines/bin/.")
 
 

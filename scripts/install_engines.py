@@ -30,10 +30,16 @@ def install(prefix: Path, package: str, programs: tuple[str, ...]) -> None:
         subprocess.run(
             ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package], check=True
         )
-    (ENGINES / "bin").mkdir(exist_ok=True)
     for program in programs:
-        (link := ENGINES / "bin" / program).unlink(missing_ok=True)
-        link.symlink_to(Path("..", prefix.name, "bin", program))
+        link_into_bin(program, prefix / "bin" / program)
+
+
+def link_into_bin(name: str, program: Path) -> None:
+    """`program` is below .engines/. The link is relative, so that the folder can be moved."""
+    link = ENGINES / "bin" / name
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(".." / program.relative_to(ENGINES))
 
 
 def main() -> None:

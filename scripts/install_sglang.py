@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from install_engines import ENGINES, MODEL, MODEL_FILES
+from install_engines import ENGINES, MODEL, MODEL_FILES, link_into_bin
 
 PREFIX = ENGINES / "sglang"
 SITE_PACKAGES = PREFIX / "lib/python3.13/site-packages"
@@ -52,10 +52,7 @@ def main() -> None:
         do_without_kernels()
         shutil.copyfile(REQUIREMENTS, INSTALLED)
     snapshot_download(MODEL, allow_patterns=MODEL_FILES, local_dir=ENGINES / "models/smollm2-135m")
-    (ENGINES / "bin").mkdir(exist_ok=True)
-    link = ENGINES / "bin/sglang"
-    link.unlink(missing_ok=True)
-    link.symlink_to(Path("..", PREFIX.name, "bin/sglang"))
+    link_into_bin("sglang", PREFIX / "bin/sglang")
     print("SGLang and SmolLM2-135M are in .engines/.")
 
 

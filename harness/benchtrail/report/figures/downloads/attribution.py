@@ -14,18 +14,14 @@ from benchtrail.runs.disk.citation import Citation
 
 
 def source_lines(context: Context, values: Sequence[Value]) -> list[str]:
-    read = {}
-    for value in values:
-        read[tuple(sources(value.formula))] = value
-    # Thousands of points may read one table, and one of them stands for the rest.
-    samples = list(read.values())
-    studies = dict.fromkeys(paths.source(path).study for found in read for path in found)
+    read = dict.fromkeys(path for value in values for path in sources(value.formula))
+    studies = dict.fromkeys(paths.source(path).study for path in read)
     titles = [context.store.study(name).title for name in studies]
     meanings = "; ".join(origins.MEANING[origin] for origin in origins.of_values(values))
 
     lines = [f"Source: {listed(titles)} ({meanings})." if titles else f"Source: {meanings}."]
-    lines += [f"From: {_cited(citation)}" for citation in origins.citations(context, samples)]
-    if credits := origins.credits(context, samples):
+    lines += [f"From: {_cited(citation)}" for citation in origins.citations(context, values)]
+    if credits := origins.credits(context, values):
         lines.append(f"With runs measured by {listed(credits)}.")
     lines.append(f"Published in: {context.address.site_name}. {context.address.url}")
     return lines
