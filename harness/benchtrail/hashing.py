@@ -14,3 +14,8 @@ def sha256(path: str | Path) -> str:
         while block := file.read(_BLOCK_BYTES):
             digest.update(block)
     return digest.hexdigest()
+
+
+def has_hash(file: Path, expected: str) -> bool:
+    """A link has none."""
+    return file.is_file() and not file.is_symlink() and sha256(file) == expected

@@ -60,7 +60,7 @@ def forged(author, tmp_path_factory):
         site = tmp_path_factory.mktemp("forged") / "site"
         shutil.copytree(author.site, site)
         (site / "data/s/study.yml").write_text(text)
-        checksums.write(site, checksums.files_in(site))
+        checksums.write(site, checksums.files_in(site), {})
         return site
 
     return make

@@ -60,16 +60,26 @@ class Cache:
             self._state.used.add(key)
 
     def get(self, key: str) -> Any:
-        """What was put there, or None. The checksum of gzip and the key inside guard against damage."""
+        """What was put there, or None."""
+        content = self.get_bytes(key)
+        return json.loads(content) if content else None
+
+    def put(self, key: str, content: object) -> None:
+        if self.folder:
+            self.put_bytes(key, json.dumps(content).encode(), compression=1)
+
+    def get_bytes(self, key: str) -> bytes | None:
+        """The checksum of gzip and the key inside guard against damage."""
         if not self.folder:
             return None
         try:
-            packed = (self.folder / key).read_bytes()
-            return json.loads(gzip.decompress(packed))[key]
-        except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
+            entry = gzip.decompress((self.folder / key).read_bytes())
+        except (OSError, EOFError, zlib.error):
             return None
+        own_key, _, content = entry.partition(b"\n")
+        return content if own_key == key.encode() else None
 
-    def put(self, key: str, content: object) -> None:
+    def put_bytes(self, key: str, content: bytes, compression: int = 0) -> None:
         if not self.folder:
             return
         temporary = self.folder / f"{key}.{secrets.token_hex(4)}"
@@ -79,7 +89,7 @@ class Cache:
             if not ignore_file.is_file() or not ignore_file.stat().st_size:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 ignore_file.write_text("*\n", encoding="utf-8")
-            temporary.write_bytes(gzip.compress(json.dumps({key: content}).encode(), compresslevel=1))
+            temporary.write_bytes(gzip.compress(f"{key}\n".encode() + content, compression))
             temporary.replace(self.folder / key)
         except OSError as error:
             self._state.found_disk_full |= bool(full_disk.cause_of(error))

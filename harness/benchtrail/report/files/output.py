@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from benchtrail.doubts import Doubt
 from benchtrail.errors import Problems, UserError
 from benchtrail.report.files import full_disk
+from benchtrail.report.files.last_site import LastSite
 
 FIRST_RULES = 1
 NEWEST_RULES = 2
@@ -22,6 +23,7 @@ class Output:
     """By their path in the site."""
     pending: dict[str, Callable[[], bytes]] = field(default_factory=dict)
     """Files that are still being made, each with what waits for its content."""
+    last_site: LastSite = field(default_factory=LastSite)
     notices: dict[str, str] = field(default_factory=dict)
     """What the author should know of a build that passes, by topic, so that each is said once."""
     problems: list[UserError] = field(default_factory=list)

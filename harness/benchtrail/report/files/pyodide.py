@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import errno
-import gzip
 import hashlib
 import io
 import os
@@ -24,13 +23,19 @@ from benchtrail.report.files.output import Output
 
 VERSION = "314.0.8"
 INTEGRITY = "sha512-74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46AdnGo0oq7YHSVUpHsoarLQ=="
-_UNPACKED_SHA256 = "81c75cb6d84bbfe9c8151cef867d2a3a37877f833132cf730e0870d8cee800bd"
 FOLDER = f"assets/benchtrail/pyodide-{VERSION}"
 NOTICE = "pyodide"
 """The topic of the notice that a site was built without it."""
 
 _PACKAGE = Path(__file__).parents[2]
-_RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json")
+_RUNTIME = {
+    "pyodide.mjs": "1bb8cc14f9405aaa7cd4e00c12edd0a8539de9cc026618d6ee5a9663f367dc70",
+    "pyodide.asm.mjs": "22514b8be6980e28a02c8b1d6387ce8dfe666fc4edf8d547cff5dce29ff4d972",
+    "pyodide.asm.wasm": "e14d49ceca9b4a0e274ea918f3a898de2d3880b6e5573a6cfe1a2267ecc70329",
+    "python_stdlib.zip": "2bd3394a145bfbbe5bbc9d9d6ab9136abbb986c6fef6c142b3a2962227aa5c28",
+    "pyodide-lock.json": "5dc2fc119108bc148c7457dc86e7675b5c87e1cafd420b9c34c1eaef7b36c010",
+}
+"""The files of the package that a site needs, with their SHA-256."""
 _ZIP_MADE_ON_UNIX = 3
 _FETCH_TIMEOUT_S = 180
 _ROOM_TO_FETCH_BYTES = 16 * 2**20
@@ -58,13 +63,19 @@ def publish(output: Output) -> str | None:
         return None
     folder = user_cache_path("benchtrail")
     try:
-        output.files.update(_runtime(folder))
+        files = {
+            f"{FOLDER}/{name}": _runtime_file(folder, name)
+            for name, digest in _RUNTIME.items()
+            if not output.last_site.keep(f"{FOLDER}/{name}", digest)
+        }
     except (_UnavailableError, OSError) as error:
         cause = f"the disk that holds {folder} is full." if full_disk.cause_of(error) else error
         output.notices[NOTICE] = (
             f"The site is built without Pyodide, so readers cannot recompute in the browser: {cause}"
         )
         return None
+    output.files.update(files)
+    output.files[f"{FOLDER}/NOTICE.txt"] = _LICENCES.encode()
     return FOLDER
 
 
@@ -100,28 +111,31 @@ def _module_files(paths: tuple[str, ...]) -> list[str]:
 
 
 @cache
-def _runtime(cache_folder: Path) -> dict[str, bytes]:
-    files = {f"{FOLDER}/NOTICE.txt": _LICENCES.encode()}
-    with tarfile.open(fileobj=io.BytesIO(_unpacked(cache_folder))) as archive:
+def _runtime_file(cache_folder: Path, name: str) -> bytes:
+    """It is kept unpacked too, so that no build need wait for gzip."""
+    file = cache_folder / f"pyodide-{VERSION}" / name
+    data = file.read_bytes() if file.is_file() else b""
+    if hashlib.sha256(data).hexdigest() != _RUNTIME[name]:
+        data = _unpacked(cache_folder)[name]
+        with suppress(OSError):
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(data)
+    return data
+
+
+@cache
+def _unpacked(cache_folder: Path) -> dict[str, bytes]:
+    tarball = cache_folder / f"pyodide-{VERSION}.tgz"
+    packed = tarball.read_bytes() if tarball.is_file() else b""
+    if not _intact(packed):
+        packed = _fetch(tarball)
+    files = {}
+    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
         for member in archive:
             name = member.name.removeprefix("package/")
             if name in _RUNTIME and (file := archive.extractfile(member)):
-                files[f"{FOLDER}/{name}"] = file.read()
+                files[name] = file.read()
     return files
-
-
-def _unpacked(cache_folder: Path) -> bytes:
-    """The package as a plain tar file, which is kept too, so that no build need wait for gzip."""
-    plain = cache_folder / f"pyodide-{VERSION}.tar"
-    data = plain.read_bytes() if plain.is_file() else b""
-    if hashlib.sha256(data).hexdigest() == _UNPACKED_SHA256:
-        return data
-    tarball = cache_folder / f"pyodide-{VERSION}.tgz"
-    packed = tarball.read_bytes() if tarball.is_file() else b""
-    data = gzip.decompress(packed if _intact(packed) else _fetch(tarball))
-    with suppress(OSError):
-        plain.write_bytes(data)
-    return data
 
 
 def _intact(data: bytes) -> bool:

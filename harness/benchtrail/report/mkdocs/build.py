@@ -84,11 +84,12 @@ def _build(folder: Path, site_dir: Path | None, site_url: str, cache: Cache) -> 
     site_folder.check_apart(target, project.source_folders(config))
     inputs = project.inputs(config)
     inputs_digest = fingerprint.of_paths(inputs or ())
+    last_site = site_folder.last_site_in(target)
     with project.warnings_noted_on_failure(config), _explaining_a_full_disk(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder(target.parent, _SCRATCH) as built:
-            site = project.build_into(built, config, cache)
-            remarks = site_folder.install(built, target)
+            site = project.build_into(built, config, cache, last_site)
+            remarks = site_folder.install(built, last_site)
     if cache.found_disk_full:
         remarks.append(f"{cache.folder}: the disk is full, so the next build cannot reuse this one's work.")
 

@@ -29,6 +29,7 @@ from benchtrail.report.figures import renderer
 from benchtrail.report.files import cache as caching
 from benchtrail.report.files import fingerprint, full_disk
 from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.last_site import LastSite
 from benchtrail.report.files.output import FIRST_RULES, Output
 from benchtrail.report.mkdocs import own_code, purity, theme, theme_files
 from benchtrail.report.mkdocs.settings import PluginKeys, VisibleWords
@@ -56,6 +57,8 @@ class Stopped(Abort):
 class BenchtrailPlugin(BasePlugin[PluginKeys]):
     cache: Cache | None = None
     """In place of the project's own."""
+    last_site: LastSite | None = None
+    """Set where the new site is built beside it, and moved over it afterwards."""
     _site: Site | None = None
     _store: Store | None = None
     """Kept from one build of `serve` to the next."""
@@ -86,7 +89,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
 
     def on_shutdown(self) -> None:
         """Having this event makes MkDocs keep the plugin between the builds of `serve`."""
-        self.cache = self._site = self._store = None
+        self.cache = self.last_site = self._site = self._store = None
 
     @event_priority(100)
     def _prepare_theme(self, config: MkDocsConfig) -> None:
@@ -134,7 +137,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
     def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
         self._macros.on_nav(nav, config, files)
         if self.reads_only_the_project(config):
-            self.site.allow_reuse(_settings_of(config, files), self._includes(config))
+            self.site.allow_reuse(_settings_of(config, files), self._includes(config), self.last_site)
         self._words = VisibleWords(config, nav)
         self.site.check_settings(self._words.of_site)
 

@@ -15,6 +15,7 @@ from mkdocs.exceptions import MkDocsException
 from benchtrail.errors import CheckFailed, Problems, UserError
 from benchtrail.report.files import full_disk
 from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.last_site import LastSite
 from benchtrail.report.mkdocs import own_code
 from benchtrail.report.mkdocs.plugin import BenchtrailPlugin, Stopped
 from benchtrail.report.site.site import Site
@@ -63,12 +64,13 @@ def inputs(config: MkDocsConfig) -> list[Path] | None:
     return [settings, *(Path(folder).absolute() for folder in folders if folder), *code]
 
 
-def build_into(folder: Path, config: MkDocsConfig, cache: Cache) -> Site:
+def build_into(folder: Path, config: MkDocsConfig, cache: Cache, last_site: LastSite | None = None) -> Site:
     """A warning of MkDocs's own, such as a broken link, is a problem like any other."""
     config.site_dir = str(folder)
     plugin = _plugin_of(config)
     config.plugins.on_startup(command="build", dirty=False)
     plugin.cache = cache
+    plugin.last_site = last_site
     with _warnings() as warnings:
         try:
             mkdocs_build.build(config)

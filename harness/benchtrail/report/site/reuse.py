@@ -5,15 +5,13 @@ That is everything in the project, but for other pages' words and the figures in
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from benchtrail.analysis.records import codec
 from benchtrail.report.authoring.context import LetThrough, Picture
@@ -60,8 +58,9 @@ class PageReuse:
         self._cache = cache
         self._settings = settings
         self._includes = includes
-        self._fetched: dict[str, Any] = {}
-        """The other entries of the cache that kept pages consist of."""
+        # The other entries of the cache that kept pages consist of, by their keys.
+        self._trails: dict[str, list[str]] = {}
+        self._pngs: dict[str, bytes] = {}
 
     def find(self, page: Page) -> KeptPage | None:
         fields = self._cache.get(self._key(page))
@@ -70,15 +69,11 @@ class PageReuse:
         kept = codec.decode(KeptPage, fields)
         if self._store.hashes(kept.tables) != kept.tables:
             return None
-        needed = {key: self._cache.get(key) for key in [kept.trail_key, *kept.pngs.values()] if key}
-        if not all(needed.values()):
-            return None
-        self._fetched.update(needed)
-        return kept
+        return kept if self._fetch_parts(kept) else None
 
     def trail_of(self, kept: KeptPage) -> tuple[str, str]:
         """The HTML of its trail page, and the data of its panel."""
-        html, panel_data = self._fetched[kept.trail_key]
+        html, panel_data = self._trails[kept.trail_key]
         return html, panel_data
 
     def restore(self, page: Page, kept: KeptPage) -> None:
@@ -95,7 +90,7 @@ class PageReuse:
         for path, text in kept.files.items():
             context.output.files[path] = text.encode()
         for path, key in kept.pngs.items():
-            context.output.pending[path] = partial(self._png, key)
+            context.output.files[path] = self._pngs[key]
 
     def keep(self, page: Page, make: Callable[[], KeptPage]) -> None:
         # The simulator's scripts come from outside the project.
@@ -103,8 +98,19 @@ class PageReuse:
         if is_self_contained and not page.has_in_its_jinja(_READS_OTHER_PAGES):
             self._cache.put(self._key(page), codec.encode(make()))
 
-    def _png(self, key: str) -> bytes:
-        return base64.b64decode(self._fetched[key])
+    def _fetch_parts(self, kept: KeptPage) -> bool:
+        """Whether the cache still has them all."""
+        for key in kept.pngs.values():
+            png = self._cache.get_bytes(key)
+            if not png:
+                return False
+            self._pngs[key] = png
+        if kept.trail_key:
+            trail = self._cache.get(kept.trail_key)
+            if not trail:
+                return False
+            self._trails[kept.trail_key] = trail
+        return True
 
     def _key(self, page: Page) -> str:
         source = page.source

@@ -1,4 +1,4 @@
-"""The pages of all runs: from the cache where they can be, and with help from the other cores.
+"""The pages of all runs and tables: from the cache where they can be, and with help from the other cores.
 
 A worker shares nothing with the build but the cache, which it fills from the last run backwards while the build
 goes forwards. So it can make a build faster, and nothing else.
@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchtrail.analysis.readers.tables.tables import Table
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.files.cache import Cache
 from benchtrail.report.pages import panel, run_page
@@ -22,6 +23,7 @@ from benchtrail.report.trail.explain import StoreEvaluator, explain_all
 from benchtrail.report.trail.page_trail import PageTrail
 from benchtrail.runs import Store
 from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study
 
 _RUNS_FOR_EACH_WORKER = 80
 _MOST_WORKERS = 3
@@ -56,6 +58,16 @@ class RunPages:
             self.cache.put(key, vars(page))
         run.release()
         return page
+
+    def html_of_table(self, study: Study, table: Table) -> str:
+        content = (table.path, study.hashes[table.path], repr(table.columns))
+        key = self.cache.key("table", content, study.title, repr(study.source), self.own_code)
+        html: str | None = self.cache.get(key)
+        if html is None:
+            context = Context(self.store, PageTrail(links.source_page(table.path)))
+            html = str(run_page.table_html(context, study, table))
+            self.cache.put(key, html)
+        return html
 
     @contextmanager
     def workers(self) -> Iterator[None]:

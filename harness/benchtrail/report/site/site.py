@@ -22,9 +22,10 @@ from benchtrail.report.authoring.number_check.names import Names, names_in
 from benchtrail.report.authoring.page import MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import TypedText
 from benchtrail.report.files.cache import Cache
+from benchtrail.report.files.last_site import LastSite
 from benchtrail.report.files.output import Output, in_page_order
 from benchtrail.report.macros import registry
-from benchtrail.report.pages import panel, run_comparison, run_index, run_page
+from benchtrail.report.pages import panel, run_comparison, run_index
 from benchtrail.report.site import assets, explaining, link_preview
 from benchtrail.report.site import sources as publishing
 from benchtrail.report.site.page_build import PageBuild
@@ -62,10 +63,11 @@ class Site:
     def value_count(self) -> int:
         return sum(build.value_count for build in self._builds.values())
 
-    def allow_reuse(self, settings: object, includes: Path) -> None:
+    def allow_reuse(self, settings: object, includes: Path, last_site: LastSite | None) -> None:
         """For a project that runs no code of its own. `settings` are JSON that changes with its settings."""
         if self.cache.folder:
             self._reuse = PageReuse(self.store, self.cache, settings, includes)
+            self.output.last_site = last_site or LastSite()
 
     def check_settings(self, texts: list[TypedText]) -> None:
         """`texts` are the words of the site's settings that readers see, such as its description."""
@@ -150,17 +152,19 @@ class Site:
             publishing.add_studies(self.store, self.output)
             publishing.add_pages((page for page in self.pages.values() if not page.is_generated), self.output)
         for name, data in (assets.files() | self.output.files).items():
-            _write(folder / name, data)
+            self._write(folder, name, data)
         for name, wait_for_content in self.output.pending.items():
-            _write(folder / name, wait_for_content())
+            self._write(folder, name, wait_for_content())
         for study in self.store.studies():
-            for name in study.hashes:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self.store.file(name), folder / name)
+            for name, digest in study.hashes.items():
+                if not self.output.last_site.keep(name, digest):
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(self.store.file(name), folder / name)
 
     def seal(self, folder: Path, foreign: set[str]) -> None:
         """The last step, once nothing more will change the site. No build wrote the `foreign` files."""
-        checksums.write(folder, set(checksums.files_in(folder)) - foreign)
+        written = set(checksums.files_in(folder)) - foreign
+        checksums.write(folder, written, self.output.last_site.staying)
         self.cache.prune()
 
     @cached_property
@@ -194,7 +198,7 @@ class Site:
         """Gives the entries of the trail as it goes, so that those of many runs are never held at once."""
 
         def write_framed(file: str, title: str, html: str) -> None:
-            _write(folder / file, frame(file, title, html).encode())
+            self._write(folder, file, frame(file, title, html).encode())
 
         for file, build in self._builds.items():
             if build.has_a_trail_page:
@@ -207,19 +211,18 @@ class Site:
                 file = links.source_page(run.path)
                 page_of_run = run_pages.page_of(run)
                 write_framed(file, run.title, page_of_run.html)
-                _write(folder / links.run_panel_data(file), _packed(page_of_run.panel))
-                _write(folder / links.row_columns(run.path), _packed(page_of_run.row_columns))
+                self._write(folder, links.run_panel_data(file), _packed(page_of_run.panel))
+                self._write(folder, links.row_columns(run.path), _packed(page_of_run.row_columns))
                 yield from page_of_run.entries
             for table in study.tables:
                 file = links.source_page(table.path)
-                html = str(run_page.table_html(Context(self.store, PageTrail(file)), study, table))
-                write_framed(file, paths.source(table.path).name, html)
+                write_framed(file, paths.source(table.path).name, run_pages.html_of_table(study, table))
+
+    def _write(self, folder: Path, name: str, data: bytes) -> None:
+        if not self.output.last_site.keep_content(name, data):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
 
 
 def _packed(text: str) -> bytes:
     return gzip.compress(text.encode(), compresslevel=3, mtime=0)
-
-
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from benchtrail.errors import Problems, UserError
-from benchtrail.hashing import sha256
+from benchtrail.hashing import has_hash
 from benchtrail.report.files import fingerprint, full_disk
+from benchtrail.report.files.last_site import LastSite
 from benchtrail.report.trail import checksums
 
 _LISTS = (checksums.FILE, checksums.OTHERS)
@@ -47,12 +48,18 @@ def seal_of(folder: Path) -> str:
 def is_as_built(folder: Path, seal: str) -> bool:
     """Whether every file that a build wrote there is unchanged. The user's own files do not count."""
     listed = checksums.written_to(folder)
-    return seal_of(folder) == seal and all(_has_hash(folder / path, listed[path]) for path in listed)
+    return seal_of(folder) == seal and all(has_hash(folder / path, listed[path]) for path in listed)
 
 
-def install(built: Path, folder: Path) -> list[str]:
-    """Moves a finished site into the folder. Returns what the author should know."""
+def last_site_in(folder: Path) -> LastSite:
+    return LastSite(folder, checksums.written_to(folder))
+
+
+def install(built: Path, last_site: LastSite) -> list[str]:
+    """Moves a finished site over the last one. Returns what the author should know."""
+    folder = last_site.folder
     check_usable(folder)
+    _check_still_there(last_site)
     if not folder.exists():
         built.rename(folder)
         return []
@@ -62,7 +69,7 @@ def install(built: Path, folder: Path) -> list[str]:
     # Only paths that were found in the folder are touched, so that a list cannot lead out of it.
     present = set(checksums.files_in(folder))
     dropped = sorted((earlier.keys() - new.keys()) & present)
-    stale = {path for path in dropped if _has_hash(folder / path, earlier[path])}
+    stale = {path for path in dropped if has_hash(folder / path, earlier[path])}
     _check_nothing_in_the_way(folder, present - stale, earlier, new)
 
     # Should the build be killed from here on, the next one still knows every file to be ours.
@@ -71,7 +78,10 @@ def install(built: Path, folder: Path) -> list[str]:
     try:
         for path in stale:
             _remove(folder, path)
-        for path in [*(new.keys() - set(_LISTS)), *_LISTS]:
+        for path in new.keys() - set(_LISTS):
+            if not last_site.keep(path, new[path]):
+                _move(built / path, folder / path)
+        for path in _LISTS:
             _move(built / path, folder / path)
     except OSError as error:
         if full_disk.cause_of(error):
@@ -81,6 +91,12 @@ def install(built: Path, folder: Path) -> list[str]:
 
     kept = [os.path.relpath(folder / path) for path in dropped if path not in stale]
     return [f"{path} is no longer part of the site. It has been edited, so it stays." for path in kept]
+
+
+def _check_still_there(last_site: LastSite) -> None:
+    if last_site.staying and checksums.written_to(last_site.folder) != last_site.listed:
+        what = "the site in this folder was removed or replaced while this build ran."
+        raise UserError(what, "Build again.", os.path.relpath(last_site.folder))
 
 
 def _check_nothing_in_the_way(
@@ -93,7 +109,7 @@ def _check_nothing_in_the_way(
     def may_be_replaced(path: str) -> bool:
         if (folder / path).is_symlink():
             return False
-        if path in earlier or _has_hash(folder / path, new[path]):
+        if path in earlier or has_hash(folder / path, new[path]):
             return True
         if lists_everything or checksums.is_checked(path):
             return False
@@ -118,10 +134,6 @@ def _check_nothing_in_the_way(
 
 def _last_change(folder: Path, paths: Iterable[str]) -> int:
     return max(((folder / path).lstat().st_mtime_ns for path in paths), default=0)
-
-
-def _has_hash(file: Path, expected: str) -> bool:
-    return file.is_file() and not file.is_symlink() and sha256(file) == expected
 
 
 def _move(source: Path, target: Path) -> None:

@@ -38,12 +38,14 @@ def files_in(folder: Path) -> Iterator[str]:
                     yield prefix + entry.name
 
 
-def write(folder: Path, paths: Iterable[str]) -> None:
+def write(folder: Path, paths: Iterable[str], known: Mapping[str, str]) -> None:
+    """`known` are the hashes of the site's files that are not in the folder yet."""
     checked: dict[str, str] = {}
     others: dict[str, str] = {}
-    for path in set(paths) - {FILE, OTHERS}:
+    for path in {*paths, *known} - {FILE, OTHERS}:
         hashes = checked if is_checked(path) else others
-        hashes[path] = sha256(f"{folder}/{path}")
+        hashes[path] = known.get(path) or sha256(f"{folder}/{path}")
+    (folder / OTHERS).parent.mkdir(parents=True, exist_ok=True)
     (folder / OTHERS).write_bytes(encode(others))
     checked[OTHERS] = sha256(folder / OTHERS)
     (folder / FILE).write_bytes(encode(checked))

@@ -25,8 +25,8 @@ def publish(context: Context, path: str, picture: str, where: str) -> None:
 
 
 def _begin(picture: str, cache: Cache, key: str, where: str) -> Callable[[], bytes]:
-    if cached := cache.get(key):
-        return lambda: base64.b64decode(cached)
+    if cached := cache.get_bytes(key):
+        return lambda: cached
     future = renderer.submit_picture(picture, _scale(picture))
 
     def finish() -> bytes:
@@ -34,8 +34,9 @@ def _begin(picture: str, cache: Cache, key: str, where: str) -> Callable[[], byt
         if error := answer.get("error"):
             what = f"This figure cannot be saved as PNG: {error.strip()}"
             raise CheckFailed(what, "Check its size, and any image in it.", where)
-        cache.put(key, answer["png"])
-        return base64.b64decode(answer["png"])
+        png = base64.b64decode(answer["png"])
+        cache.put_bytes(key, png)
+        return png
 
     return finish
 
