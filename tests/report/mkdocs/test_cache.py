@@ -66,6 +66,14 @@ def test_a_skipped_build_loads_nothing_that_only_a_real_one_needs(small):
     assert not imported & {"mkdocs", "filelock", "benchtrail.runs", "benchtrail.analysis"}
 
 
+def test_a_project_that_uses_nothing_of_the_macros_plugin_does_not_wait_for_it(small):
+    small.write("docs/index.md", PAGE + "\nNow, in this context, git is only a word.")
+    command = [sys.executable, "-X", "importtime", "-m", "benchtrail", "build"]
+    log = subprocess.run(command, cwd=small.folder, capture_output=True, text=True, check=True).stderr
+    assert "mkdocs.structure" in log
+    assert "mkdocs_macros" not in log
+
+
 def test_a_main_py_is_run_every_time_since_it_may_read_anything(small):
     small.build(PAGE + "{{ word | default('none') }}")
     small.write("main.py", "def define_env(env):\n    env.variables['word'] = open('word.txt').read()\n")
@@ -83,8 +91,9 @@ def test_a_setting_from_the_environment_is_read_every_time(small, monkeypatch):
         assert shown in small.html()
 
 
-def test_a_page_that_prints_the_time_is_built_every_time(small):
-    small.build("# A\n\n`{{ now() }}`")
+@pytest.mark.parametrize("expression", ["now()", '"}}" ~ now()', '{"a": {"b": 1}}.a and now()'])
+def test_a_page_that_prints_the_time_is_built_every_time(small, expression):
+    small.build(f"# A\n\n`{{{{ {expression} }}}}`")
     assert SKIPPED not in small.build().stderr
 
 
@@ -129,6 +138,7 @@ def test_what_is_said_of_a_run_or_a_table_follows_the_data_around_it(small):
     small.build()
     assert "Superseded" in small.html(f"runs/s/{first.name}.html")
     assert "A new citation" in small.html("trail/index.html")
+    assert "A new citation" in small.html("runs/t/table-t.csv.html")
     assert "A new citation" in small.html("trail/index.json")
 
 

@@ -6,9 +6,11 @@ import material
 import pytest
 from mkdocs.config import load_config
 from mkdocs.structure.files import Files
+from mkdocs_macros.plugin import MacrosPlugin
 
 from benchtrail.report.draft.starter import ensure_site
 from benchtrail.report.mkdocs import theme
+from benchtrail.report.mkdocs.project_macros import LIBRARY_NAMES
 
 TEMPLATES = Path(material.__file__).with_name("templates")
 
@@ -80,3 +82,29 @@ def test_the_macros_plugin_still_loads_main_py_through_the_method_that_we_overri
     """If it did not, we would take the module for one that failed to import, and load it a second time."""
     project.write("main.py", "def define_env(env):\n    print('defined')\n")
     assert project.build("# A").stdout.count("defined") == 1
+
+
+def test_we_know_every_name_that_the_macros_plugin_gives_a_page(project):
+    ensure_site(project.folder)
+    config = load_config(str(project.folder / "mkdocs.yml"))
+    library = MacrosPlugin()
+    library.load_config({})
+    library.on_config(config)
+    library.on_nav(None, config, None)
+    assert {*library.variables, *library.macros, *library.filters} == set(LIBRARY_NAMES)
+
+
+@pytest.mark.parametrize(
+    ("page", "shown"),
+    [
+        ("{{ config.site_name }}", "Mine"),
+        ('{{ ("}}" ~ config.site_name)[2:] }}', "Mine"),
+        ('{{ ["a/b"] | map("relative_url") | first }}', "a/b"),
+        ('{% include "part.txt" %}', "Mine"),
+    ],
+)
+def test_a_page_gets_those_names_however_it_asks(project, page, shown):
+    project.write("mkdocs.yml", "site_name: Mine\ntheme: material\nplugins: [benchtrail]")
+    project.write("docs/part.txt", "{{ config.site_name }}")
+    project.build(f"# A\n\nIt is {page}.")
+    assert f"It is {shown}." in project.html()

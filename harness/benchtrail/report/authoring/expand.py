@@ -32,7 +32,7 @@ from benchtrail.analysis.values.value import Value, as_value
 from benchtrail.doubts import Doubt
 from benchtrail.errors import CheckFailed, Problems, UserError, suggest
 from benchtrail.report.authoring import sentences, stated_units
-from benchtrail.report.authoring.page import MarkdownFile, Page
+from benchtrail.report.authoring.page import COMMENT_END, COMMENT_START, MarkdownFile, Page
 from benchtrail.report.authoring.placeholders import Fragment, PrintedValue, TypedText
 from benchtrail.report.authoring.run_attributes import attribute_of
 from benchtrail.runs import Run, Selection
@@ -102,9 +102,8 @@ class _Environment(SandboxedEnvironment):
             optimized=False,
             finalize=self._print,
             keep_trailing_newline=True,
-            # With Jinja's own "{#", the anchor in "## Title {#anchor}" would open a comment.
-            comment_start_string="{##",
-            comment_end_string="##}",
+            comment_start_string=COMMENT_START,
+            comment_end_string=COMMENT_END,
         )
         self.page = page
         self.includes = includes

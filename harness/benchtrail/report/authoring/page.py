@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from jinja2 import Environment, TemplateSyntaxError
 
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.placeholders import TypedText
 
-_JINJA_CODE = re.compile(r"\{\{.*?\}\}(?!\s*[,)}\]])|\{%.*?%\}", re.DOTALL)
+# With Jinja's own "{#", the anchor in "## Title {#anchor}" would open a comment.
+COMMENT_START = "{##"
+COMMENT_END = "##}"
+_LEXER = Environment(comment_start_string=COMMENT_START, comment_end_string=COMMENT_END)
 _SURROUNDINGS = re.compile(r"\b(git|now|environment|macros_info|update_date|random|lipsum)\b")
 
 
@@ -19,6 +25,14 @@ class MarkdownFile:
     text: str
     front_matter: str = ""
     """The lines above `text`."""
+
+    @cached_property
+    def jinja(self) -> str:
+        """Its code without the prose between. Where that cannot be told, all of it."""
+        try:
+            return "".join(token for _line, kind, token in _LEXER.lex(self.text) if kind != "data")
+        except TemplateSyntaxError:
+            return self.text
 
     def at(self, line: int) -> str:
         """The place of a line of `text`."""
@@ -54,5 +68,4 @@ class Page:
         return self.has_in_its_jinja(_SURROUNDINGS)
 
     def has_in_its_jinja(self, words: re.Pattern[str]) -> bool:
-        tags = [tag for source in self.sources for tag in _JINJA_CODE.findall(source.text)]
-        return any(map(words.search, tags))
+        return any(words.search(source.jinja) for source in self.sources)

@@ -32,6 +32,7 @@ from benchtrail.report.files.cache import Cache
 from benchtrail.report.files.last_site import LastSite
 from benchtrail.report.files.output import FIRST_RULES, Output
 from benchtrail.report.mkdocs import own_code, purity, theme, theme_files
+from benchtrail.report.mkdocs.project_macros import ProjectMacros
 from benchtrail.report.mkdocs.settings import PluginKeys, VisibleWords
 from benchtrail.report.site import assets, search
 from benchtrail.report.site.site import Site
@@ -47,7 +48,6 @@ os.environ.setdefault("NO_MKDOCS_2_WARNING", "true")
 _log = logging.getLogger("mkdocs.plugins.benchtrail")
 
 _RUN_INDEX = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n# All runs\n"
-_MACRO_KEYS = ("module_name", "modules", "include_dir")
 
 
 class Stopped(Abort):
@@ -102,9 +102,9 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         self._site_dir = config.site_dir
         self._has_warned = False
         self._site = None
-        self._macros = own_code.ProjectMacros()
-        self._macros.load_config({key: self.config[key] for key in _MACRO_KEYS})
-        self._macros.load(config, self._project, self.output)
+        self._macros = ProjectMacros(config, self.config, self._project, self.output)
+        if config.extra or self.config.include_dir or not self.reads_only_the_project(config):
+            self._macros.load()
         config.extra_css.insert(0, assets.STYLESHEET)
         config.extra_javascript.insert(0, assets.SCRIPT)
 
@@ -135,7 +135,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         return files
 
     def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
-        self._macros.on_nav(nav, config, files)
+        self._macros.on_nav(nav, files)
         if self.reads_only_the_project(config):
             self.site.allow_reuse(_settings_of(config, files), self._includes(config), self.last_site)
         self._words = VisibleWords(config, nav)
@@ -153,11 +153,9 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         ours.navigation_titles = self._words.of_pages.get(page.file.src_uri, [])
         if page.meta.get("render_macros") is False:
             return markdown
-        self._macros.current_page = page
-        own = own_code.with_faults_placed({**self._macros.variables, **self._macros.macros}, ours.context)
-        filters = own_code.with_faults_placed(self._macros.filters, ours.context)
-        variables = {**own, **page.meta, "page": page}
-        return self.site.expand(ours, self._includes(config), variables, filters)
+        names = self._macros.names_for(page, ours)
+        variables = {**names.variables, **page.meta, "page": page}
+        return self.site.expand(ours, self._includes(config), variables, names.filters)
 
     def on_page_content(self, html: str, *, page: Page, **_: Any) -> str:
         ours = self.site.pages[page.file.dest_uri]
@@ -198,7 +196,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         if (sitemap := folder / "sitemap.xml").exists():
             (folder / "sitemap.xml.gz").write_bytes(gzip.compress(sitemap.read_bytes(), mtime=0))
         search.mend(folder)
-        self._macros.on_post_build(config)
+        self._macros.on_post_build()
         self.site.seal(folder, self._foreign)
         self._log_warnings()
 
