@@ -46,6 +46,7 @@ def test_a_build_says_where_the_disk_is_full_and_keeps_the_last_site(
     built, monkeypatch, owner, name, part, code
 ):
     before = contents(built.site)
+    built.add_run([200])
     fail_at(monkeypatch, owner, name, part, code)
     said = built.build(PAGE, exit_code=1).stderr
     assert said.startswith(f"{built.folder}: the disk is full")

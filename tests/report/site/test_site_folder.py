@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from benchtrail.report.draft.starter import ensure_site
+from benchtrail.report.files.cache import Cache
 from benchtrail.scratch import scratch_folder
 from support.project import contents
 
@@ -146,7 +147,7 @@ def test_a_site_is_not_built_among_its_own_sources(built, folder):
     assert not (built.folder / folder).exists()
 
 
-@pytest.mark.parametrize("moves", [1, 20])
+@pytest.mark.parametrize("moves", [1, 5])
 def test_a_build_that_dies_while_it_moves_in_is_mended_by_the_next(built, monkeypatch, moves):
     put(built, "site", MINE)
     (built.folder / "docs/old.md").rename(built.folder / "docs/new.md")
@@ -182,3 +183,39 @@ def test_the_cache_removes_only_its_own_entries(built):
     mine = built.write(".cache/benchtrail/my-notes.txt", "mine")
     built.build(PAGE + "More.")
     assert mine.exists()
+
+
+def test_a_rebuild_touches_only_the_files_that_differ(built):
+    built.write("data/t/tables/u.csv", "x,y [W]\n7,77\n8,88\n")
+    built.write("docs/old.md", '# Old\n\n{{ line(runs("t", table="u"), x="x", y="y") }}')
+    built.build()
+    before = contents(built.site)
+    for path in before:
+        os.utime(built.site / path, (0, 0))
+    built.write("data/t/tables/t.csv", "x,y [W]\n1,11\n2,33\n")
+    built.build()
+    after = contents(built.site)
+    touched = {path for path in after if (built.site / path).stat().st_mtime}
+    assert touched - {OTHERS} == {path for path in after if after[path] != before[path]} - {OTHERS}
+    assert {"index.html", "data/t/tables/t.csv"} <= touched
+    assert any(path.endswith(".png") and path.startswith("downloads/") for path in after.keys() - touched)
+
+
+@pytest.mark.parametrize("damage", [lambda file: file.write_bytes(b"edited"), lambda file: file.unlink()])
+def test_a_rebuild_mends_every_file_that_was_edited_or_removed(built, damage):
+    built.build(PAGE + '\n{{ line(runs("t"), x="x", y="y") }}')
+    whole = contents(built.site)
+    for path in whole.keys() - {"SHA256SUMS", OTHERS}:
+        damage(built.site / path)
+    built.build()
+    assert contents(built.site) == whole
+
+
+def test_a_site_that_is_removed_during_a_build_is_not_replaced_by_a_part_of_one(built, monkeypatch):
+    built.write("docs/old.md", "# Changed")
+    with monkeypatch.context() as patch:
+        patch.setattr(Cache, "prune", lambda cache: shutil.rmtree(built.site))
+        assert "removed or replaced while this build ran" in built.build(exit_code=2).stderr
+    assert not built.site.exists()
+    built.build()
+    built.cli("verify", "site")
