@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from benchtrail.analysis.metrics import slo
 from benchtrail.runs import percentages
 
+MAX_COUNT = 10**9
 MAX_TOKENS = 4_000_000
 DEFAULT_OUTPUT_TOKENS = 128
 MAX_REPEATS = 1000
@@ -114,13 +115,16 @@ def _objectives(value: object) -> list[str]:
 
 Levels = Annotated[list[_Item], Field(min_length=1), BeforeValidator(_levels, json_schema_input_type=Any)]
 """One value or several, each of which gets a run."""
-Count = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_refuse_boolean)]
-Streams = Annotated[int, Field(ge=1, le=MAX_STREAMS), BeforeValidator(_refuse_boolean)]
-Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS), BeforeValidator(_refuse_boolean)]
-Rate = Annotated[float, Field(ge=MIN_RATE, le=MAX_RATE), BeforeValidator(_refuse_boolean)]
+NOT_BOOLEAN = BeforeValidator(_refuse_boolean)
+"""It goes after a key's bounds. Bounds that come later are lost to the JSON Schema."""
+Count = Annotated[int, Field(ge=0, le=MAX_COUNT), NOT_BOOLEAN]
+Streams = Annotated[int, Field(ge=1, le=MAX_STREAMS), NOT_BOOLEAN]
+Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS), NOT_BOOLEAN]
+SomeTokens = Annotated[int, Field(ge=1, le=MAX_TOKENS), NOT_BOOLEAN]
+Rate = Annotated[float, Field(ge=MIN_RATE, le=MAX_RATE), NOT_BOOLEAN]
 Length = Annotated[int | str, PlainValidator(_length, json_schema_input_type=int | str)]
 ImageSize = Annotated[str, PlainValidator(_image_size, json_schema_input_type=int | str)]
-BatchSize = Annotated[int, Field(ge=1, le=8192), BeforeValidator(_refuse_boolean)]
+BatchSize = Annotated[int, Field(ge=1, le=8192), NOT_BOOLEAN]
 Share = Annotated[float, PlainValidator(_share, json_schema_input_type=float | str)]
 Seconds = Annotated[float, PlainValidator(_seconds, json_schema_input_type=float | str)]
 Percent = Annotated[float, PlainValidator(percentages.read, json_schema_input_type=float | str)]

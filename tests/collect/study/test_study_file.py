@@ -260,3 +260,12 @@ def test_every_key_has_a_description_for_the_manual_and_for_editors(project):
         field for part in (schema, *schema["$defs"].values()) for field in part.get("properties", {}).items()
     ]
     assert [key for key, field in fields if not field.get("description")] == []
+
+
+def test_an_editor_is_told_the_bounds_that_a_run_holds_a_study_to(project):
+    printed = project.cli("schema").stdout
+    assert not re.search(r'"[gl][et]":', printed)
+    validator = Draft202012Validator(json.loads(printed))
+    for key, inside, outside in [("images", 64, 65), ("requests", 1, 0), ("tool_result_tokens", 1, 0)]:
+        assert validator.is_valid({"workloads": {"w": {key: inside}}})
+        assert not validator.is_valid({"workloads": {"w": {key: outside}}})

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
-from benchtrail.collect.keys import Count, Seconds, Share, Tokens
+from benchtrail.collect.keys import MAX_TOKENS, NOT_BOOLEAN, Count, Seconds, Share
 from benchtrail.collect.spec import Spec, WordList, Words
 
 LEAST_CONTEXT_TOKENS = 256
@@ -50,7 +50,7 @@ class Guards(Spec):
     sentinels: Count = Field(default=6, le=100)
     """How many prompts test recall near the context limit. Half come before the load, and half after. Each
     costs one prefill of the whole context."""
-    sentinel_tokens: Tokens | None = Field(default=None, ge=LEAST_CONTEXT_TOKENS)
+    sentinel_tokens: Annotated[int, Field(ge=LEAST_CONTEXT_TOKENS, le=MAX_TOKENS), NOT_BOOLEAN] | None = None
     """A length for the sentinels that is shorter than the context, to save prefill time."""
     goldens: list[Golden] = Field(default=[])
     """Your own prompts. Unlike the built-in ones, each must be answered correctly."""

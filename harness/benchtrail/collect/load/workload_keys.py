@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
@@ -13,6 +13,8 @@ from benchtrail.collect.apis import kinds
 from benchtrail.collect.apis.registry import APIS
 from benchtrail.collect.keys import (
     DEFAULT_OUTPUT_TOKENS,
+    MAX_COUNT,
+    NOT_BOOLEAN,
     BatchSize,
     Count,
     ImageSize,
@@ -22,6 +24,7 @@ from benchtrail.collect.keys import (
     Seconds,
     Share,
     Slos,
+    SomeTokens,
     Streams,
     Tokens,
 )
@@ -74,13 +77,13 @@ class WorkloadKeys(Spec):
     schema is added to each prompt, and valid_json counts the replies that fit."""
     constrained: Levels[bool] | None = None
     """Whether the server is made to follow json_schema. By default one run with, and one without."""
-    tools: Streams | None = Field(default=None, le=512)
+    tools: Annotated[int, Field(ge=1, le=512), NOT_BOOLEAN] | None = None
     """How many synthetic tools each request offers. By default 4 with tool_calls, and otherwise none."""
-    tool_calls: Streams | None = Field(default=None, le=1000)
+    tool_calls: Annotated[int, Field(ge=1, le=1000), NOT_BOOLEAN] | None = None
     """Play a synthetic agent that makes this many tool calls. Each result is sent in a further request."""
-    tool_result_tokens: Tokens | None = Field(default=None, ge=1)
+    tool_result_tokens: SomeTokens | None = None
     """Length of each synthetic tool result, 256 by default."""
-    images: Streams | None = Field(default=None, le=64)
+    images: Annotated[int, Field(ge=1, le=64), NOT_BOOLEAN] | None = None
     """How many synthetic images each prompt has. By default 1 with image_size, and otherwise none."""
     image_size: Levels[ImageSize] | None = None
     """Width and height of the synthetic images in pixels, 512x512 by default; one run for each size."""
@@ -102,7 +105,7 @@ class WorkloadKeys(Spec):
     """Requests a second, sent whether or not the earlier ones have ended; one run for each level."""
     arrivals: Literal["poisson", "constant"] = "poisson"
     """With a rate, whether requests arrive at random times or evenly."""
-    requests: Count | None = Field(default=None, ge=1)
+    requests: Annotated[int, Field(ge=1, le=MAX_COUNT), NOT_BOOLEAN] | None = None
     """Measured requests in each run. By default the largest of 24, three for each stream, and ten seconds of
     the rate."""
     duration: Seconds | None = None

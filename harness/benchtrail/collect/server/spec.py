@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
 from benchtrail.collect.engines import registry
 from benchtrail.collect.engines.engine import LaunchOptions
-from benchtrail.collect.keys import Seconds, Streams, Tokens
+from benchtrail.collect.keys import Seconds, SomeTokens, Streams
 from benchtrail.collect.spec import Spec, Words
 from benchtrail.errors import UserError
 
@@ -56,7 +56,7 @@ class ServerSpec(Spec):
     """The file or folder to hash, where `model` does not name it, as in a container."""
     revision: Words | None = None
     """The commit of the model's repository."""
-    context: Tokens | None = Field(default=None, ge=1)
+    context: SomeTokens | None = None
     """The context length: how many tokens one request may hold. The guards test the engine at this length."""
     slots: Streams | None = None
     """How many requests the engine serves at once."""
