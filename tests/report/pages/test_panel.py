@@ -259,3 +259,26 @@ def test_the_values_of_a_runs_page_open_the_panel(built, url, open_page):
     page = open_page(f"{url}runs/s/{built.superseded.name}.html")
     expect(panel_of(page, "td a.bt-value")).to_contain_text("A newer attempt has the same labels")
     assert page.errors == []
+
+
+def test_charts_and_the_panel_work_with_materials_instant_navigation(project, open_page):
+    project.write("data/t/tables/t.csv", "x,y [W]\n1,11\n2,22\n")
+    theme = "theme: {name: material, features: [navigation.instant]}"
+    project.write("mkdocs.yml", f"site_name: A\n{theme}\nplugins: [benchtrail]")
+    chart = '{{ line(runs("t"), x="x", y="y") }}'
+    project.write("docs/index.md", f"# A\n\n{chart}\n\n[Onward](deep/other.md)")
+    project.write("docs/deep/other.md", f"# Other\n\n{chart}")
+    with serving(project.site) as url:
+        project.cli("build", "--site-url", url)
+        page = open_page(url, viewport={"width": 1400, "height": 900})
+        page.wait_for_load_state("networkidle")
+        page.evaluate("window.isFirstLoad = true")
+        page.get_by_role("link", name="Onward").click()
+        expect(page.locator("h1")).to_have_text("Other")
+        panel = panel_of(page, ".bt-drawing:visible a:has(path[data-trail])")
+        expect(panel).to_contain_text("11 W")
+        page.go_back()
+        expect(panel).to_be_hidden()
+        assert page.url == f"{url}deep/other/"
+        assert page.evaluate("window.isFirstLoad")
+        assert page.errors == []

@@ -195,7 +195,7 @@ class BenchtrailPlugin(BasePlugin[PluginKeys]):
         # The header of the packed copy holds the day of the build too.
         if (sitemap := folder / "sitemap.xml").exists():
             (folder / "sitemap.xml.gz").write_bytes(gzip.compress(sitemap.read_bytes(), mtime=0))
-        search.mend(folder)
+        theme.mend_scripts(folder)
         self._macros.on_post_build()
         self.site.seal(folder, self._foreign)
         self._log_warnings()

@@ -33,6 +33,9 @@ MARKUP_FIXES = {
     # With a repo_url, it asks GitHub for the star count.
     ' data-md-component="source"': "",
 }
+# Its instant navigation assigns each of these its own address, which a link in a chart refuses with an error.
+_EVERY_LINK = b'"[href], [src]"'
+_LINKS_OUTSIDE_CHARTS = b'"[href]:not(svg *), [src]"'
 _ARTICLE = re.compile(r'<article\b.*</article>|<div\b[^>]*\brole="main".*(?=<footer)', re.DOTALL)
 _TITLE, _CONTENT = "\ue002", "\ue003"
 
@@ -79,6 +82,12 @@ def mended(html: str) -> str:
     for theirs, ours in MARKUP_FIXES.items():
         html = html.replace(theirs, ours)
     return html
+
+
+def mend_scripts(site: Path) -> None:
+    search.mend(site)
+    for bundle in site.glob(search.BUNDLES):
+        bundle.write_bytes(bundle.read_bytes().replace(_EVERY_LINK, _LINKS_OUTSIDE_CHARTS))
 
 
 def for_the_reader(html: str, page: Page) -> str:

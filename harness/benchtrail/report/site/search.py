@@ -13,7 +13,7 @@ from benchtrail.analysis.metrics import METRICS
 _MATCHING = Path(__file__).parents[1] / "assets" / "search" / "matching.js"
 _WORKERS = "assets/javascripts/workers/search.*.min.js"
 
-_BUNDLES = "assets/javascripts/bundle.*.min.js"
+BUNDLES = "assets/javascripts/bundle.*.min.js"
 # Material loads the index with every page, unless the site is a folder on disk: then it waits for search to be opened.
 _LOADS_AT_ONCE = re.compile(rb'\(location\.protocol!=="file:"\)(?=,[\w$]+\("search"\))')
 
@@ -95,7 +95,7 @@ def mend(site: Path) -> None:
 
 def _load_index_on_demand(site: Path) -> None:
     """It can weigh more than all the rest of a page, and most visits never search."""
-    for bundle in site.glob(_BUNDLES):
+    for bundle in site.glob(BUNDLES):
         bundle.write_bytes(_LOADS_AT_ONCE.sub(b"(false)", bundle.read_bytes()))
 
 
