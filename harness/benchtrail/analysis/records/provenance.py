@@ -17,6 +17,11 @@ STATUSES: tuple[Status, ...] = typing.get_args(Status)
 """Best first."""
 
 
+def origin_word(origin: str) -> str:
+    """What readers are told it is."""
+    return "assumed" if origin == GIVEN else origin
+
+
 def weakest(origins: Iterable[str]) -> str:
     return max((origin for origin in origins if origin != GIVEN), key=ORIGINS.index, default=GIVEN)
 

@@ -21,6 +21,8 @@ from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.analysis.values.repeats import Repeat
 from benchtrail.errors import CheckFailed
 
+ASSUMES = "Assumes "
+"""How the note of an assumption begins."""
 HIGH_ERROR_PERCENT = 1.0
 """More than this fails a run that is measured here, unless its study allows more."""
 
@@ -412,7 +414,7 @@ def given(number: float, unit: str, why: str) -> Value:
         )
     formula = {"op": "given", "value": number, "unit": units.normal(unit), "why": why}
     value = replace(as_value(number), unit=units.normal(unit), formula=formula)
-    return replace(value, notes=(f"Assumes {value.text}: {why.rstrip('.')}.",))
+    return replace(value, notes=(f"{ASSUMES}{value.text}: {why.rstrip('.')}.",))
 
 
 def common_method(methods: list[str]) -> str:

@@ -29,11 +29,6 @@ _SAMPLED = {"wall_time", "throughput", "prefill_rate", "decode_rate", "combined_
 """Without a statistic after its name, a lone figure of one of these is a sample."""
 
 
-def word(origin: str) -> str:
-    """What readers are told it is."""
-    return "assumed" if origin == GIVEN else origin
-
-
 def of_values(values: Iterable[Value]) -> list[str]:
     """Each origin once, the strongest first."""
     present = {value.origin for value in values}

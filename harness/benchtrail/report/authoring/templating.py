@@ -5,6 +5,7 @@ from __future__ import annotations
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from benchtrail.analysis.records.provenance import origin_word
 from benchtrail.report.files.compiled_templates import CompiledTemplates
 
 _ENVIRONMENT = Environment(
@@ -16,6 +17,7 @@ _ENVIRONMENT = Environment(
     auto_reload=False,
     bytecode_cache=CompiledTemplates(),
 )
+_ENVIRONMENT.filters["origin_word"] = origin_word
 
 
 def render(template: str, /, **variables: object) -> Markup:

@@ -6,6 +6,8 @@ from collections import Counter
 
 from bs4 import Tag
 
+from benchtrail.analysis.records.provenance import origin_word
+from benchtrail.analysis.values.value import ASSUMES
 from benchtrail.report.authoring import origins
 from benchtrail.report.export.article import Article, origin_legend
 
@@ -52,7 +54,7 @@ def _origins_in_words(article: Article) -> None:
         origin = str(number["data-origin"])
         if origin != usual and not _table_says(number, origin):
             with_its_unit = number.parent if number.find_parent(class_="bt-headline") else None
-            (with_its_unit or number).insert_after(f" ({origins.word(origin)})")
+            (with_its_unit or number).insert_after(f" ({origin_word(origin)})")
     unless = ", unless they are marked otherwise" if len(counts) > 1 else ""
     linked = " Each links to its trail." if article.url else ""
     legend.string = f"Numbers are {origins.MEANING[usual]}{unless}.{linked}"
@@ -70,7 +72,7 @@ def _assumptions_in_words(article: Article) -> None:
     for block in article.content.select(".bt-headline, p:not(figure p, .bt-headline p), li:not(:has(p))"):
         tooltips = [str(number["title"]) for number in block.select("a.bt-value[title]")]
         parts = dict.fromkeys(part for tooltip in tooltips for part in tooltip.split(" · "))
-        assumptions = [part for part in parts if part.startswith("Assumes ") and part not in said]
+        assumptions = [part for part in parts if part.startswith(ASSUMES) and part not in said]
         said.update(assumptions)
         if assumptions and block.name == "div":
             block.insert_after(article.new("p", article.new("em", " ".join(assumptions))))

@@ -38,11 +38,26 @@ def shortened(text: str, size: float, most_px: float, *, bold: bool = False) -> 
     return short
 
 
-def wrapped(text: str, size: float, most_px: float) -> list[str]:
+def wrapped(text: str, size: float, most_px: float, *, bold: bool = False) -> list[str]:
+    """A word that is longer than a line gets one to itself."""
     lines: list[str] = []
-    for word in text.split(" "):
-        if lines and px(f"{lines[-1]} {word}", size) <= most_px:
+    for word in text.split():
+        if lines and px(f"{lines[-1]} {word}", size, bold=bold) <= most_px:
             lines[-1] += f" {word}"
         else:
             lines.append(word)
+    return lines
+
+
+def cut(text: str, size: float, most_px: float, *, bold: bool = False) -> list[str]:
+    """Into lines, wherever one is full."""
+    lines = [""]
+    room = most_px
+    for character in text:
+        width = px(character, size, bold=bold)
+        if width > room and lines[-1]:
+            lines.append("")
+            room = most_px
+        lines[-1] += character
+        room -= width
     return lines

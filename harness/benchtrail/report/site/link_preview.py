@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 
 from markupsafe import Markup
 
-from benchtrail.analysis.records.provenance import GIVEN
+from benchtrail.analysis.records.provenance import GIVEN, origin_word
 from benchtrail.analysis.values.formula import leaves
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
@@ -31,7 +31,7 @@ def summary(context: Context, content: str) -> str:
     values = [value for value in context.trail.values if value.id in shown]
     unmeasured = [origin for origin in origins.of_values(values) if origin not in ("measured", GIVEN)]
     if any(leaf["op"] == "given" for value in values for leaf in leaves(value.formula)):
-        unmeasured.append(origins.word(GIVEN))
+        unmeasured.append(origin_word(GIVEN))
     if unmeasured:
         text += f" (With {' and '.join(unmeasured)} figures.)"
     return text

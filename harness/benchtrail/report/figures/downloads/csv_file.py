@@ -12,6 +12,7 @@ from itertools import chain
 from markupsafe import Markup
 
 from benchtrail.analysis.metrics import display
+from benchtrail.analysis.records.provenance import origin_word
 from benchtrail.analysis.values.value import Value, in_unit
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
@@ -63,7 +64,7 @@ def of_samples(rows: Iterable[Sequence[object]], values: Sequence[Value]) -> str
     if ORIGIN in header:
         return _joined([header, *body])
     results = [value for value in values if not value.exact]
-    origin = " or ".join(map(origins.word, origins.of_values(results or values)))
+    origin = " or ".join(map(origin_word, origins.of_values(results or values)))
     return _joined([[*header, ORIGIN], *([*row, origin] for row in body)])
 
 
@@ -131,7 +132,7 @@ def _as_text(context: Context, cell: CsvCell) -> str | float | None:
 
 def _origin(cell: CsvCell) -> str:
     if isinstance(cell, PlainNumber | Value) and cell.number is not None:
-        return origins.word(cell.origin)
+        return origin_word(cell.origin)
     return ""
 
 

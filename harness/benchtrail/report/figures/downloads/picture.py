@@ -55,6 +55,11 @@ class _Type:
     def width_of(self, text: str) -> float:
         return text_width.px(text, self.size, bold=self.bold)
 
+    def lines_of(self, text: str, width: float) -> Iterator[str]:
+        """A word that is longer than a line, such as an address, is cut where it must be."""
+        for line in text_width.wrapped(text, self.size, width, bold=self.bold):
+            yield from text_width.cut(line, self.size, width, bold=self.bold)
+
 
 _TITLE = _Type(17, style.INK, bold=True)
 _KEY = _Type(13, style.INK)
@@ -71,7 +76,7 @@ class _Sheet:
     elements: list[str] = field(default_factory=list)
 
     def add_text(self, text: str, type_: _Type, indent: float = 0) -> None:
-        for line in _wrapped(text, type_, self.width - indent):
+        for line in type_.lines_of(text, self.width - indent):
             self._write(line, type_, _MARGIN_PX + indent)
             self.height += type_.size * _LINE_HEIGHT
 
@@ -153,23 +158,3 @@ def _light_color(variable: re.Match[str]) -> str:
 def _light_colors() -> dict[str, str]:
     # The stylesheet defines each twice, the light one first.
     return dict(reversed(_DEFINITION.findall(_COLORS.read_text(encoding="utf-8"))))
-
-
-def _wrapped(text: str, type_: _Type, width: float) -> Iterator[str]:
-    line = ""
-    for word in text.split():
-        longer = f"{line} {word}" if line else word
-        if type_.width_of(longer) <= width:
-            line = longer
-            continue
-        if line:
-            yield line
-        # A word that is longer than a line, such as an address, is cut where it must be.
-        line = ""
-        for character in word:
-            if type_.width_of(line + character) > width:
-                yield line
-                line = ""
-            line += character
-    if line:
-        yield line
