@@ -1,5 +1,6 @@
 """`benchtrail export`. The Markdown is read back with another library, as GitHub would read it."""
 
+import re
 import shutil
 
 import pytest
@@ -177,3 +178,17 @@ def test_markdown_keeps_assumptions_formulas_tasks_and_links_within_the_page(pro
     assert "10.0 $/Mtok. Assumes 3.6 $/h: a rented card." in rendered(text).get_text()
     for part in ("So $c = p / t$, as [below](#more)", "- [x] done", '<a id="more"></a>\n\n## Cost & speed'):
         assert part in text
+
+
+def test_a_mark_after_a_number_or_a_claim_stands_in_one_pair_of_brackets(project):
+    project.write("data/t/tables/t.csv", "name,ttft.p50 [ms],error_rate [%]\na,50,30\n")
+    project.add_run(range(100, 140), profile="a")
+    project.add_run(range(300, 340), profile="b")
+    ratio = 'run("s", profile="b").ttft.p50 / run("s", profile="a").ttft.p50'
+    project.build(f'# A\n\n{{{{ run("t").ttft.p50 }}}} is {{{{ claim("slower", {ratio}, above=1) }}}}.')
+    project.cli("export", "docs/index.md", "--output", "out/page.md")
+    preview = re.search(r'og:description" content="([^"]*)', project.html())[1]
+    for text in (preview, (project.folder / "out/page.md").read_text()):
+        words = " ".join(text.split())
+        assert "50 ms (30 % failed) is slower " in words
+        assert " (provisional)." in words

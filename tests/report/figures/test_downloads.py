@@ -139,6 +139,19 @@ def test_in_print_a_figure_stays_whole_and_is_dark_on_white(site, open_page):
     assert max(map(int, re.findall(r"\d+", style["ink"])[:3])) < 80
 
 
+def test_in_print_a_figures_table_shows_only_if_the_reader_opened_it(site, open_page):
+    with serving(site.site) as url:
+        page = open_page(url)
+        folds = page.locator("details.bt-values")
+        folds.first.locator("summary").click()
+        page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.wait_for_function("!document.querySelector('details:not([open])')")
+        assert [fold.is_visible() for fold in folds.all()][:2] == [True, False]
+        heading = folds.first.locator("th button").first
+        assert heading.evaluate("button => getComputedStyle(button).display") == "contents"
+
+
 def test_the_theme_brings_no_file_that_is_never_asked_for(site):
     assert not list(site.site.rglob("*.map"))
     assert not (site.site / "assets/javascripts/lunr").exists()

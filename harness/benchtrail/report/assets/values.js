@@ -125,6 +125,10 @@
     },
     { capture: true },
   );
+  document.addEventListener("click", ({ target }) => {
+    const fold = target.closest?.(".bt-values > summary")?.parentElement;
+    fold?.classList.toggle("bt-unfolded", !fold.open);
+  });
   window.addEventListener("hashchange", follow);
   window.document$?.subscribe(enhance);
   enhance();

@@ -112,8 +112,9 @@ def _words_apart(article: Article) -> None:
     for mark in article.content.select(".bt-mark[data-sign]"):
         mark.insert(0, f"{mark['data-sign']} ")
     for element in article.content.select("th .bt-unit, td small, .bt-mark"):
-        element.insert(0, " (")
-        element.append(")")
+        if not element.get_text().startswith("("):
+            element.insert(0, " (")
+            element.append(")")
     for element in article.content.select(".bt-change, samp"):
         element.insert_before(" ")
     for tag in article.content.select(".bt-origin"):

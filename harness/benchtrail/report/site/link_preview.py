@@ -18,6 +18,7 @@ from benchtrail.report.authoring.templating import render
 _MOST_CHARACTERS = 240
 _ASIDE = re.compile(r'<figure.*?</figure>|<div class="bt-(?:legend|headline)".*?</div>', re.DOTALL)
 _PARAGRAPH = re.compile(r"<p[ >].*?</p>", re.DOTALL)
+_MARK = re.compile(r'<span class="bt-mark[^>]*>(?!\(|</span>)(.*?)</span>')
 _FOOTNOTE_MARK = re.compile(r'<sup id="fnref.*?</sup>')
 
 
@@ -25,7 +26,8 @@ def summary(context: Context, content: str) -> str:
     """The first paragraph. A preview has no underlines, so it says in words what was not measured."""
     paragraphs = _PARAGRAPH.findall(_ASIDE.sub("", content))
     paragraph = next((each for each in paragraphs if Markup(each).striptags()), "")
-    words = Markup(_FOOTNOTE_MARK.sub("", paragraph)).striptags()
+    bracketed = _MARK.sub(r" (\1)", _FOOTNOTE_MARK.sub("", paragraph))
+    words = Markup(bracketed).striptags()
     text = textwrap.shorten(words, _MOST_CHARACTERS, placeholder=" …")
     shown = context.placeholders.shown_in(paragraph)
     values = [value for value in context.trail.values if value.id in shown]
