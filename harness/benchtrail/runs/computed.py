@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from benchtrail.analysis import metrics
 from benchtrail.analysis.readers.readings import Gap, Missing
 from benchtrail.analysis.values.formula import leaves
-from benchtrail.analysis.values.value import Value
+from benchtrail.analysis.values.value import Value, given
 from benchtrail.errors import CheckFailed
 from benchtrail.runs import belonging
 from benchtrail.runs import labels as label_rules
@@ -82,8 +83,17 @@ def _by_label(runs: Sequence[Run], name: str, mapping: Mapping[object, object]) 
                 f'{name}= has nothing for the {label} "{text}".',
                 f'Add it, or write "{text}": none to leave those runs without.',
             )
-        values.update(zip(group, _values(group, name, sources[text]), strict=True))
+        values.update(zip(group, _values(group, name, _assumed_for(sources[text], label, text)), strict=True))
     return [values[run] for run in runs]
+
+
+def _assumed_for(source: object, label: str, text: str) -> object:
+    """An assumption says whose it is, since several may have one reason, such as "list price"."""
+    if not isinstance(source, Value) or source.formula["op"] != "given" or text in source.formula["why"]:
+        return source
+    why = f"{source.formula['why'].rstrip('.')}, for {metrics.mid_sentence(metrics.words(label))} {text}"
+    own = given(source.formula["value"], source.formula["unit"], why)
+    return replace(source, formula=own.formula, notes=own.notes)
 
 
 def _label_of_keys(runs: Sequence[Run], name: str, sources: Mapping[str, object]) -> str:

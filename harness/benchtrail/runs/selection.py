@@ -184,7 +184,11 @@ class Selection(RawRecords):
         ranked = self.sort_by(name, reverse=direction == "higher")
         sound = (run for run in ranked if not any(_unsoundness(run.value(name))))
         run = next(sound, None) or min(ranked, key=lambda run: _unsoundness(run.value(name)))
-        run.value(name).require()
+        winner = run.value(name)
+        winner.require()
+        if len(self) > 1 and winner.open_side == (-1 if direction == "higher" else 1):
+            what = f"The best {name} is only known to be {winner.text}, so another run may be better."
+            doubts.state(Doubt(what, "Leave that run out of the selection, or show all of them in a table."))
         return run
 
     def asked_direction(self, name: str, better: object) -> str:

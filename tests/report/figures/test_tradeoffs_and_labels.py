@@ -153,7 +153,7 @@ def test_cost_follows_from_each_runs_own_price(site):
         assert list(map(float, drawn)) == pytest.approx(dollars)
     cents = [entry for entry in site.trail() if entry["unit"] == "¢/Mtok"]
     assert [entry["value"] for entry in cents] == pytest.approx([100 * each for each in dollars])
-    assert "Assumes 3.6 $/h: a list price." in cents[0]["notes"]
+    assert "Assumes 3.6 $/h: a list price, for GPU H100." in cents[0]["notes"]
 
 
 def test_a_computed_column_is_a_metric_with_a_direction(site):

@@ -54,6 +54,11 @@ def title(name: str) -> str:
     return f"{lookup(metric).title} {suffix}".strip()
 
 
+def mid_sentence(title: str) -> str:
+    """As it is written in the middle of a sentence, where an abbreviation keeps its case."""
+    return title if title[:2].isupper() else title[:1].lower() + title[1:]
+
+
 def words(name: str) -> str:
     spaced = " ".join(_ACRONYMS.get(word, word) for word in name.split("_"))
     return spaced[:1].upper() + spaced[1:]

@@ -101,6 +101,12 @@ class Value:
         return self.number is None
 
     @property
+    def open_side(self) -> int:
+        """1 if it is only a bound and may be any higher, -1 if it may be any lower, and otherwise 0."""
+        low, high = self.span or (0, 0)
+        return math.isinf(high) - math.isinf(low)
+
+    @property
     def contrast(self) -> Contrast | None:
         return self.compared.contrast if self.compared else None
 

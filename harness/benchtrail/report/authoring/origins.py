@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
@@ -16,6 +17,7 @@ from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.templating import render
 from benchtrail.runs.disk.citation import Citation
 from benchtrail.runs.disk.stored import StoredRun
+from benchtrail.runs.disk.study import Study
 from benchtrail.runs.labels import MACHINE
 
 MEANING = {
@@ -64,17 +66,25 @@ def _has_summaries(context: Context, values: Iterable[Value]) -> bool:
     return any(run and is_a_summary(run) for run in runs)
 
 
-def citations(context: Context, values: Iterable[Value]) -> list[Citation]:
+@dataclass(frozen=True)
+class Cited:
+    citation: Citation
+    study: str
+    """The title of the study that it is the source of. Empty where no other's figures could be taken for its own."""
+
+
+def citations(context: Context, values: Iterable[Value]) -> list[Cited]:
     """The publications whose figures stand behind these values."""
-    study_names = []
+    may_be_cited: dict[str, Study] = {}
     for path in dict.fromkeys(path for value in values for path in sources(value.formula)):
         source = paths.source(path)
+        study = context.store.study(source.study)
         # A study without tables can only mean its runs by its source.
-        is_cited = source.is_table or not context.store.study(source.study).tables_by_path
-        if is_cited and source.study not in study_names:
-            study_names.append(source.study)
-    studies = [context.store.study(name) for name in study_names]
-    return [study.source for study in studies if study.source]
+        if source.is_table or (study.source and not study.tables_by_path):
+            may_be_cited[study.name] = study
+    is_alone = len(may_be_cited) == 1
+    studies = may_be_cited.values()
+    return [Cited(study.source, "" if is_alone else study.title) for study in studies if study.source]
 
 
 def credits(context: Context, values: Iterable[Value]) -> list[str]:

@@ -224,8 +224,5 @@ def in_words(name: str) -> str:
         if statistic == "mean" and _PLAIN_NAME.fullmatch(metric):
             return f"mean {printed(f'metric({literal(metric)}).lower()')}"
         return call("metric", literal(name))
-    title = metrics.title(metric)
-    is_acronym = title[:2].isupper()
-    if not is_acronym:
-        title = title[:1].lower() + title[1:]
+    title = metrics.mid_sentence(metrics.title(metric))
     return f"{_STATISTIC_WORDS.get(statistic, statistic)} {title}".strip()

@@ -50,6 +50,10 @@ class Coordinate:
         return () if self.traced is None or self.traced.missing else tuple(whisker(self.traced).values())
 
     @property
+    def open_side(self) -> int:
+        return 0 if self.traced is None else self.traced.open_side
+
+    @property
     def error_rate(self) -> Value | None:
         """Where it is high."""
         return None if self.traced is None else self.traced.high_error_rate

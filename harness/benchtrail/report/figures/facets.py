@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from benchtrail.analysis.records.codec import Json
 from benchtrail.errors import CheckFailed
-from benchtrail.report.figures import series, style, text_width
+from benchtrail.report.figures import series, style
+from benchtrail.report.figures.short_names import ShortNames
 from benchtrail.runs import Run, Selection
 from benchtrail.runs.labels import Text
 
@@ -76,8 +77,9 @@ class Grid:
     def joined(self, titles: Sequence[str], charts: Sequence[Json]) -> Json:
         if not any(titles):
             return charts[0]
+        short_titles = ShortNames(titles, _TITLE_FONT_PX, bold=True)
         titled = []
         for title, chart in zip(titles, charts, strict=True):
-            text = text_width.shortened(title, _TITLE_FONT_PX, chart["width"], bold=True)
+            text = short_titles.of(title, chart["width"])
             titled.append({**chart, "title": {"text": text, **_TITLE}})
         return {"concat": titled, "columns": self.columns, "spacing": _SPACING_PX, "align": "each"}

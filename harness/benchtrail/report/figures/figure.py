@@ -46,6 +46,8 @@ class Figure:
     legend: Mapping[str, int] = field(default_factory=dict)
     """Series and their places in the palette."""
     notes: list[str] = field(default_factory=list)
+    narrow_notes: Sequence[str] = ()
+    """Those that hold only for the narrow drawing, which is not in its files."""
     cautions: list[str] = field(default_factory=list)
     """What would mislead a reader who missed it, so it stands out from the notes."""
     error_rates: Sequence[Value] = ()
@@ -97,7 +99,7 @@ def publish(context: Context, figure: Figure, title: str | None) -> Markup:
         legend=figure.legend,
         origins=origins.of_values(values),
         cautions=all_cautions,
-        notes=notes,
+        notes=[*notes, *figure.narrow_notes],
         table=table,
         downloads=_downloads(context, drawn[0], caption, _csv(context, figure, values)),
     )

@@ -19,6 +19,8 @@ _GAPS_PX = (2, 13, 26, 42)
 _DIRECTIONS = ((-1, -1), (1, -1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (0, 1))
 _COST_OF_A_GAP_PX = 2
 """Against one pixel of a line that a label covers."""
+_MOST_COVERED_LINES = 1.2
+"""In lengths of the label. Within a bundle of lines, nobody could tell which one it belongs to."""
 
 Place = tuple[float, float]
 """In pixels from the top left of the plot."""
@@ -183,11 +185,21 @@ class Placer:
         too_near = _NEXT_TO_A_DOT_PX if placed.has_leader else placed.box.distance_to(placed.owner) + 2
         if any(placed.box.distance_to(place) < too_near for place in others):
             return True
+        if self._lines.count_in(placed.box) > placed.box.width * _MOST_COVERED_LINES:
+            return True
         if not placed.has_leader:
             return False
+        if self._leader_meets_a_line(placed):
+            return True
         apart = [place for place in others if math.dist(place, placed.owner) > _ON_A_DOT_PX]
         crosses_a_dot = any(_distance_to_line(place, *placed.leader) < _ON_A_DOT_PX for place in apart)
         return crosses_a_dot or self._labels.meets_line(*placed.leader)
+
+    def _leader_meets_a_line(self, placed: Placed) -> bool:
+        """Once it has left its dot. It would be lost there, or its label be taken for that line's."""
+        course = _along(*placed.leader)
+        outside = (place for place in course if math.dist(place, placed.owner) > _NEXT_TO_A_DOT_PX)
+        return any(self._lines.count_in(Box(x - 1, y - 1, 3, 3)) for x, y in outside)
 
     def _take(self, placed: Placed) -> Placed:
         self._labels.add(placed.box)

@@ -159,6 +159,11 @@ def axis_title(
     return AxisTitle(", ".join(dict.fromkeys(without_statistics)), unit)
 
 
+def heading(labels: Sequence[str]) -> str:
+    """Of the column that names each row's series."""
+    return metrics.words(labels[0]) if len(labels) == 1 else "Series"
+
+
 def left_out(points: Sequence[NamedValue]) -> list[str]:
     """Says which points are not drawn, and why."""
     by_word: dict[str, list[str]] = {}

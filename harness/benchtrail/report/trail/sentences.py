@@ -207,9 +207,7 @@ def _of_run(labels: Mapping[str, str]) -> str:
 
 def _metric_noun(name: str) -> str:
     metric, statistic = metrics.split(name)
-    title = metrics.title(metric)
-    if title[1:2].islower():
-        title = title[0].lower() + title[1:]
+    title = metrics.mid_sentence(metrics.title(metric))
     if statistic == "n":
         return f"number of {title} samples"
     if statistic in _ADJECTIVES:

@@ -75,7 +75,8 @@ def make_figure(
     slots = series.slots(context, runs, [bar.series for bar in _with_a_number(bars)], series_labels)
     title = series.axis_title(context, options.y_title, y, [bar.length.value for bar in _kept(bars)])
     named_by = name_labels[0] if len(name_labels) == 1 else "name"
-    figure = _figure(context, bars, slots, title, options, named_by)
+    series_heading = series.heading(series_labels if len(names) == 1 else [])
+    figure = _figure(context, bars, slots, title, options, named_by, series_heading)
     figure.cautions += series.unnamed_loads(runs, labels_shown)
     return figure
 
@@ -144,6 +145,7 @@ def _figure(
     title: series.AxisTitle,
     options: Options,
     named_by: str = "name",
+    series_heading: str = "",
 ) -> Figure:
     kept = _kept(bars)
     drawn = _with_a_number(kept)
@@ -165,14 +167,14 @@ def _figure(
         )
     panels = _panels(kept, marks)
 
-    all_fields = _fields(bars, title, options.facet, named_by)
+    all_fields = _fields(bars, title, options.facet, named_by, series_heading)
     is_thinned = len(kept) < len(bars)
     if is_thinned:
         notes.append(thinning.note(len(kept), len(bars), "bars", "the shortest and the longest"))
         notes += series.left_out([bar.named for bar in bars if bar.length.number is None])
     points = [bar.named for bar in drawn]
     # "By name" would say nothing.
-    by_label = "" if named_by in ("name", "Name") else f" by {metrics.words(named_by).lower()}"
+    by_label = "" if named_by in ("name", "Name") else f" by {metrics.mid_sentence(metrics.words(named_by))}"
     names_tell_series = all(bar.series in bar.name for bar in bars)
     return Figure(
         title=title.words + by_label,
@@ -216,9 +218,11 @@ def _without_label(name: str, label: str) -> str:
     return Text(rest) if rest != name and is_number(rest) else name
 
 
-def _fields(bars: list[_Bar], title: series.AxisTitle, facet: Facet, named_by: str) -> list[Field[_Bar]]:
+def _fields(
+    bars: list[_Bar], title: series.AxisTitle, facet: Facet, named_by: str, series_heading: str
+) -> list[Field[_Bar]]:
     columns: list[Field[_Bar]] = [Field(metrics.words(name), lambda bar: bar.panel) for name in facet.labels]
     columns.append(Field(metrics.words(named_by), lambda bar: _without_label(bar.name, named_by)))
     if len({(bar.panel, bar.name) for bar in bars}) < len(bars):
-        columns.append(Field("Series", lambda bar: bar.series))
+        columns.append(Field(series_heading, lambda bar: bar.series))
     return [*columns, Field(title.words, lambda bar: bar.length)]

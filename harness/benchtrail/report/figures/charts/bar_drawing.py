@@ -13,6 +13,7 @@ from benchtrail.analysis.records.codec import Json
 from benchtrail.report.figures import layers, style, svg, text_width
 from benchtrail.report.figures.facets import Facet, Grid
 from benchtrail.report.figures.scale import Scale
+from benchtrail.report.figures.short_names import ShortNames
 
 _NAME_PX = 19
 _BAR_PX = 16
@@ -90,6 +91,7 @@ class _Marks:
     whiskers: list[Json] = field(default_factory=list)
     values: list[Json] = field(default_factory=list)
     remarks: list[Json] = field(default_factory=list)
+    gaps: list[Json] = field(default_factory=list)
     names: list[Json] = field(default_factory=list)
 
 
@@ -98,6 +100,7 @@ class _Layout:
         self._scale = scale
         self._foot = 0 if scale.log else scale.px(0)
         self._marks = _Marks()
+        self._names = ShortNames(groups, _NAME_FONT_PX)
         self._height = 0
         for name, group in groups.items():
             self._add_name(name, group)
@@ -108,7 +111,7 @@ class _Layout:
     def _add_name(self, name: str, group: list[Bar]) -> None:
         names_one_point = len(group) == 1 and group[0].number is not None
         mark = svg.point(group[0].index) if names_one_point else ""
-        text = text_width.shortened(name, _NAME_FONT_PX, self._scale.length_px)
+        text = self._names.of(name, self._scale.length_px)
         self._marks.names.append({"x": 0, "y": self._height + _NAME_PX / 2, "text": text, "mark": mark})
         self._height += _NAME_PX
 
@@ -120,7 +123,7 @@ class _Layout:
         if bar.number is None:
             text = text_width.shortened(bar.words, _FONT_PX, self._scale.length_px)
             x = min(self._foot, self._scale.length_px - text_width.px(text, _FONT_PX))
-            marks.remarks.append({"x": x, "y": middle, "text": text, "mark": ""})
+            marks.gaps.append({"x": x, "y": middle, "text": text, "mark": ""})
             return
         point = svg.point(bar.index)
         left, right = sorted([self._foot, self._scale.px(bar.number)])
@@ -152,6 +155,7 @@ class _Layout:
             layers.in_pixels(marks.whiskers, _WHISKER, **corners),
             _texts(marks.values, fontSize=_FONT_PX, fontWeight=600),
             _texts(marks.remarks, fontSize=_FONT_PX),
+            _texts(marks.gaps, fontSize=_FONT_PX, fontStyle="italic", color=style.MUTED),
             _texts(marks.names, fontSize=_NAME_FONT_PX),
         ]
         return {
@@ -161,6 +165,6 @@ class _Layout:
         }
 
 
-def _texts(rows: list[Json], **font: int) -> Json:
+def _texts(rows: list[Json], **font: int | str) -> Json:
     mark = {"type": "text", "align": "left", **font}
     return layers.in_pixels(rows, mark, x="x", y="y", text="text", description="mark")

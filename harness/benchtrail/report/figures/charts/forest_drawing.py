@@ -9,15 +9,17 @@ from dataclasses import dataclass, field
 from benchtrail.analysis.records.codec import Json
 from benchtrail.analysis.statistics import verdicts
 from benchtrail.analysis.values.value import Value
-from benchtrail.report.figures import style, svg
+from benchtrail.report.figures import style, svg, text_width
 from benchtrail.report.figures.figure import whisker
 from benchtrail.report.figures.layers import in_pixels
+from benchtrail.report.figures.short_names import ShortNames
 
 _HEADING_PX = 28
 _LINE_PX = 24
 _NAME_ABOVE_PX = 15
 _TICK_LABELS_PX = 24
 _TICK_PX = 46
+_FONT_PX = 12
 _CHARACTER_PX = 6.8
 _EDGE_PX = 10
 _FARTHEST_END = 2.5
@@ -114,10 +116,11 @@ class _Layout:
         self.marks = _Marks()
         self._axis = _Axis(lines)
         self._names_above = width <= style.NARROW_PX
-        longest_name = max(len(line.name) for line in lines) * _CHARACTER_PX
+        longest_name = max(text_width.px(line.name, _FONT_PX) for line in lines)
         longest_words = max(len(line.words) for line in lines) * _CHARACTER_PX
         room = width - longest_words - 2 * _EDGE_PX if self._names_above else width * 0.36
         self.name_px = min(longest_name + 1, max(room, width * 0.36))
+        self._names = ShortNames((line.name for line in lines), _FONT_PX)
         self._left = 2 * _EDGE_PX + (0 if self._names_above else self.name_px)
         self._right = width - 2 * _EDGE_PX - (0 if self._names_above else min(longest_words, width * 0.25))
         for metric in dict.fromkeys(line.metric for line in lines):
@@ -147,7 +150,7 @@ class _Layout:
                 "text_y": top - 5 if self._names_above else middle,
                 "band_low": self._x(-line.margin),
                 "band_high": self._x(line.margin),
-                "name": _shortened(line.name, int(self.name_px / _CHARACTER_PX)),
+                "name": self._names.of(line.name, self.name_px),
                 "words": line.words,
                 "color": color,
                 "fill": style.PAPER if line.provisional else color,
@@ -171,14 +174,6 @@ class _Layout:
         self.marks.height += _TICK_LABELS_PX
 
 
-def _shortened(name: str, most: int) -> str:
-    """Long names mostly differ at their ends, so the middle goes."""
-    if len(name) <= most:
-        return name
-    head = most // 3
-    return f"{name[:head]}…{name[head + 1 - most :]}"
-
-
 def _tick_words(percent: float) -> str:
     return f"{percent:+,g} %".replace("-", "−") if percent else "0"
 
@@ -187,7 +182,7 @@ def draw(lines: Sequence[Line], width: int) -> Json:
     layout = _Layout(lines, width)
     marks = layout.marks
     name_limit = layout.name_px + _EDGE_PX
-    text = {"type": "text", "fontSize": 12}
+    text = {"type": "text", "fontSize": _FONT_PX}
     layers = [
         in_pixels(marks.lines, {"type": "rect", "color": style.MUTED, "opacity": 0.2},
                   x="band_low", x2="band_high", y="top", y2="bottom"),

@@ -139,8 +139,8 @@ def make_figure(
     if is_thinned:
         notes.append(thinning.note(len(rows), total, "points", "the extremes and the first of each level"))
     return Figure(
-        title=f"{y_title.words} by {x_words.lower()}",
-        description=f"{y_title.text} by {x_words.lower()}. {finding} {series_rules.extremes(named)}",
+        title=f"{y_title.words} by {metrics.mid_sentence(x_words)}",
+        description=f"{y_title.text} by {metrics.mid_sentence(x_words)}. {finding} {series_rules.extremes(named)}",
         draw=drawing.at_width,
         columns=[Column(Text(heading)) for heading in headings[first:]],
         rows=rows,

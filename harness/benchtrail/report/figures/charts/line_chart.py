@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import groupby
 
 from benchtrail import doubts
+from benchtrail.analysis import metrics
 from benchtrail.doubts import Doubt
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures import load_order, series, style, thinning
@@ -51,7 +52,7 @@ def make_figure(context: Context, runs: Selection, options: Options) -> Figure:
     x_words = series.title_of(x)
     return figure.make(
         look,
-        title=f"{figure.y_title.words} by {x_words.lower() if along == x else x_words}",
+        title=f"{figure.y_title.words} by {metrics.mid_sentence(x_words) if along == x else x_words}",
         description=f"Line chart of {figure.y_title.text} against {figure.x_title.text}.",
         notes=_notes(points, look),
     )

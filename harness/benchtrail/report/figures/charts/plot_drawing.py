@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchtrail.analysis.records.codec import Json
-from benchtrail.report.figures import label_placement, layers, style, svg, text_width, thinning
+from benchtrail.report.figures import label_placement, layers, style, svg, thinning
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
 from benchtrail.report.figures.facets import Facet, Grid
 from benchtrail.report.figures.label_placement import Box, Place, Placed, Placer, Spot
 from benchtrail.report.figures.scale import Scale
+from benchtrail.report.figures.short_names import ShortNames
 
 _PX_PER_FULL_DOT = 22
 _LEAST_PX_PER_OUTLINED_DOT = 4
@@ -22,6 +23,8 @@ _HOLLOW_SHARE = 0.65
 _RING_SIZE = 230
 _RADIUS_PX = 5
 _RING_RADIUS_PX = 9
+_ARROW_PX = 18
+_BARB_PX = 4
 _MOST_LABELS_TRIED = 90
 _LONGEST_LABEL_SHARE = 0.6
 
@@ -45,6 +48,9 @@ class Dot:
     """Among the figure's points."""
     x_ends: tuple[float, ...] = ()
     y_ends: tuple[float, ...] = ()
+    x_open_side: int = 0
+    y_open_side: int = 0
+    """As `Value.open_side`."""
     label: Label | None = None
     comes_first: bool = False
     """Where there is no room for every label."""
@@ -99,11 +105,17 @@ class Plot:
     @property
     def notes(self) -> list[str]:
         notes = self.facet.notes(len(self.panels))
+        if any(dot.x_open_side or dot.y_open_side for panel in self.panels for dot in panel.dots):
+            notes.append("A point with an arrow is only a bound: the value lies there or further that way.")
         if self._lacks_labels(style.WIDE_PX):
             notes.append("Some labels are left out for lack of room.")
-        elif self._lacks_labels(style.NARROW_PX):
-            notes.append("On a narrow screen, some labels are left out.")
         return notes
+
+    @property
+    def narrow_notes(self) -> list[str]:
+        if self._lacks_labels(style.NARROW_PX) and not self._lacks_labels(style.WIDE_PX):
+            return ["On a narrow screen, some labels are left out."]
+        return []
 
     def at_width(self, width: int) -> Json:
         grid = Grid(len(self.panels), width)
@@ -175,11 +187,17 @@ class _Layout:
     def _whiskers(self, dot: Dot) -> list[list[Place]]:
         level = [self._place(x, dot.y) for x in dot.x_ends]
         upright = [self._place(dot.x, y) for y in dot.y_ends]
-        return [ends for ends in (level, upright) if ends]
+        arrows = [
+            *_arrow(self._place(dot.x, dot.y), across=dot.x_open_side, down=0),
+            *_arrow(self._place(dot.x, dot.y), across=0, down=-dot.y_open_side),
+        ]
+        return [ends for ends in (level, upright, *arrows) if ends]
 
     def _spot(self, dot: Dot) -> Spot:
         radius = _RING_RADIUS_PX if dot.is_ringed else _RADIUS_PX
-        return Spot(self._place(dot.x, dot.y), radius, bool(dot.y_ends), bool(dot.x_ends))
+        upright = bool(dot.y_ends or dot.y_open_side)
+        level = bool(dot.x_ends or dot.x_open_side)
+        return Spot(self._place(dot.x, dot.y), radius, upright, level)
 
     def _place_labels(self) -> None:
         dots = self._panel.dots
@@ -189,14 +207,16 @@ class _Layout:
         whiskers = [whisker for dot in dots for whisker in self._whiskers(dot)]
         lines = [*self._lines, *whiskers, *(ends for ends, _ in self._rules)]
         placer = Placer(Box(0, 0, self._x.length_px, self._y.length_px), list(map(self._spot, dots)), lines)
+        texts = [label.text for _, label in (*labelled, *self._rules) if not label.is_value]
+        names = ShortNames(texts, label_placement.FONT_PX)
         for ((_, y), _), label in self._rules:
-            label = _fitted(label, self._x.length_px - 8)
+            label = _fitted(label, names, self._x.length_px - 8)
             if placed := placer.along_a_rule(y, label.text):
                 self._rule_labels.append((label, placed))
         first = thinning.evenly([pair for pair in labelled if pair[0].comes_first], _MOST_LABELS_TRIED // 3)
         others = [pair for pair in labelled if not pair[0].comes_first]
         for dot, label in first + thinning.evenly(others, _MOST_LABELS_TRIED - len(first)):
-            label = _fitted(label, self._x.length_px * _LONGEST_LABEL_SHARE)
+            label = _fitted(label, names, self._x.length_px * _LONGEST_LABEL_SHARE)
             if placed := placer.beside(self._spot(dot), label.text):
                 self._labels.append((label, placed))
                 if placed.has_leader:
@@ -263,10 +283,22 @@ class _Layout:
         ]
 
 
-def _fitted(label: Label, most_px: float) -> Label:
+def _arrow(start: Place, across: int, down: int) -> list[list[Place]]:
+    """Its shaft and its two barbs, if it has a direction."""
+    if not across and not down:
+        return []
+    x = start[0] + across * _ARROW_PX
+    y = start[1] + down * _ARROW_PX
+    barbs = [
+        (x + (side * down - across) * _BARB_PX, y + (side * across - down) * _BARB_PX) for side in (-1, 1)
+    ]
+    return [[end, (x, y)] for end in (start, *barbs)]
+
+
+def _fitted(label: Label, names: ShortNames, most_px: float) -> Label:
     if label.is_value:
         return label
-    return Label(text_width.shortened(label.text, label_placement.FONT_PX, most_px), label.mark)
+    return Label(names.of(label.text, most_px), label.mark)
 
 
 def _text(label: Label, placed: Placed, color: str) -> Json:

@@ -92,6 +92,7 @@ class PlotFigure:
             x_whiskers=[x.value for x in xs if isinstance(x, Coordinate) and x.ends],
             legend=self.slots,
             notes=[*notes, *plot.notes, *series.left_out(gaps)],
+            narrow_notes=plot.narrow_notes,
             cautions=[*points.cautions, *cautions, *series.unnamed_loads(points.runs, labels_shown)],
             error_rates=present_values(point.y.error_rate for point in points.drawn),
             unthinned_rows=fields.csv_cells(all_fields, points.all) if is_thinned else None,
@@ -105,6 +106,8 @@ class PlotFigure:
             index=index,
             x_ends=point.x.ends if look.has_x_whiskers and isinstance(point.x, Coordinate) else (),
             y_ends=point.y.ends,
+            x_open_side=point.x.open_side if isinstance(point.x, Coordinate) else 0,
+            y_open_side=point.y.open_side,
             label=look.labels.of(self._context, point, index, named),
             comes_first=point in look.labelled_first,
             is_hollow=point in look.hollow,
@@ -155,8 +158,7 @@ class PlotFigure:
         series_labels = points.series_labels
         named_by: list[Field[Point]] = []
         if points.rules or len({point.series for point in points.all}) > 1:
-            heading = metrics.words(series_labels[0]) if len(series_labels) == 1 else "Series"
-            named_by.append(Field(heading, lambda point: point.series))
+            named_by.append(Field(series.heading(series_labels), lambda point: point.series))
         for name in dict.fromkeys([*options.facet.labels, *points.own_labels, *look.labels.names]):
             if name not in (options.x, *series_labels):
                 named_by.append(Field(metrics.words(name), partial(_text_cell, name)))

@@ -48,7 +48,7 @@ class PointLabels:
         if self.metric:
             return [f"Beside each point: {series.title_of(self.metric)}."]
         if len(self.names) == 1 and any(self._text(point.run)[:1].isdigit() for point in self._points.drawn):
-            return [f"Beside each point: {metrics.words(self.names[0]).lower()}."]
+            return [f"Beside each point: {metrics.mid_sentence(metrics.words(self.names[0]))}."]
         return []
 
     def of(self, context: Context, point: Point, index: int, named: list[NamedValue]) -> Label | None:

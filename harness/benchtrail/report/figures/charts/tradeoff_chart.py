@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from benchtrail.analysis import metrics
 from benchtrail.analysis.metrics import units
 from benchtrail.errors import CheckFailed
-from benchtrail.report.authoring import footnotes
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures import coordinates, load_order, pareto, series, style, thinning
 from benchtrail.report.figures.charts import plot_points
@@ -29,6 +28,7 @@ from benchtrail.runs.queries.directions import Directions, GoodDirections
 _ON = Text("yes")
 _BEATEN = Text("no")
 _CLOSE = Text("no, but within the intervals")
+_BOUND = Text("not known, since it has only a bound")
 _UNSOUND = Text("left out for its failures")
 _MOST_DESCRIBED = 12
 _MOST_CORNERS = 1200
@@ -47,10 +47,10 @@ class _Goal:
         return _sign(self.x) * float(x), _sign(self.y) * float(y)
 
     def best_and_worst(self, point: Point) -> tuple[pareto.Costs, pareto.Costs]:
-        """The corners of its intervals."""
+        """The corners of its intervals. Those of a bound lie at infinity."""
         x, y = point.coordinates
-        xs = [_sign(self.x) * end for end in (float(x), *x.ends)]
-        ys = [_sign(self.y) * end for end in (float(y), *y.ends)]
+        xs = [_sign(self.x) * end for end in _reach(x)]
+        ys = [_sign(self.y) * end for end in _reach(y)]
         return (min(xs), min(ys)), (max(xs), max(ys))
 
     @property
@@ -151,6 +151,17 @@ def _sign(direction: str) -> int:
     return 1 if direction == "lower" else -1
 
 
+def _reach(coordinate: Coordinate) -> list[float]:
+    beyond = [coordinate.open_side * math.inf] if coordinate.open_side else []
+    return [float(coordinate), *coordinate.ends, *beyond]
+
+
+def _may_be_any_worse(point: Point, goal: _Goal) -> bool:
+    """A speed of "at most 900" beats nothing. One of "at least 900" beats all that 900 does."""
+    _, worst = goal.best_and_worst(point)
+    return math.inf in worst
+
+
 def _is_sound(point: Point) -> bool:
     """A run that failed, or lost many of its requests, may look fast for that very reason."""
     has_failed = any(each.traced is not None and each.traced.status != "ok" for each in point.coordinates)
@@ -161,7 +172,7 @@ def _frontiers(points: Points, goal: _Goal) -> dict[Text, list[Point]]:
     """Of each panel, from left to right. A point that a log axis cannot show still counts."""
     panels: dict[Text, list[Point]] = {}
     for point in points.all:
-        if point.is_known and _is_sound(point):
+        if point.is_known and _is_sound(point) and not _may_be_any_worse(point, goal):
             panels.setdefault(point.panel, []).append(point)
     frontiers = {}
     for panel, rivals in panels.items():
@@ -180,10 +191,15 @@ def _standings(points: Points, frontiers: dict[Text, list[Point]], goal: _Goal) 
             standings[point] = _UNSOUND
             continue
         best, _ = goal.best_and_worst(point)
-        rivals = at_worst[point.panel]
+        rivals = at_worst.get(point.panel, [])
         # Of those that are no worse in x, the last is the best in y.
         nearest = bisect_right(rivals, (best[0], math.inf)) - 1
-        standings[point] = _BEATEN if nearest >= 0 and pareto.beats(rivals[nearest], best) else _CLOSE
+        if nearest >= 0 and pareto.beats(rivals[nearest], best):
+            standings[point] = _BEATEN
+        elif any(each.open_side for each in point.coordinates):
+            standings[point] = _BOUND
+        else:
+            standings[point] = _CLOSE
     return standings
 
 
@@ -226,17 +242,15 @@ def _frontier_in_words(points: Points, frontiers: dict[Text, list[Point]]) -> st
 
 
 def _notes(points: Points, look: Look, goal: _Goal, standings: dict[Point, Text]) -> list[str]:
-    notes = []
-    has_y_intervals = any(point.y.value.interval for point in look.shown)
-    xs = [point.coordinates[0].value for point in points.drawn if point in look.shown]
-    if not has_y_intervals and (scopes := footnotes.interval_scopes(xs)):
-        notes.append(f"Whiskers: 95 % intervals {scopes}.")
     rivals = "in their panel " if points.options.facet.label else ""
-    notes.append(f"Better is to the {goal.corner}.")
+    notes = [f"Better is to the {goal.corner}."]
     notes.append(f"Filled points are the Pareto frontier: no other run {rivals}beats them on both axes.")
     if close := sum(standing is _CLOSE for standing in standings.values()):
         subject = "One hollow point is" if close == 1 else f"{close:,} hollow points are"
         notes.append(f"{subject} behind it by no more than the intervals.")
+    if unknown := sum(standing is _BOUND for standing in standings.values()):
+        subject = "One hollow point has" if unknown == 1 else f"{unknown:,} hollow points have"
+        notes.append(f"{subject} only a bound, and may belong on it.")
     if look.ringed:
         notes.append("A ring marks a run with failures, which cannot be on the frontier.")
     return notes + look.labels.notes

@@ -10,7 +10,6 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.report.authoring import origins
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures.cautions import listed
-from benchtrail.runs.disk.citation import Citation
 
 
 def source_lines(context: Context, values: Sequence[Value]) -> list[str]:
@@ -20,14 +19,16 @@ def source_lines(context: Context, values: Sequence[Value]) -> list[str]:
     meanings = "; ".join(origins.MEANING[origin] for origin in origins.of_values(values))
 
     lines = [f"Source: {listed(titles)} ({meanings})." if titles else f"Source: {meanings}."]
-    lines += [f"From: {_cited(citation)}" for citation in origins.citations(context, values)]
+    lines += map(_cited, origins.citations(context, values))
     if credits := origins.credits(context, values):
         lines.append(f"With runs measured by {listed(credits)}.")
     lines.append(f"Published in: {context.address.site_name}. {context.address.url}")
     return lines
 
 
-def _cited(citation: Citation) -> str:
+def _cited(cited: origins.Cited) -> str:
+    citation = cited.citation
+    lead = f"“{cited.study}” is from" if cited.study else "From"
     authors = f", by {citation.authors}" if citation.authors else ""
     date = f" ({citation.date})" if citation.date else ""
-    return f"{citation.title}{authors}{date}. {citation.url}"
+    return f"{lead}: {citation.title}{authors}{date}. {citation.url}"
