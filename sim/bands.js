@@ -1,5 +1,5 @@
 // How far a result moves when the readings are a little off, as in benchtrail/airflow/bands.py.
-/* global SHARED, calibrate, fit */
+/* global SHARED, calibrate, fit, worstMiss */
 /* exported Fits */
 
 /** @typedef {{best: number, low: number, high: number}} Band */
@@ -33,6 +33,9 @@ class Fits {
   constructor(points, assumed) {
     this.points = points;
     this.best = calibrate(points, assumed);
+    const miss = worstMiss(this.best, points);
+    /** How far the fit is from a reading, if that is more than the bands allow for. Otherwise 0. */
+    this.misfit = miss > SHARED.readingError ? miss : 0;
     this.all = [this.best, ...misreadings(points).map((misread) => fit(misread, assumed))];
   }
 
@@ -67,6 +70,7 @@ class Fits {
       core: this.band((model) => model.settle(settings).core),
       leastSafeDuty: this.band((model) => model.leastSafeDuty(settings)),
       throttling: this.throttling(settings),
+      misfit: this.misfit,
     };
   }
 }
@@ -74,5 +78,5 @@ class Fits {
 /**
  * Where settings lead. Every figure, sentence and chart is taken from one of these, so that they agree.
  * @typedef {{model: ThermalModel, settings: import("./thermal.js").Settings, settled: import("./thermal.js").State,
- *   core: Band, leastSafeDuty: Band, throttling: Throttling}} Outlook
+ *   core: Band, leastSafeDuty: Band, throttling: Throttling, misfit: number}} Outlook
  */

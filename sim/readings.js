@@ -1,5 +1,5 @@
 // The form for a reader's own readings, and the notes that say whose are in use.
-/* global ReadingsError, describeFit, describePoints, parseReading, write */
+/* global ReadingsError, describeFit, describeMisfit, describePoints, parseReading, write */
 /* exported ReadingsForm, CalibrationNotes */
 
 const MOST_ROWS = 20;
@@ -46,8 +46,9 @@ class CalibrationNotes {
     }
     const owner = whose === "own" ? "Your own" : "This link's";
     write(this.find('[data-calibration="own"]'), `${owner} calibration, on these points (◆): ${describePoints(fits)}`);
-    this.find("[data-problems]").hidden = !problems.length;
-    write(this.find("[data-problems]"), problems.join(" "));
+    const warnings = [...problems, describeMisfit(fits)].filter(Boolean);
+    this.find("[data-problems]").hidden = !warnings.length;
+    write(this.find("[data-problems]"), warnings.join(" "));
   }
 }
 

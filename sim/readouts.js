@@ -12,7 +12,7 @@ class Readouts {
     this.root = root;
     this.figures = [...root.querySelectorAll("[data-readout]")];
     this.settledTiles = [...root.querySelectorAll("[data-settled]")];
-    this.verdict = root.querySelector("[data-verdict]");
+    this.verdicts = [...root.querySelectorAll(".bt-air-verdict")];
     this.raised = root.querySelector("[data-raised]");
     this.announcer = root.querySelector("[data-announce]");
   }
@@ -27,7 +27,7 @@ class Readouts {
       write(figure, name === "share" ? spell(100 * state.share) : spell(state[name], 1));
     }
     const { words, outcome } = verdictOf(outlook, state.core);
-    write(this.verdict, words);
+    for (const verdict of this.verdicts) write(verdict, words);
     if (this.root.dataset.outcome !== outcome) this.root.dataset.outcome = outcome;
     this.root.toggleAttribute("data-reingesting", state.share >= NOTICEABLE_SHARE);
 

@@ -1,6 +1,6 @@
 // The simulator's sentences and figures as text. Numbers are rounded as the report rounds them.
 /* global SHARED, worstMiss */
-/* exported describeFit, describePoints, settledFigures, spell, verdictOf, write */
+/* exported describeFit, describeMisfit, describePoints, settledFigures, spell, verdictOf, write */
 
 /** @typedef {{words: string, outcome: "throttled" | "marginal" | "clear"}} Verdict */
 
@@ -59,7 +59,10 @@ function settledVerdict({ model, settings, throttling }) {
  * @returns {Verdict}
  */
 function verdictOf(outlook, core) {
-  const { model, settled, throttling } = outlook;
+  const { model, settled, throttling, misfit } = outlook;
+  const isInDoubt = settled.core > model.hottestSafeCore - misfit && settled.core < model.constants.slowdown + misfit;
+  if (misfit && isInDoubt) return { words: `Cannot tell: the fit is up to ${spell(misfit, 1)} °C off`, outcome: "marginal" };
+
   let now = "none";
   if (model.constants.spike && core >= model.hottestSafeCore) now = "spikes";
   if (core >= model.constants.slowdown) now = "steady";
@@ -107,12 +110,19 @@ function settledFigures(outlook) {
  * @param {Fits} fits
  * @returns {string}
  */
-function describePoints({ best, points }) {
+function describePoints({ points }) {
   const listed = points.slice(0, MOST_POINTS_LISTED).map(({ core, power, duty }) => `${core} °C at ${power} W and ${duty} % duty`);
   if (points.length > listed.length) listed.push(`and ${points.length - listed.length} more`);
-  const miss = worstMiss(best, points);
-  const warning = miss > SHARED.readingError ? ` The fit misses them by up to ${spell(miss, 1)} °C, which the bands do not include.` : "";
-  return `${listed.join("; ")}.${warning}`;
+  return `${listed.join("; ")}.`;
+}
+
+/**
+ * @param {Fits} fits
+ * @returns {string} Empty where the fit meets its readings.
+ */
+function describeMisfit({ misfit }) {
+  if (!misfit) return "";
+  return `The fit misses its readings by up to ${spell(misfit, 1)} °C, which the bands do not include. Every figure here may be that far off.`;
 }
 
 /**

@@ -237,6 +237,8 @@ def test_search_knows_forms_synonyms_spacing_and_the_titles_of_figures(report, p
         "air flow": "airflow.",
         "patience": "Patience",
         "throtled": "throttled",
+        "--warm-up": "warm",
+        "patience:": "Patience",
     }
     for typed, found in found_by_typed.items():
         field.fill(typed)
@@ -264,6 +266,7 @@ def test_the_list_finds_runs_by_how_they_ended_and_back_keeps_the_filter(page, u
         "errors failed": ["dead", "wrong"],
         "fast 2": ["fast"],
         "nothing_like_it": [],
+        "profile = slow": ["slow"],
         "ok concurrency=1": ["fast", "slow"],
     }
     for words, profiles in profiles_by_filter.items():
@@ -289,7 +292,7 @@ def test_two_runs_are_compared_by_what_differs_and_a_figure_leads_to_its_trail(p
     expect(cells("version")).to_have_text(["v1", "<i>v2</i>"])
     expect(cells("command").locator("mark")).to_have_text(["--slots 4", "--slots 8"])
     expect(cells("TTFT p50")).to_have_text(["110 ms", "440 ms"])
-    expect(page.locator(".bt-callout")).to_contain_text("The engine's versions differ.")
+    expect(page.locator(".bt-callout")).to_contain_text("The engines or their versions differ.")
     expect(cells("concurrency")).to_have_count(0)
     assert serious_findings(page, within=".md-content") == []
     page.get_by_label("Show what is the same").check()

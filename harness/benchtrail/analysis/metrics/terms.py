@@ -46,6 +46,10 @@ _OTHER_TERMS = (
         "Tokens a second. A token is the piece of text that a model reads or writes: about a word.",
     ),
     Term(("req/s",), "Requests a second."),
+    Term(("TFLOP/s",), "Teraflops: a million million operations on floating-point numbers a second."),
+    Term(
+        ("BF16",), "Brain floating point: a number of 16 bits, with the range of one of 32 and fewer digits."
+    ),
     Term(("LFM",), "Linear feet a minute: the speed of the air. 200 LFM is about one metre a second."),
     Term(
         ("SLO", "SLOs"), "Service-level objective: a limit that a metric is to keep, such as a longest wait."

@@ -50,7 +50,10 @@ class ClaimTest:
         def spell(name: str, number: float) -> str:
             if measured and name in measured:
                 return measured[name]
-            return display.with_unit(f"{number:,.6g}".replace("-", "−"), unit)
+            digits = f"{number:,.6g}".replace("-", "−")
+            if name == "within" and unit == "%":
+                return f"{digits} percentage point{'' if digits == '1' else 's'}"
+            return display.with_unit(digits, unit)
 
         parts = []
         if self.about is not None:

@@ -200,11 +200,13 @@ function asShown(element, ownFiles, data) {
  * @returns {HTMLElement}
  */
 function heading(value, claims, isClaim) {
+  // A claim's account has the whole calculation in it.
+  const isAccountedFor = isClaim || (claims.length > 0 && Boolean(value.sentence));
   const figure = ([name, text]) => make("div", make("dt", name), make("dd", text));
   return make(
     "header",
     make("h2", { id: "bt-panel-title", tabindex: -1 }, value.step.result),
-    !isClaim && make("p.bt-panel-what", value.sentence ?? value.step.words),
+    !isAccountedFor && make("p.bt-panel-what", value.sentence ?? value.step.words),
     claims.map((claim) => make("p.bt-holds", claim.account)),
     value.status && make("p.bt-callout", `This comes from a ${value.status} run.`),
     make("dl.bt-figures", Object.entries(value.facts).map(figure)),

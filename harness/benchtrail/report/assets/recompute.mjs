@@ -10,6 +10,18 @@ const STAGES = {
   computing: { words: "Checking the hashes and recomputing" },
 };
 const UNCHECKED = "No raw records stand behind the table, so this does not check the measurement.";
+const QUOTED = {
+  purpose: "Reads the table again with the build’s own Python, to check that the page quotes it correctly.",
+  heading: "✓ Agrees with the table",
+  finding: "The table gives",
+};
+const COMPUTED = {
+  purpose: "Reads the table again with the build’s own Python, and repeats the calculation.",
+  heading: "✓ Follows from the table",
+  finding: "From the table’s figures, your browser computed",
+};
+/** Only a value that is computed has a sentence. */
+const wordsOnTables = (entry) => (entry.sentence ? COMPUTED : QUOTED);
 
 let worker = null;
 let failPending = null;
@@ -70,7 +82,10 @@ function judge({ text, value, changed, differences }, entry) {
   }
   const claim = entry.claim ? ", and the claim holds" : "";
   const hashes = `${counted(entry.files.length, "file")} had the recorded hash.`;
-  if (entry.basis === "tables") return ["quoted", "✓ Agrees with the table", [`The table gives ${text}${claim}. ${hashes}`, UNCHECKED]];
+  if (entry.basis === "tables") {
+    const { heading, finding } = wordsOnTables(entry);
+    return ["quoted", heading, [`${finding} ${text}${claim}. ${hashes}`, UNCHECKED]];
+  }
   // A range has no unrounded number.
   const exactly = "Unrounded" in entry.facts ? ` (${unrounded(value)})` : "";
   const caveat = entry.basis === "both" ? ["Some of it is quoted from a table, whose figures cannot be checked."] : [];
@@ -87,10 +102,7 @@ export function recomputeSection(entry, sizes) {
   const command = `benchtrail trace ${entry.id}`;
   const button = make("button.bt-recompute", { type: "button" }, "Recompute");
   const verdict = make("div.bt-verdict", { role: "status" });
-  const words =
-    entry.basis === "tables"
-      ? "Reads the table again with the build’s own Python, to check that the page quotes it correctly."
-      : "Runs the build’s own Python on the raw files, here in your browser.";
+  const words = entry.basis === "tables" ? wordsOnTables(entry).purpose : "Runs the build’s own Python on the raw files, here in your browser.";
   const whole = section("", make("div.bt-action", button, remark(`${words} The first time loads 13 MB.`)), verdict);
   const offerCommand = () =>
     whole.replaceChildren(remark("To recompute this number from its files, run this beside a copy of the site:"), make("pre", make("code", command)));

@@ -69,18 +69,20 @@ function section(title, runs, showsAll) {
   const terms = isFigure ? runs.flatMap((run) => [...run.terms]) : [];
   const unexplained = new Map(terms.sort(([a], [b]) => b.length - a.length));
   const rows = [];
+  const reasons = new Set();
   for (const name of new Set([...ours.keys(), ...theirs.keys()])) {
     const [a, b] = [ours.get(name), theirs.get(name)];
     const isSame = a?.text === b?.text;
     const isEmpty = isFigure && !a?.href && !b?.href;
     if (!showsAll && (isSame || isEmpty || (a ?? b).isMinor)) continue;
+    for (const entry of [a, b]) if (entry?.hint) reasons.add(entry.hint);
     rows.push(make(isSame ? "tr.bt-same" : "tr", make("td", named(name, unexplained)), cell(a, b, isFigure), cell(b, a, isFigure)));
   }
   if (!rows.length) return null;
   const headings = SIDES.map((side) => make(isFigure ? "th.bt-number" : "th", { scope: "col" }, `Run ${side}`));
   const head = make("thead", make("tr", make("th", { scope: "col" }, isFigure ? "Metric" : "Name"), headings));
   const table = make("table.bt-table.bt-unsorted", head, make("tbody", rows));
-  return make("section", make("h2", title), make("div.bt-scroll", table));
+  return make("section", make("h2", title), make("div.bt-scroll", table), [...reasons].map((reason) => make("p.bt-remark", reason)));
 }
 
 function tables(runs, showsAll) {
@@ -92,9 +94,9 @@ function tables(runs, showsAll) {
   for (const title of [...before, "Figures", ...after]) {
     const made = section(title, runs, showsAll);
     if (made) sections.push(made);
-    else if (title !== "Figures") alike.push(title.toLowerCase());
+    else if (title !== "Figures") alike.push(`“${title}”`);
   }
-  return [alike.length ? make("p.bt-remark", `These parts of the two pages are alike: ${alike.join(", ")}.`) : "", ...sections];
+  return [alike.length ? make("p.bt-remark", `The two runs’ pages say the same under ${alike.join(", ")}.`) : "", ...sections];
 }
 
 function card(run, side) {

@@ -30,15 +30,17 @@
 
   /**
    * @param {string} word As typed: any text, or `name=value` for one column.
+   * @param {string[]} later The words after it, in which a value with spaces may go on.
    * @returns {(cell: {heading: string, text: string}) => boolean}
    */
-  function matcher(word) {
+  function matcher(word, later) {
     const whole = plain(word);
     const [, name, value] = /^(.+?)=(.+)$/.exec(whole) ?? [];
     // A short number is a load level, and would otherwise be found in nearly every id. So is "ok" in "tokens".
     const isShort = /^([\d.]{1,4}|ok)$/.test(whole);
+    const isValue = (text) => text === value || (text.startsWith(`${value} `) && plain([value, ...later, "…"].join(" ")).startsWith(`${text} `));
     return ({ heading, text }) => {
-      if (heading === name) return ["status", "findings"].includes(name) ? text.includes(value) : text === value;
+      if (heading === name) return ["status", "findings"].includes(name) ? text.includes(value) : isValue(text);
       if (isShort) return heading !== "title" && text.split(" ").includes(whole);
       return text.includes(whole);
     };
@@ -46,7 +48,9 @@
 
   /** @param {HTMLElement} box Holds the field and the count of matches. */
   function filter(box) {
-    const matchers = box.querySelector("input").value.split(/[\s,]+/).filter(Boolean).map(matcher);
+    const typed = box.querySelector("input").value.replace(/\s*=\s*/g, "=").replace(/["“”]/g, "");
+    const words = typed.split(/[\s,]+/).filter(Boolean);
+    const matchers = words.map((word, index) => matcher(word, words.slice(index + 1)));
     const isFiltered = matchers.length > 0;
     let found = 0;
     for (const row of document.querySelectorAll(".bt-index tbody tr")) {

@@ -44,7 +44,7 @@ function sectionsIn(page) {
   const outcome = new Map([
     ["status", { text: [...page.querySelectorAll(".bt-lede :is(.bt-status, .bt-ruling)")].map(textOf).join(", ") }],
     ["origin", { text: textOf(page.querySelector(".bt-lede .bt-origin")) }],
-    ["findings", { text: [...new Set(findings)].join(", ") || "none" }],
+    ["findings", { text: [...new Set(findings)].join(", ").replaceAll("_", " ") || "none" }],
     ["superseded", { text: page.querySelector(".bt-superseded") ? "yes" : "no" }],
   ]);
   if (page.querySelector(".bt-commit")) outcome.set("commit", { text: textOf(page.querySelector(".bt-commit")) });

@@ -21,6 +21,7 @@ TITLE = "Compare two runs"
 _SCRIPT = "assets/benchtrail/run-comparison.mjs"
 _LABELS = [name for name in (*identity.LOAD_LABELS, MACHINE) if name not in identity.TOPICS]
 _TOPICS = identity.TOPICS | {name: f"The {name.replace('_', ' ')} differs" for name in _LABELS}
+_TOPICS["version"] = "The engines or their versions differ"
 _BEFORE_A_FLAG = re.compile(r" (?=--?[A-Za-z])")
 
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from benchtrail.analysis.metrics import METRICS
 
 _MATCHING = Path(__file__).parents[1] / "assets" / "search" / "matching.js"
+_QUERY = _MATCHING.with_name("query.js")
 _WORKERS = "assets/javascripts/workers/search.*.min.js"
 
 BUNDLES = "assets/javascripts/bundle.*.min.js"
@@ -104,9 +105,9 @@ def _add_matching(site: Path) -> None:
     addition = f"\n;{matching}".encode()
     for worker in site.glob(_WORKERS):
         # A dirty build keeps the file of the last one.
-        if not worker.read_bytes().endswith(addition):
-            with worker.open("ab") as file:
-                file.write(addition)
+        script = worker.read_bytes()
+        if not script.endswith(addition):
+            worker.write_bytes(_QUERY.read_bytes() + script + addition)
 
 
 def _synonyms() -> list[list[str]]:

@@ -16,6 +16,10 @@ from benchtrail.analysis.values.registry import OPERATIONS
 from benchtrail.analysis.values.value import Value
 from benchtrail.runs import Store
 
+_OF_THE_AIRFLOW_MODEL = ("airflow", "airflow_band")
+_MOST_EXTRA_PLACES = 6
+_SHARE_THAT_ROUNDING_MAY_HIDE = 0.2
+
 
 @dataclass
 class Step:
@@ -40,6 +44,10 @@ class Step:
     def is_a_verdict(self) -> bool:
         """Its number stands for yes or no."""
         return self.unconverted.op in ("keeps", "all")
+
+    @property
+    def is_a_prediction(self) -> bool:
+        return self.op in _OF_THE_AIRFLOW_MODEL
 
     @property
     def converts_a_metric(self) -> bool:
@@ -72,6 +80,8 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
         value = evaluator.node(formula, [child.value for child in children])
     result = result_of(value)
     op = formula["op"]
+    if op in ("sub", "change"):
+        children = _told_apart(*children)
     if children:
         return Step(value, result, _step_words(formula, children), children=_operands(formula, children))
     if op == "given":
@@ -90,6 +100,29 @@ def explain(formula: Formula, evaluator: Evaluator, value: Value | None = None) 
         words = f"the {name} of the run"
         definition = ""
     return Step(value, result, words, definition, formula["labels"], sources)
+
+
+def _told_apart(first: Step, second: Step) -> list[Step]:
+    """With the digits that show their difference, so that no step says that 1.00 minus 1 is 0.002."""
+    a, b = first.value, second.value
+    if a.number is None or b.number is None or a.span or b.span:
+        return [first, second]
+    if a.unit != b.unit and "number" not in (first.op, second.op):
+        return [first, second]
+    difference = a.number - b.number
+    for extra in range(_MOST_EXTRA_PLACES):
+        as_shown = round(a.number, a.places + extra) - round(b.number, b.places + extra)
+        if abs(as_shown - difference) <= abs(difference) * _SHARE_THAT_ROUNDING_MAY_HIDE:
+            return [_with_more_places(step, extra) for step in (first, second)]
+    return [first, second]
+
+
+def _with_more_places(step: Step, extra: int) -> Step:
+    """A number that was shown whole gets no zeros that nobody wrote."""
+    value = step.value
+    if not extra or round(value.require(), value.places) == value.number:
+        return step
+    return replace(step, result=result_of(replace(value, decimals=value.places + extra)))
 
 
 def _converts_a_metric(formula: Formula) -> bool:
@@ -115,7 +148,7 @@ def _step_words(formula: Formula, children: list[Step]) -> str:
 def _operands(formula: Formula, children: list[Step]) -> list[Step]:
     """A sum of ten is written as nine sums, and reads better as one. A model's inputs get their names."""
     op = formula["op"]
-    if op == "airflow":
+    if op in _OF_THE_AIRFLOW_MODEL:
         named = zip(formula["inputs"].replace("_", " ").split(", "), children, strict=True)
         return [replace(child, words=f"as {name}: {child.words}") for name, child in named]
     operands = []

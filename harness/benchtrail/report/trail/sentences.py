@@ -12,11 +12,13 @@ from benchtrail.analysis.values.claims import ClaimTest, Retest
 from benchtrail.analysis.values.comparing import PROVISIONAL
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.report.trail.explain import Step, operation_words, result_of
+from benchtrail.runs.labels import LOADS
 
 CHOICES = "choices"
 """Stands beside the names of a claim's limits, for its own formula with all that `min` or `max` chose from."""
 
 _MOST_SENTENCES = 30
+_MOST_STEPS_BEFORE_THE_CONCLUSION = 4
 _MOST_LISTED = 16
 _MOST_EXTRA_PLACES = 6
 _NAMED_BARE = ("profile", "workload", "table", "study")
@@ -79,11 +81,20 @@ def of_claim(words: str, test: ClaimTest, step: Step, rests_on: Mapping[str, Ste
     measured = {name: narrator.name(limit) for name, limit in limits.items()}
     subject = "all of which" if step.value.span else "which"
     sentences.append(f"{narrator.conclusion(tested)}, {subject} is {test.words(step.value.unit, measured)}")
-    reasons = f": {sentences[0]}." if len(sentences) == 1 else f". {_paragraph(sentences)}"
-    text = f"“{words}” holds{reasons}"
+    text = f"“{words}” holds{_reasons(sentences)}"
     if step.value.compared and step.value.compared.provisional:
         text += f" {PROVISIONAL}"
     return Account(text, choices, {_LIMIT_TITLES[name]: limit for name, limit in limits.items()})
+
+
+def _reasons(sentences: Sequence[str]) -> str:
+    """The last sentence is the conclusion. After many steps it would be hard to find, so then it comes first."""
+    *steps, conclusion = sentences
+    if not steps:
+        return f": {conclusion}."
+    if len(steps) <= _MOST_STEPS_BEFORE_THE_CONCLUSION:
+        return f". {_paragraph(sentences)}"
+    return f": {conclusion}. The steps to it follow. {_paragraph(steps)}"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -126,11 +137,12 @@ class _Narrator:
 
     def before(self, step: Step) -> list[str]:
         """The sentences that give its operands."""
-        return [sentence for child in step.unconverted.children for sentence in self.leading_to(child)]
+        inner = step.unconverted
+        operands = list(_settings_of(inner).values()) if inner.is_a_prediction else inner.children
+        return [sentence for operand in operands for sentence in self.leading_to(operand)]
 
     def leading_to(self, step: Step) -> list[str]:
-        """A verdict on several limits says nothing that the sentences on each have not."""
-        if not step.unconverted.children or step.unconverted.op == "all":
+        if not step.unconverted.children or _adds_nothing(step):
             return self.before(step)
         return [*self.before(step), self.statement(step)]
 
@@ -156,10 +168,10 @@ class _Narrator:
         formula = step.value.formula
         if step.op in ("knee", "highest_passing"):
             return f"among {listed(self._levels(step))}, {step.words}"
-        if step.op == "airflow":
-            inputs = zip(formula["inputs"].replace("_", " ").split(", "), step.children, strict=True)
-            settings = [f"{name} at {child.result}" for name, child in inputs if name in _AIRFLOW_SETTINGS]
-            return f"with {listed(settings or ['its calibration'])}, {step.words}"
+        if step.is_a_prediction:
+            settings = [f"{name} at {setting.result}" for name, setting in _settings_of(step).items()]
+            model = operation_words(formula, step.children, [], "")
+            return f"with {listed(settings or ['its calibration'])}, {model}"
         names = [self.name(child) for child in step.children]
         return operation_words(formula, step.children, names, listed(names))
 
@@ -187,9 +199,25 @@ class _Narrator:
             return f"the assumption ({formula['why']})"
         if leaf.op == "number":
             return "the constant"
-        what = _metric_noun(formula["name"]) if leaf.op == "metric" else formula["name"].replace("_", " ")
+        what = _noun(leaf.op, formula["name"])
         labels = {name: leaf.labels[name] for name in self._telling if name in leaf.labels and name != what}
         return f"the {what}{_of_run(labels)}"
+
+
+def _adds_nothing(step: Step) -> bool:
+    """A verdict on several limits that each have their sentence, or taking the sign off what has none."""
+    if step.unconverted.op == "all":
+        return True
+    return step.op == "abs" and bool(step.children[0].children) and step.children[0].result == step.result
+
+
+def _settings_of(prediction: Step) -> dict[str, Step]:
+    formula = prediction.value.formula
+    inputs = zip(formula["inputs"].replace("_", " ").split(", "), prediction.children, strict=True)
+    settings = {name: operand for name, operand in inputs if name in _AIRFLOW_SETTINGS}
+    if formula["quantity"] == "least_safe_duty":
+        settings.pop("duty", None)
+    return settings
 
 
 def _of_run(labels: Mapping[str, str]) -> str:
@@ -205,6 +233,12 @@ def _of_run(labels: Mapping[str, str]) -> str:
     return f" of {' · '.join(parts)}"
 
 
+def _noun(op: str, name: str) -> str:
+    if op == "metric":
+        return _metric_noun(name)
+    return f"recorded {name}" if op == "fact" else name.replace("_", " ")
+
+
 def _metric_noun(name: str) -> str:
     metric, statistic = metrics.split(name)
     title = metrics.mid_sentence(metrics.title(metric))
@@ -216,7 +250,7 @@ def _metric_noun(name: str) -> str:
 
 
 def _telling_labels(label_sets: Sequence[Mapping[str, str]]) -> list[str]:
-    """The profile, and as few others as it takes to tell the runs apart."""
+    """The profile, any load that differs, and as few others as it takes to tell the runs apart."""
     of_runs = [labels for labels in label_sets if labels]
     names = dict.fromkeys(name for labels in of_runs for name in labels)
     last_resort = ("workload", "table", "study")
@@ -227,6 +261,7 @@ def _telling_labels(label_sets: Sequence[Mapping[str, str]]) -> list[str]:
 
     telling = ["profile"]
     for name in candidates:
-        if groups([*telling, name]) > groups(telling):
+        is_an_unlike_load = name in LOADS and len({each[name] for each in of_runs if name in each}) > 1
+        if is_an_unlike_load or groups([*telling, name]) > groups(telling):
             telling.append(name)
     return telling

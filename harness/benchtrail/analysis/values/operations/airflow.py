@@ -53,7 +53,7 @@ def _airflow(blank: Value, *values: Value, quantity: str, inputs: str) -> Value:
 
 @operation(
     "airflow_band",
-    "range of {quantity} in the airflow model if one reading or sensor is 1 °C off, from these in turn: {inputs}",
+    "the {quantity} in the airflow model, allowing for one reading or sensor to be 1 °C off,",
 )
 def _airflow_band(blank: Value, *values: Value, quantity: str, inputs: str) -> Value:
     numbers = _named(inputs, values)
