@@ -122,7 +122,7 @@ function describePoints({ points }) {
  */
 function describeMisfit({ misfit }) {
   if (!misfit) return "";
-  return `The fit misses its readings by up to ${spell(misfit, 1)} °C, which the bands do not include. Every figure here may be that far off.`;
+  return `The fit misses its readings by up to ${spell(misfit, 1)} °C, which the bands do not include. Every temperature here may be that far off.`;
 }
 
 /**

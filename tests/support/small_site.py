@@ -24,6 +24,8 @@ PAGE = """
 
     <p id="reported">The paper has {{ run("paper", card="<b>new</b>").speed }}.</p>
 
+    <p id="gain">That is {{ run("paper", card="<b>new</b>").speed / run("paper", card="old").speed }} the old.</p>
+
     {{ line(runs("s", profile="fast"), x="concurrency", y="ttft.p50", title="Waiting by load") }}
 
     {{ table(runs("s", profile="fast"), ["concurrency", "ttft.p50", "ttft.p99"], change="ttft.p50", title="Loads") }}

@@ -85,6 +85,7 @@ def test_recompute_recovers_from_bad_downloads_and_matches_until_a_raw_file_chan
     quoted = recomputed(page, "#reported a")
     assert re.search(r"✓ Agrees with the table\s+The table gives 69.4 tok/s", quoted)
     assert "does not check the measurement" in quoted
+    assert re.search(r"✓ Follows from the table\s+From .* computed 5.55×", recomputed(page, "#gain a"))
 
     page.locator("#ratio data").evaluate("element => element.textContent = '3.00×'")
     assert re.search(r'✗ Mismatch\s+It is shown as "3.00×"', recomputed(page, "#ratio a"))

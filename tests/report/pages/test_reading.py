@@ -65,7 +65,7 @@ def project(tmp_path_factory):
     workers = [WorkerLoad(name="west", requests=15), WorkerLoad(name="east", requests=5)]
     manifest = {"engine": engine("<i>v2</i>", "--slots", "8"), "observed": Observed(workers=workers)}
     ids["slow"] = project.add_run([440] * 20, tokens=2, profile="slow", manifest=manifest).name
-    troubles = {"wrong": Observed(guards=GuardCounts(passed=False)), "dead": Observed(blocked=True)}
+    troubles = {"wrong": Observed(guards=GuardCounts(passed=False)), "dead end": Observed(blocked=True)}
     for profile, observed in troubles.items():
         ids[profile] = project.add_run(
             [], profile=profile, status="failed", manifest={"observed": observed}
@@ -262,8 +262,10 @@ def test_the_list_finds_runs_by_how_they_ended_and_back_keeps_the_filter(page, u
     expect(shown).to_have_count(0)
     profiles_by_filter = {
         "quarantined": ["wrong"],
-        "blocked": ["dead"],
-        "errors failed": ["dead", "wrong"],
+        "blocked": ["dead end"],
+        "profile=dead end failed": ["dead end"],
+        "profile=dead": [],
+        "errors failed": ["dead end", "wrong"],
         "fast 2": ["fast"],
         "nothing_like_it": [],
         "profile = slow": ["slow"],

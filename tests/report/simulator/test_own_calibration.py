@@ -115,3 +115,14 @@ def test_a_link_lands_with_the_simulator_just_below_the_header(open_simulator, s
     page.get_by_role("link", name="Starve it").click()
     page.wait_for_url(re.compile("duty=10"))
     page.wait_for_function(lands, arg="bt-air")
+
+
+def test_a_fit_that_misses_its_readings_does_not_call_the_card_safe(open_simulator):
+    # More air and a hotter core: no fit can meet both, and the second reading is past the limit of 83 °C.
+    page = open_simulator("?point=30_180_23_70_31&point=60_180_23_84&duty=60")
+    verdicts = page.locator(".bt-air-verdict:visible")
+    expect(verdicts).to_have_text([re.compile("^Cannot tell: the fit is up to")] * 2)
+    expect(page.locator("[data-problems]")).to_contain_text("which the bands do not include")
+    page.get_by_role("button", name="Use the report's").click()
+    expect(verdicts).to_have_text([re.compile("^Throttles in brief spikes")] * 2)
+    expect(page.locator("[data-problems]")).to_be_hidden()

@@ -1,6 +1,7 @@
 """What the simulator says and draws is true at every setting, and agrees with the page around it."""
 
 import itertools
+import json
 import re
 from dataclasses import asdict
 
@@ -218,3 +219,13 @@ def test_paper_gets_the_settings_and_figures_in_light_colours_and_no_controls(pa
     # As strokes, the canvases would hang a PDF viewer. Each is one picture, with another for its opacity.
     page.emulate_media(media="null")
     assert page.pdf(page_ranges="1-2").count(b"/Subtype /Image") >= 2 * page.locator("canvas").count()
+
+
+def test_the_trail_of_a_band_names_the_settings_that_it_is_for(airflow_site):
+    values = json.loads(airflow_site.html("trail/airflow/index.json"))["values"]
+    sentences = [value.get("sentence", "") for value in values.values()]
+    beginning = (
+        "With inlet at 23 °C and power at ~180 W, the least safe duty in the airflow model, allowing for"
+    )
+    assert any(sentence.startswith(beginning) for sentence in sentences)
+    assert not any("host_power" in sentence for sentence in sentences)
