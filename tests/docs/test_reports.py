@@ -43,7 +43,7 @@ def test_changing_one_published_figure_changes_all_that_uses_it_or_fails_a_claim
     assert ",48.1" not in downloads()
     assert "−12.9 %" in project.html()
 
-    assert 'The claim "holds" does not hold' in build_with("55.0", exit_code=1).stderr
+    assert 'The claim "agrees" does not hold' in build_with("55.0", exit_code=1).stderr
 
 
 def test_no_report_opts_out_of_the_number_check():
