@@ -38,9 +38,9 @@
     const [, name, value] = /^(.+?)=(.+)$/.exec(whole) ?? [];
     // A short number is a load level, and would otherwise be found in nearly every id. So is "ok" in "tokens".
     const isShort = /^([\d.]{1,4}|ok)$/.test(whole);
-    const isValue = (text) => text === value || (text.startsWith(`${value} `) && plain([value, ...later, "…"].join(" ")).startsWith(`${text} `));
+    const readings = [value, ...later].map((_, count) => plain([value, ...later.slice(0, count)].join(" ")));
     return ({ heading, text }) => {
-      if (heading === name) return ["status", "findings"].includes(name) ? text.includes(value) : isValue(text);
+      if (heading === name) return ["status", "findings"].includes(name) ? text.includes(value) : readings.includes(text);
       if (isShort) return heading !== "title" && text.split(" ").includes(whole);
       return text.includes(whole);
     };

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 from benchtrail.airflow.thermal import Settings
-from benchtrail.analysis import metrics
 from benchtrail.analysis.values.claims import ClaimTest, Retest
 from benchtrail.analysis.values.comparing import PROVISIONAL
 from benchtrail.analysis.values.formula import Formula
+from benchtrail.report.trail import naming
 from benchtrail.report.trail.explain import Step, operation_words, result_of
-from benchtrail.runs.labels import LOADS
 
 CHOICES = "choices"
 """Stands beside the names of a claim's limits, for its own formula with all that `min` or `max` chose from."""
@@ -21,9 +19,6 @@ _MOST_SENTENCES = 30
 _MOST_STEPS_BEFORE_THE_CONCLUSION = 4
 _MOST_LISTED = 16
 _MOST_EXTRA_PLACES = 6
-_NAMED_BARE = ("profile", "workload", "table", "study")
-_NEEDS_ITS_NAME = re.compile(r"(?i)[\d.]+k?|true|false|yes|no|on|off")
-_ADJECTIVES = {"mean": "mean", "min": "least", "max": "greatest", "stdev": "standard deviation of the"}
 _AIRFLOW_SETTINGS = {field.name.replace("_", " ") for field in fields(Settings)}
 """The model's other inputs are its calibration, which is the same in every sentence."""
 _SIGNS = {"<=": "≤", ">=": "≥"}
@@ -125,7 +120,7 @@ class _Narrator:
     """Names what was read by its metric and its run, and what was computed by its result."""
 
     def __init__(self, roots: Sequence[Step]) -> None:
-        self._telling = _telling_labels([leaf.labels for root in roots for leaf in root.leaves()])
+        self._telling = naming.telling_labels([leaf.labels for root in roots for leaf in root.leaves()])
 
     def name(self, step: Step) -> str:
         op = step.unconverted.op
@@ -199,9 +194,9 @@ class _Narrator:
             return f"the assumption ({formula['why']})"
         if leaf.op == "number":
             return "the constant"
-        what = _noun(leaf.op, formula["name"])
+        what = naming.noun(leaf.op, formula["name"])
         labels = {name: leaf.labels[name] for name in self._telling if name in leaf.labels and name != what}
-        return f"the {what}{_of_run(labels)}"
+        return f"the {what}{naming.of_run(labels)}"
 
 
 def _adds_nothing(step: Step) -> bool:
@@ -218,50 +213,3 @@ def _settings_of(prediction: Step) -> dict[str, Step]:
     if formula["quantity"] == "least_safe_duty":
         settings.pop("duty", None)
     return settings
-
-
-def _of_run(labels: Mapping[str, str]) -> str:
-    """A lone label keeps its name, unless it is the profile. Of several, only a number needs its name."""
-    if not labels:
-        return ""
-    if len(labels) == 1 and labels.keys().isdisjoint(_NAMED_BARE):
-        ((name, label),) = labels.items()
-        return f" for {name} {label}"
-    parts = [
-        f"{name} {label}" if _NEEDS_ITS_NAME.fullmatch(label) else label for name, label in labels.items()
-    ]
-    return f" of {' · '.join(parts)}"
-
-
-def _noun(op: str, name: str) -> str:
-    if op == "metric":
-        return _metric_noun(name)
-    return f"recorded {name}" if op == "fact" else name.replace("_", " ")
-
-
-def _metric_noun(name: str) -> str:
-    metric, statistic = metrics.split(name)
-    title = metrics.mid_sentence(metrics.title(metric))
-    if statistic == "n":
-        return f"number of {title} samples"
-    if statistic in _ADJECTIVES:
-        return f"{_ADJECTIVES[statistic]} {title}"
-    return f"{title} {statistic}".strip()
-
-
-def _telling_labels(label_sets: Sequence[Mapping[str, str]]) -> list[str]:
-    """The profile, any load that differs, and as few others as it takes to tell the runs apart."""
-    of_runs = [labels for labels in label_sets if labels]
-    names = dict.fromkeys(name for labels in of_runs for name in labels)
-    last_resort = ("workload", "table", "study")
-    candidates = [*(name for name in names if name not in last_resort), *last_resort]
-
-    def groups(by: Sequence[str]) -> int:
-        return len({tuple(labels.get(name) for name in by) for labels in of_runs})
-
-    telling = ["profile"]
-    for name in candidates:
-        is_an_unlike_load = name in LOADS and len({each[name] for each in of_runs if name in each}) > 1
-        if is_an_unlike_load or groups([*telling, name]) > groups(telling):
-            telling.append(name)
-    return telling

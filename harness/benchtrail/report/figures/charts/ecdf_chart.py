@@ -15,7 +15,8 @@ from benchtrail.report.authoring.grid import Cell, Column
 from benchtrail.report.figures import coordinates, log_axis, series, style, thinning
 from benchtrail.report.figures.cautions import listed
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
-from benchtrail.report.figures.charts.plot_drawing import Dot, Line, Panel, Plot
+from benchtrail.report.figures.charts.plot_drawing import Plot
+from benchtrail.report.figures.charts.plot_marks import Dot, Line, Panel
 from benchtrail.report.figures.facets import Facet
 from benchtrail.report.figures.figure import Figure, NamedValue
 from benchtrail.runs import Run, Selection, frames

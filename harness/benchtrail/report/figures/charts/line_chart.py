@@ -12,9 +12,9 @@ from benchtrail.doubts import Doubt
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures import load_order, series, style, thinning
 from benchtrail.report.figures.charts import plot_points
-from benchtrail.report.figures.charts.plot_drawing import Line
 from benchtrail.report.figures.charts.plot_figure import Look, PlotFigure
 from benchtrail.report.figures.charts.plot_labels import PointLabels
+from benchtrail.report.figures.charts.plot_marks import Line
 from benchtrail.report.figures.charts.plot_points import Options, Point, Points
 from benchtrail.report.figures.figure import Figure
 from benchtrail.runs import Selection, frames

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from benchtrail.analysis.records.codec import Json
 from benchtrail.report.figures import label_placement, layers, style, svg, thinning
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
+from benchtrail.report.figures.charts.plot_marks import Dot, Label, Panel, Rule
 from benchtrail.report.figures.facets import Facet, Grid
 from benchtrail.report.figures.label_placement import Box, Place, Placed, Placer, Spot
 from benchtrail.report.figures.scale import Scale
@@ -27,68 +28,6 @@ _ARROW_PX = 18
 _BARB_PX = 4
 _MOST_LABELS_TRIED = 90
 _LONGEST_LABEL_SHARE = 0.6
-
-
-@dataclass(frozen=True)
-class Label:
-    text: str
-    mark: str
-    """What it stands for: an `svg.point` or an `svg.printed_point`."""
-    is_value: bool = False
-    """A value is never shortened."""
-
-
-@dataclass(frozen=True)
-class Dot:
-    x: float
-    """On an axis of categories, the index of one."""
-    y: float
-    slot: int
-    index: int
-    """Among the figure's points."""
-    x_ends: tuple[float, ...] = ()
-    y_ends: tuple[float, ...] = ()
-    x_open_side: int = 0
-    y_open_side: int = 0
-    """As `Value.open_side`."""
-    label: Label | None = None
-    comes_first: bool = False
-    """Where there is no room for every label."""
-    is_hollow: bool = False
-    is_ringed: bool = False
-
-
-@dataclass(frozen=True)
-class Line:
-    corners: list[tuple[float, float]]
-    color: str
-    width_px: float = 2.25
-    is_stepped: bool = False
-
-
-@dataclass(frozen=True)
-class Rule:
-    y: float
-    label: Label
-
-
-@dataclass
-class Panel:
-    title: str
-    dots: list[Dot] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
-
-    @property
-    def xs(self) -> list[float]:
-        return [x for dot in self.dots for x in (dot.x, *dot.x_ends)] + [x for x, _ in self._corners]
-
-    @property
-    def ys(self) -> list[float]:
-        return [y for dot in self.dots for y in (dot.y, *dot.y_ends)] + [y for _, y in self._corners]
-
-    @property
-    def _corners(self) -> list[tuple[float, float]]:
-        return [corner for line in self.lines for corner in line.corners]
 
 
 @dataclass

@@ -11,8 +11,9 @@ from benchtrail.report.authoring.context import Context
 from benchtrail.report.authoring.grid import Cell, present_values
 from benchtrail.report.figures import fields, log_axis, series, svg, thinning
 from benchtrail.report.figures.charts.plot_axes import XAxis, YAxis
-from benchtrail.report.figures.charts.plot_drawing import Dot, Label, Line, Panel, Plot, Rule
+from benchtrail.report.figures.charts.plot_drawing import Plot
 from benchtrail.report.figures.charts.plot_labels import PointLabels
+from benchtrail.report.figures.charts.plot_marks import Dot, Label, Line, Panel, Rule
 from benchtrail.report.figures.charts.plot_points import Point, Points, ReferenceLine
 from benchtrail.report.figures.coordinates import Coordinate
 from benchtrail.report.figures.fields import Field

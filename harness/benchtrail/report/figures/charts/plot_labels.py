@@ -6,7 +6,7 @@ from benchtrail.analysis import metrics
 from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures import coordinates, series, svg
-from benchtrail.report.figures.charts.plot_drawing import Label
+from benchtrail.report.figures.charts.plot_marks import Label
 from benchtrail.report.figures.charts.plot_points import LabelOption, Point, Points
 from benchtrail.report.figures.coordinates import Coordinate
 from benchtrail.report.figures.figure import NamedValue

@@ -13,9 +13,9 @@ from benchtrail.errors import CheckFailed
 from benchtrail.report.authoring.context import Context
 from benchtrail.report.figures import coordinates, load_order, pareto, series, style, thinning
 from benchtrail.report.figures.charts import plot_points
-from benchtrail.report.figures.charts.plot_drawing import Line
 from benchtrail.report.figures.charts.plot_figure import Look, PlotFigure
 from benchtrail.report.figures.charts.plot_labels import PointLabels
+from benchtrail.report.figures.charts.plot_marks import Line
 from benchtrail.report.figures.charts.plot_points import Options, Point, Points
 from benchtrail.report.figures.coordinates import Coordinate
 from benchtrail.report.figures.fields import Field
