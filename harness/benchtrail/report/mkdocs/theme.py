@@ -33,6 +33,8 @@ MARKUP_FIXES = {
     # With a repo_url, it asks GitHub for the star count.
     ' data-md-component="source"': "",
 }
+_BUNDLES = "assets/javascripts/bundle.*.min.js"
+_SEARCH_WORKERS = "assets/javascripts/workers/search.*.min.js"
 # Its instant navigation assigns each of these its own address, which a link in a chart refuses with an error.
 _EVERY_LINK = b'"[href], [src]"'
 _LINKS_OUTSIDE_CHARTS = b'"[href]:not(svg *), [src]"'
@@ -85,9 +87,12 @@ def mended(html: str) -> str:
 
 
 def mend_scripts(site: Path) -> None:
-    search.mend(site)
-    for bundle in site.glob(search.BUNDLES):
-        bundle.write_bytes(bundle.read_bytes().replace(_EVERY_LINK, _LINKS_OUTSIDE_CHARTS))
+    """Changes the site's copies of two of Material's scripts. Another theme's stay as they are."""
+    for worker in site.glob(_SEARCH_WORKERS):
+        worker.write_bytes(search.with_matching(worker.read_bytes()))
+    for bundle in site.glob(_BUNDLES):
+        script = search.with_index_on_demand(bundle.read_bytes())
+        bundle.write_bytes(script.replace(_EVERY_LINK, _LINKS_OUTSIDE_CHARTS))
 
 
 def for_the_reader(html: str, page: Page) -> str:

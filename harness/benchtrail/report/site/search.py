@@ -12,9 +12,7 @@ from benchtrail.analysis.metrics import METRICS
 
 _MATCHING = Path(__file__).parents[1] / "assets" / "search" / "matching.js"
 _QUERY = _MATCHING.with_name("query.js")
-_WORKERS = "assets/javascripts/workers/search.*.min.js"
 
-BUNDLES = "assets/javascripts/bundle.*.min.js"
 # Material loads the index with every page, unless the site is a folder on disk: then it waits for search to be opened.
 _LOADS_AT_ONCE = re.compile(rb'\(location\.protocol!=="file:"\)(?=,[\w$]+\("search"\))')
 
@@ -88,26 +86,19 @@ def without_titles(html: str) -> str:
     return _STAND_IN.sub("", html)
 
 
-def mend(site: Path) -> None:
-    """Changes the site's copies of two of Material's scripts. Another theme's search stays as it is."""
-    _add_matching(site)
-    _load_index_on_demand(site)
+def with_index_on_demand(bundle: bytes) -> bytes:
+    """Material's main script. The index can weigh more than all the rest of a page, and most visits never search."""
+    return _LOADS_AT_ONCE.sub(b"(false)", bundle)
 
 
-def _load_index_on_demand(site: Path) -> None:
-    """It can weigh more than all the rest of a page, and most visits never search."""
-    for bundle in site.glob(BUNDLES):
-        bundle.write_bytes(_LOADS_AT_ONCE.sub(b"(false)", bundle.read_bytes()))
-
-
-def _add_matching(site: Path) -> None:
+def with_matching(worker: bytes) -> bytes:
+    """The script of Material's search worker."""
     matching = _MATCHING.read_text(encoding="utf-8").replace("[/* synonyms */]", json.dumps(_synonyms()))
     addition = f"\n;{matching}".encode()
-    for worker in site.glob(_WORKERS):
-        # A dirty build keeps the file of the last one.
-        script = worker.read_bytes()
-        if not script.endswith(addition):
-            worker.write_bytes(_QUERY.read_bytes() + script + addition)
+    # A dirty build keeps the file of the last one.
+    if worker.endswith(addition):
+        return worker
+    return _QUERY.read_bytes() + worker + addition
 
 
 def _synonyms() -> list[list[str]]:

@@ -59,12 +59,12 @@ def install(built: Path, last_site: LastSite) -> list[str]:
     """Moves a finished site over the last one. Returns what the author should know."""
     folder = last_site.folder
     check_usable(folder)
-    _check_still_there(last_site)
+    earlier = checksums.written_to(folder)
+    _check_still_there(last_site, earlier)
     if not folder.exists():
         built.rename(folder)
         return []
 
-    earlier = checksums.written_to(folder)
     new = checksums.written_to(built)
     # Only paths that were found in the folder are touched, so that a list cannot lead out of it.
     present = set(checksums.files_in(folder))
@@ -93,8 +93,8 @@ def install(built: Path, last_site: LastSite) -> list[str]:
     return [f"{path} is no longer part of the site. It has been edited, so it stays." for path in kept]
 
 
-def _check_still_there(last_site: LastSite) -> None:
-    if last_site.staying and checksums.written_to(last_site.folder) != last_site.listed:
+def _check_still_there(last_site: LastSite, listed_now: dict[str, str]) -> None:
+    if last_site.staying and listed_now != last_site.listed:
         what = "the site in this folder was removed or replaced while this build ran."
         raise UserError(what, "Build again.", os.path.relpath(last_site.folder))
 

@@ -17,7 +17,7 @@ from benchtrail.analysis.values.value import Value
 from benchtrail.runs import Store
 
 _OF_THE_AIRFLOW_MODEL = ("airflow", "airflow_band")
-_MOST_EXTRA_PLACES = 6
+MOST_EXTRA_PLACES = 6
 _SHARE_THAT_ROUNDING_MAY_HIDE = 0.2
 
 
@@ -52,6 +52,9 @@ class Step:
     @property
     def converts_a_metric(self) -> bool:
         return _converts_a_metric(self.value.formula)
+
+    def with_places(self, places: int) -> Step:
+        return replace(self, result=result_of(replace(self.value, decimals=places)))
 
     def leaves(self) -> list[Step]:
         if not self.children:
@@ -110,7 +113,7 @@ def _told_apart(first: Step, second: Step) -> list[Step]:
     if a.unit != b.unit and "number" not in (first.op, second.op):
         return [first, second]
     difference = a.number - b.number
-    for extra in range(_MOST_EXTRA_PLACES):
+    for extra in range(MOST_EXTRA_PLACES):
         as_shown = round(a.number, a.places + extra) - round(b.number, b.places + extra)
         if abs(as_shown - difference) <= abs(difference) * _SHARE_THAT_ROUNDING_MAY_HIDE:
             return [_with_more_places(step, extra) for step in (first, second)]
@@ -122,7 +125,7 @@ def _with_more_places(step: Step, extra: int) -> Step:
     value = step.value
     if not extra or round(value.require(), value.places) == value.number:
         return step
-    return replace(step, result=result_of(replace(value, decimals=value.places + extra)))
+    return step.with_places(value.places + extra)
 
 
 def _converts_a_metric(formula: Formula) -> bool:
@@ -149,8 +152,8 @@ def _operands(formula: Formula, children: list[Step]) -> list[Step]:
     """A sum of ten is written as nine sums, and reads better as one. A model's inputs get their names."""
     op = formula["op"]
     if op in _OF_THE_AIRFLOW_MODEL:
-        named = zip(formula["inputs"].replace("_", " ").split(", "), children, strict=True)
-        return [replace(child, words=f"as {name}: {child.words}") for name, child in named]
+        named = model_inputs(formula, children)
+        return [replace(child, words=f"as {name}: {child.words}") for name, child in named.items()]
     operands = []
     for child in children:
         if op in ("add", "mul") and child.op == op:
@@ -158,6 +161,12 @@ def _operands(formula: Formula, children: list[Step]) -> list[Step]:
         else:
             operands.append(child)
     return operands
+
+
+def model_inputs(formula: Formula, operands: Sequence[Step]) -> dict[str, Step]:
+    """The operands of a prediction, by their names in words."""
+    names = formula["inputs"].replace("_", " ").split(", ")
+    return dict(zip(names, operands, strict=True))
 
 
 def _metric_words(leaf: Formula) -> str:

@@ -10,7 +10,7 @@ from benchtrail.analysis.values.claims import ClaimTest, Retest
 from benchtrail.analysis.values.comparing import PROVISIONAL
 from benchtrail.analysis.values.formula import Formula
 from benchtrail.report.trail import naming
-from benchtrail.report.trail.explain import Step, operation_words, result_of
+from benchtrail.report.trail.explain import MOST_EXTRA_PLACES, Step, model_inputs, operation_words
 
 CHOICES = "choices"
 """Stands beside the names of a claim's limits, for its own formula with all that `min` or `max` chose from."""
@@ -18,7 +18,6 @@ CHOICES = "choices"
 _MOST_SENTENCES = 30
 _MOST_STEPS_BEFORE_THE_CONCLUSION = 4
 _MOST_LISTED = 16
-_MOST_EXTRA_PLACES = 6
 _AIRFLOW_SETTINGS = {field.name.replace("_", " ") for field in fields(Settings)}
 """The model's other inputs are its calibration, which is the same in every sentence."""
 _SIGNS = {"<=": "≤", ">=": "≥"}
@@ -110,9 +109,9 @@ def _paragraph(sentences: Sequence[str]) -> str:
 def _precise_enough(step: Step, test: ClaimTest) -> Step:
     """So that the sentence does not say that 1.00 is below 1."""
     value = step.value
-    for places in range(value.places, value.places + _MOST_EXTRA_PLACES):
+    for places in range(value.places, value.places + MOST_EXTRA_PLACES):
         if test.holds(replace(value, number=round(value.require(), places))):
-            return replace(step, result=result_of(replace(value, decimals=places)))
+            return step.with_places(places)
     return step
 
 
@@ -208,8 +207,8 @@ def _adds_nothing(step: Step) -> bool:
 
 def _settings_of(prediction: Step) -> dict[str, Step]:
     formula = prediction.value.formula
-    inputs = zip(formula["inputs"].replace("_", " ").split(", "), prediction.children, strict=True)
-    settings = {name: operand for name, operand in inputs if name in _AIRFLOW_SETTINGS}
+    inputs = model_inputs(formula, prediction.children)
+    settings = {name: operand for name, operand in inputs.items() if name in _AIRFLOW_SETTINGS}
     if formula["quantity"] == "least_safe_duty":
         settings.pop("duty", None)
     return settings

@@ -126,10 +126,10 @@ class _Layout:
     def _whiskers(self, dot: Dot) -> list[list[Place]]:
         level = [self._place(x, dot.y) for x in dot.x_ends]
         upright = [self._place(dot.x, y) for y in dot.y_ends]
-        arrows = [
-            *_arrow(self._place(dot.x, dot.y), across=dot.x_open_side, down=0),
-            *_arrow(self._place(dot.x, dot.y), across=0, down=-dot.y_open_side),
-        ]
+        place = self._place(dot.x, dot.y)
+        arrows = _arrow(place, across=dot.x_open_side, down=0) + _arrow(
+            place, across=0, down=-dot.y_open_side
+        )
         return [ends for ends in (level, upright, *arrows) if ends]
 
     def _spot(self, dot: Dot) -> Spot:

@@ -158,8 +158,8 @@ def _reach(coordinate: Coordinate) -> list[float]:
 
 def _may_be_any_worse(point: Point, goal: _Goal) -> bool:
     """A speed of "at most 900" beats nothing. One of "at least 900" beats all that 900 does."""
-    _, worst = goal.best_and_worst(point)
-    return math.inf in worst
+    x, y = point.coordinates
+    return x.open_side == _sign(goal.x) or y.open_side == _sign(goal.y)
 
 
 def _is_sound(point: Point) -> bool:
